@@ -1,0 +1,74 @@
+"""Rainbow DQN for Keras 3, with the keras-rl interface."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Hides TensorFlow's start-up notes, unless the user chose a level or has imported it already.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+if TYPE_CHECKING:
+    from rainbow_keras.agent import RainbowAgent
+    from rainbow_keras.compat import DQNAgent
+    from rainbow_keras.envs.make import make_env
+    from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
+    from rainbow_keras.envs.processors import DiscreteActionProcessor
+    from rainbow_keras.learning.layers import NoisyDense
+    from rainbow_keras.memory import (
+        PERGreedyMemory,
+        PERProportionalMemory,
+        PERRankBaseMemory,
+        ReplayMemory,
+        Sampler,
+    )
+    from rainbow_keras.policies import (
+        BoltzmannQPolicy,
+        EpsGreedyQPolicy,
+        GreedyQPolicy,
+        LinearAnnealedPolicy,
+        Policy,
+    )
+
+__all__ = [
+    "BoltzmannQPolicy",
+    "DQNAgent",
+    "DiscreteActionProcessor",
+    "EpsGreedyQPolicy",
+    "GreedyQPolicy",
+    "LinearAnnealedPolicy",
+    "NoisyDense",
+    "PERGreedyMemory",
+    "PERProportionalMemory",
+    "PERRankBaseMemory",
+    "PendulumProcessorForDQN",
+    "Policy",
+    "RainbowAgent",
+    "ReplayMemory",
+    "Sampler",
+    "make_env",
+]
+
+# Names load on first use, so that the memories and the command line start without TensorFlow.
+_HOMES = {
+    "agent": ["RainbowAgent"],
+    "compat": ["DQNAgent"],
+    "envs.make": ["make_env"],
+    "envs.pendulum": ["PendulumProcessorForDQN"],
+    "envs.processors": ["DiscreteActionProcessor"],
+    "learning.layers": ["NoisyDense"],
+    "memory": [name for name in __all__ if name.endswith(("Memory", "Sampler"))],
+    "policies": [name for name in __all__ if name.endswith("Policy")],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,67 @@
+"""Testing the agent at intervals while it trains."""
+
+import inspect
+import math
+import statistics
+from typing import Any
+
+from rl.callbacks import Callback
+
+from rainbow_keras.checks import Real, Whole
+from rainbow_keras.files import PathLike
+
+
+class Evaluation(Callback):
+    """Tests on a second env every `interval` steps, and leaves the course of training unchanged.
+
+    Args:
+        env: an env of its own, never the one being trained on.
+        interval: in steps.
+        nb_episodes: per evaluation. Every evaluation plays the same reset seeds.
+        best_path: where to save the best agent so far, without its memory.
+        stop_at: a mean raw score that ends training.
+        **test_arguments: for `agent.test`, such as `seed` or `nb_max_episode_steps`.
+
+    `history` holds `nb_steps` and `mean_score` per evaluation, and `best_score` the best mean.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        interval: int = 10_000,
+        nb_episodes: int = 10,
+        *,
+        best_path: PathLike | None = None,
+        stop_at: float | None = None,
+        **test_arguments: Any,
+    ) -> None:
+        super().__init__()
+        self._test_env = env
+        self._interval = Whole()("interval", interval)
+        self._best_path = best_path
+        self._stop_at = math.inf if stop_at is None else Real()("stop_at", stop_at)
+        self._arguments = {"visualize": False, "verbose": 0} | test_arguments
+        self._arguments["nb_episodes"] = Whole()("nb_episodes", nb_episodes)
+        self.history: dict[str, list[float]] = {"nb_steps": [], "mean_score": []}
+        self.best_score = -math.inf
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        training, testing = (getattr(env, "unwrapped", env) for env in (self.env, self._test_env))
+        if training is testing:
+            raise ValueError("Evaluation would reset the training env. Give it a second env.")
+        inspect.signature(self.model.test).bind(self._test_env, **self._arguments)  # fail early
+
+    def on_step_end(self, step: int, logs: Any = None) -> None:
+        agent = self.model
+        if agent.step % self._interval:
+            return
+        scores = agent.test(self._test_env, **self._arguments).history["episode_score"]
+        mean = statistics.fmean(scores)
+        self.history["nb_steps"].append(agent.step)
+        self.history["mean_score"].append(mean)
+        if mean > self.best_score:
+            self.best_score = mean
+            if self._best_path is not None:
+                agent.save(self._best_path, include_memory=False)
+        if mean >= self._stop_at:
+            agent.stop_training = True

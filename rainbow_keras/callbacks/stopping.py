@@ -1,0 +1,40 @@
+"""Ending `fit` early. Any callback can do so by setting `self.model.stop_training = True`."""
+
+import statistics
+from collections import deque
+from typing import Any
+
+from rl.callbacks import Callback
+
+from rainbow_keras.checks import Real, Whole
+
+
+class StopWhenSolved(Callback):
+    """Stops once the last `nb_episodes` training episodes average a raw `score` or more."""
+
+    def __init__(self, score: float, nb_episodes: int = 100) -> None:
+        super().__init__()
+        self._score = Real()("score", score)
+        self._recent: deque[float] = deque(maxlen=Whole()("nb_episodes", nb_episodes))
+
+    def on_episode_end(self, episode: int, logs: Any = None) -> None:
+        recent = self._recent
+        recent.append(logs["episode_score"])
+        if len(recent) == recent.maxlen and statistics.fmean(recent) >= self._score:
+            self.model.stop_training = True
+
+
+class StopAfterEpisodes(Callback):
+    """Stops once this `fit` has finished `nb_episodes` episodes."""
+
+    def __init__(self, nb_episodes: int) -> None:
+        super().__init__()
+        self._nb_episodes = Whole()("nb_episodes", nb_episodes)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._finished = 0
+
+    def on_episode_end(self, episode: int, logs: Any = None) -> None:
+        self._finished += 1
+        if self._finished >= self._nb_episodes:
+            self.model.stop_training = True

@@ -1,0 +1,118 @@
+"""The checkpoint file: a zip of one JSON manifest and `.npy` arrays. docs/checkpoints.md has more.
+
+A state is a tree of JSON values, arrays, and iterators of arrays. Iterators are written and read
+one array at a time, so a large memory never exists twice.
+"""
+
+import contextlib
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rainbow_keras.files import PathLike, atomic
+
+FORMAT = "rainbow_keras checkpoint"
+VERSION = 1
+_MANIFEST = "manifest.json"
+
+
+def write(path: PathLike, state: dict[str, Any]) -> None:
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        manifest = {"format": FORMAT, "version": VERSION, "state": _pack(state, archive)}
+        archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
+
+
+@contextlib.contextmanager
+def read(path: PathLike, skip: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]:
+    """Yields the state, less the top-level keys in `skip`. Use its iterators before leaving."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"There is no checkpoint file at {path}.")
+    if not zipfile.is_zipfile(path):
+        with open(path, "rb") as file:
+            raise _damaged(path) if file.read(2) in (b"PK", b"") else _foreign(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            state = _read_manifest(archive, path)["state"]
+            yield {key: _unpack(part, archive) for key, part in state.items() if key not in skip}
+    except (zipfile.BadZipFile, EOFError) as error:
+        raise _damaged(path) from error
+
+
+def numbered_path(folder: PathLike, step: int) -> Path:
+    return Path(folder, f"step-{step:09d}.rainbow")
+
+
+def numbered(folder: PathLike) -> dict[int, Path]:
+    """The checkpoints in a folder, by step."""
+    matches = ((re.fullmatch(r"step-(\d+)\.rainbow", p.name), p) for p in Path(folder).glob("*"))
+    return {int(match[1]): path for match, path in matches if match}
+
+
+def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
+    try:
+        manifest = json.loads(archive.read(_MANIFEST))
+    except (KeyError, ValueError) as error:
+        raise _foreign(path) from error
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise _foreign(path)
+    if manifest["version"] > VERSION:
+        raise ValueError(
+            f"{path} has format version {manifest['version']}, from a newer rainbow_keras; this "
+            f"one reads up to version {VERSION}. Upgrade rainbow_keras."
+        )
+    return manifest
+
+
+def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return {"$array": _write_array(np.asarray(value), archive)}
+    if isinstance(value, Iterator):
+        return {"$stream": [_write_array(block, archive) for block in value]}
+    if isinstance(value, dict):
+        return {key: _pack(part, archive) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_pack(part, archive) for part in value]
+    return value
+
+
+def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_unpack(part, archive) for part in value]
+    if not isinstance(value, dict):
+        return value
+    if "$array" in value:
+        return _read_array(value["$array"], archive)
+    if "$stream" in value:
+        return (_read_array(name, archive) for name in value["$stream"])
+    return {key: _unpack(part, archive) for key, part in value.items()}
+
+
+def _write_array(array: np.ndarray, archive: zipfile.ZipFile) -> str:
+    name = f"arrays/{len(archive.filelist)}.npy"
+    with archive.open(name, "w", force_zip64=True) as member:
+        np.lib.format.write_array(member, array, allow_pickle=False)
+    return name
+
+
+def _read_array(name: str, archive: zipfile.ZipFile) -> np.ndarray:
+    try:
+        with archive.open(name) as member:
+            return np.lib.format.read_array(member, allow_pickle=False)
+    except (KeyError, ValueError) as error:
+        raise zipfile.BadZipFile(name) from error
+
+
+def _damaged(path: PathLike) -> ValueError:
+    return ValueError(f"{path} is truncated or damaged. Copy it again, or use an earlier one.")
+
+
+def _foreign(path: PathLike) -> ValueError:
+    return ValueError(
+        f"{path} is not a rainbow_keras checkpoint. RainbowAgent.load() reads what agent.save() "
+        "wrote; for a weights file, use agent.load_weights()."
+    )

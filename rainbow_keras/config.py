@@ -1,0 +1,153 @@
+"""Every setting of the agent, with its range and default. A "step" is one step of one env."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rainbow_keras.checks import OneOf, Real, Whole, flag, nearest, sizes
+
+MEMORY_TYPES = ("replay", "per_greedy", "per_proportional", "per_rankbase", "custom")
+RANK_LAWS = ("paper", "power", "linear")
+EVICTIONS = ("oldest", "lowest")
+DUELING_TYPES = ("avg", "max", "naive")
+
+# Filters, kernel size and stride of each convolution.
+ENCODERS = {
+    "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
+    "nature_same": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),  # the article's: "same" padding
+    "small": ((16, 8, 4), (32, 4, 2)),
+}
+
+_ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
+_FRACTION = Real(0, 1)
+_POSITIVE = Real(0, above=True)
+
+
+def _setting(default: Any, check: Callable[[str, Any], Any], optional: bool = False) -> Any:
+    return dataclasses.field(
+        default=default, metadata={"check": check, "optional": optional or default is None}
+    )
+
+
+@dataclass(frozen=True)
+class Config:
+    """Validated settings. docs/settings.md describes each one."""
+
+    # The task
+    nb_actions: int = _setting(dataclasses.MISSING, Whole())
+    input_shape: tuple[int, ...] | None = _setting(None, sizes)
+    window_length: int = _setting(1, Whole())  # observations
+    action_interval: int = _setting(1, Whole())  # steps per decision
+    clip_rewards: bool = _setting(False, flag)
+    terminal_on_life_loss: bool = _setting(False, flag)
+    seed: int | None = _setting(None, Whole(0))
+
+    # The network
+    enable_image_layer: bool = _setting(False, flag)
+    image_encoder: str = _setting("nature_same", OneOf(tuple(ENCODERS)))
+    invert_image: bool = _setting(False, flag)
+    hidden_layers: tuple[int, ...] = _setting((), sizes)
+    layer_norm: bool = _setting(False, flag)
+    dense_units: int = _setting(64, Whole())
+    enable_dueling_network: bool = _setting(False, flag)
+    dueling_type: str = _setting("avg", OneOf(DUELING_TYPES))
+    enable_noisynet: bool = _setting(False, flag)
+    noisy_sigma: float = _setting(0.5, Real(0))
+    enable_c51: bool = _setting(False, flag)
+    nb_atoms: int = _setting(51, Whole(2))
+    v_min: float = _setting(-10.0, Real())
+    v_max: float = _setting(10.0, Real())
+
+    # Learning
+    gamma: float = _setting(0.99, _FRACTION)  # per decision
+    multireward_steps: int = _setting(1, Whole())  # decisions
+    enable_double_dqn: bool = _setting(False, flag)
+    batch_size: int = _setting(32, Whole())  # transitions
+    nb_steps_warmup: int = _setting(1_000, Whole(0))  # steps
+    train_interval: int = _setting(1, Whole())  # steps per update
+    target_model_update: float = _setting(500, _POSITIVE)  # steps; below 1, a rate per update
+    delta_clip: float | None = _setting(1.0, _POSITIVE, optional=True)  # None: squared error
+    jit_compile: bool | None = _setting(None, flag)  # None: XLA unless there are convolutions
+
+    # The optimizer that `compile()` makes when it is given none
+    learning_rate: float = _setting(1e-3, _POSITIVE)
+    final_learning_rate: float | None = _setting(None, Real(0))
+    learning_rate_steps: int = _setting(100_000, Whole())  # steps
+    adam_epsilon: float = _setting(1e-7, _POSITIVE)
+    max_grad_norm: float | None = _setting(None, _POSITIVE)
+
+    # Exploration without noisy layers
+    initial_epsilon: float = _setting(1.0, _FRACTION)
+    final_epsilon: float = _setting(0.1, _FRACTION)
+    exploration_steps: int = _setting(10_000, Whole(0))  # steps
+
+    # The memory
+    memory_type: str = _setting("replay", OneOf(MEMORY_TYPES))
+    memory_max_size: int = _setting(100_000, Whole())  # transitions
+    per_alpha: float = _setting(0.6, _FRACTION)
+    per_enable_is: bool = _setting(False, flag)
+    per_beta_initial: float = _setting(0.4, _FRACTION)
+    per_beta_steps: int = _setting(100_000, Whole())  # steps
+    per_rank_law: str = _setting("paper", OneOf(RANK_LAWS))
+    per_eviction: str = _setting("oldest", OneOf(EVICTIONS))
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if field.name == "delta_clip" and value == math.inf:  # keras-rl's spelling of None
+                object.__setattr__(self, field.name, None)
+            elif value is not None or not field.metadata["optional"]:
+                object.__setattr__(self, field.name, field.metadata["check"](field.name, value))
+        self._check_combinations()
+
+    def _check_combinations(self) -> None:
+        if self.memory_max_size < self.batch_size:
+            raise ValueError(
+                f"The memory's capacity (memory_max_size={self.memory_max_size}) is below "
+                f"batch_size={self.batch_size}. Raise the capacity or lower the batch size."
+            )
+        if self.v_min >= self.v_max:
+            raise ValueError(f"v_min must be below v_max; got {self.v_min} and {self.v_max}.")
+        if self.target_model_update > 1 and self.target_model_update % 1:
+            raise ValueError(
+                "target_model_update must be a soft rate below 1 or a whole number of steps; "
+                f"got {self.target_model_update}."
+            )
+        if self.per_eviction == "lowest" and self.memory_type in ("replay", "per_proportional"):
+            raise ValueError(
+                "per_eviction='lowest' needs memory_type 'per_greedy' or 'per_rankbase'; "
+                f"got {self.memory_type!r}."
+            )
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
+        named = canonical(settings)
+        if "nb_actions" not in named:
+            raise TypeError(
+                "nb_actions is required. RainbowAgent.for_env(env) reads it from an env."
+            )
+        return cls(**named)
+
+    def to_settings(self) -> dict[str, Any]:
+        """The settings as JSON would hold them."""
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in dataclasses.asdict(self).items()
+        }
+
+
+def canonical(settings: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Resolves aliases, and refuses names that are neither settings nor listed in `also`."""
+    valid = [field.name for field in dataclasses.fields(Config)] + list(also)
+    named: dict[str, Any] = {}
+    for given, value in settings.items():
+        name = _ALIASES.get(given, given)
+        if name not in valid:
+            hint = nearest(given, [*valid, *_ALIASES]) or " docs/settings.md lists them all."
+            raise TypeError(f"Unknown setting {given!r}.{hint}")
+        if name in named and named[name] != value:
+            raise TypeError("dense_units and dence_units_num are the same setting; give only one.")
+        named[name] = value
+    return named

@@ -1,0 +1,172 @@
+"""One interface over a Gymnasium env, an old four-value env and a vector env.
+
+Each env copy is a lane. The adapters hide autoreset: a lane's episode always ends with its true
+last observation, and the next one begins only through `start`.
+"""
+
+import contextlib
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import concatenate, create_empty_array, iterate
+
+Start = tuple[Any, dict[str, Any]]  # observation and info
+
+
+class Outcome(NamedTuple):
+    observation: Any
+    reward: Any
+    terminated: bool
+    truncated: bool
+    info: dict[str, Any]
+
+
+class SingleLane:
+    """One env, with either API. Every episode is reset with its own seed."""
+
+    size = 1
+    can_cut_episodes = True
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        parameters = inspect.signature(env.reset).parameters
+        has_seed_method = callable(getattr(env, "seed", None))
+        # Old wrappers forward **kwargs to a reset that takes none, so they get env.seed().
+        self._reset_takes_seed = "seed" in parameters or (
+            not has_seed_method and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        )
+        self._call_seed = has_seed_method and not self._reset_takes_seed
+
+    def rewind(self) -> None:
+        """Every start is a full reset already."""
+
+    def start(self, lane: int, seed: int) -> Start | None:
+        if self._call_seed:
+            with contextlib.suppress(NotImplementedError):
+                self._env.seed(seed)
+        result = self._env.reset(seed=seed) if self._reset_takes_seed else self._env.reset()
+        has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
+        return result if has_info else (result, {})
+
+    def step(self, actions: list[Any]) -> list[Outcome | None]:
+        result = self._env.step(actions[0])
+        if len(result) == 5:
+            return [Outcome(*result)]
+        observation, reward, done, info = result
+        timed_out = bool(done and info and info.get("TimeLimit.truncated"))
+        return [Outcome(observation, reward, done and not timed_out, timed_out, info or {})]
+
+
+class VectorLanes:
+    """A vector env in any autoreset mode. Only the reset after `rewind` is seeded."""
+
+    def __init__(self, env: gym.vector.VectorEnv) -> None:
+        self._env = env
+        self.size = env.num_envs
+        base = env.unwrapped
+        # The attribute first: ale-py writes the mode into a dict that all its envs share.
+        mode = getattr(base, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
+        self._mode = AutoresetMode(mode or AutoresetMode.NEXT_STEP)
+        self.can_cut_episodes = self._mode is AutoresetMode.DISABLED or isinstance(
+            base, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv
+        )
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Makes the next `start` reset every lane."""
+        self._needs_reset = True
+        self._ready: dict[int, Start] = {}
+        self._resetting: set[int] = set()  # lanes whose next step is the env's own reset
+
+    def start(self, lane: int, seed: int) -> Start | None:
+        """The first observation of the lane's next episode, or None if it takes one more step."""
+        if self._needs_reset:
+            self._needs_reset = False
+            self._ready = dict(enumerate(self._split(*self._env.reset(seed=seed))))
+        if lane in self._resetting:
+            return None
+        if lane in self._ready:
+            return self._ready.pop(lane)
+        if not self.can_cut_episodes:
+            raise ValueError(cannot_cut("The processor ended an episode early"))
+        options = {"reset_mask": np.arange(self.size) == lane}
+        return self._split(*self._env.reset(options=options))[lane]
+
+    def step(self, actions: list[Any]) -> list[Outcome | None]:
+        """One outcome per lane, or None where the step only reset the lane."""
+        space = self._env.single_action_space
+        if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
+            batch = concatenate(space, actions, create_empty_array(space, self.size))
+        else:
+            batch = np.array(actions, space.dtype)
+        observations, rewards, terminated, truncated, infos = self._env.step(batch)
+        infos = dict(infos)
+        last_observations = infos.pop("final_obs", None)
+        last_infos = infos.pop("final_info", None)
+
+        outcomes: list[Outcome | None] = []
+        for lane, (observation, info) in enumerate(self._split(observations, infos)):
+            if lane in self._resetting:
+                self._resetting.remove(lane)
+                self._ready[lane] = (observation, info)
+                outcomes.append(None)
+                continue
+            ended = terminated[lane] or truncated[lane]
+            if ended and self._mode is AutoresetMode.NEXT_STEP:
+                self._resetting.add(lane)
+            elif ended and self._mode is AutoresetMode.SAME_STEP:
+                self._ready[lane] = (observation, info)
+                observation, info = last_observations[lane], _lane_info(last_infos or {}, lane)
+            outcomes.append(
+                Outcome(observation, rewards[lane], terminated[lane], truncated[lane], info)
+            )
+        return outcomes
+
+    def _split(self, observations: Any, infos: Mapping[str, Any]) -> list[Start]:
+        # Copied, because an env may reuse its buffer while a start waits in `_ready`.
+        if isinstance(observations, np.ndarray):
+            each = iter(observations.copy())
+        else:
+            each = map(copied, iterate(self._env.observation_space, observations))
+        return [(observation, _lane_info(infos, lane)) for lane, observation in enumerate(each)]
+
+
+Lanes = SingleLane | VectorLanes
+
+
+def as_lanes(env: Any) -> Lanes:
+    if isinstance(env, gym.vector.VectorEnv):
+        return VectorLanes(env)
+    if not (hasattr(env, "reset") and hasattr(env, "step")):
+        raise TypeError(f"Expected an env, such as gymnasium.make('CartPole-v1'); got {env!r}.")
+    return SingleLane(env)
+
+
+def cannot_cut(cause: str) -> str:
+    return (
+        f"{cause}, but this vector env cannot reset one of its envs alone. "
+        "Make it with gymnasium.make_vec(..., vectorization_mode='sync')."
+    )
+
+
+def copied(observation: Any) -> Any:
+    """A copy of an observation's arrays, many times faster than `copy.deepcopy`."""
+    if isinstance(observation, np.ndarray):
+        return observation.copy()
+    if isinstance(observation, dict):
+        return {key: copied(part) for key, part in observation.items()}
+    if type(observation) in (tuple, list):
+        return type(observation)(map(copied, observation))
+    return observation
+
+
+def _lane_info(infos: Mapping[str, Any], lane: int) -> dict[str, Any]:
+    return {
+        key: _lane_info(values, lane) if isinstance(values, Mapping) else values[lane]
+        for key, values in infos.items()
+        if not key.startswith("_") and (f"_{key}" not in infos or infos[f"_{key}"][lane])
+    }

@@ -1,0 +1,71 @@
+"""A processor for actions that are not `Discrete`."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from rl.core import Processor
+
+from rainbow_keras.checks import Whole
+
+_MAX_ACTIONS = 10_000
+
+
+class DiscreteActionProcessor(Processor):
+    """Numbers the actions of a `Box`, `MultiDiscrete` or `MultiBinary` space.
+
+    A `Box` gets `bins` evenly spaced values per dimension, ends included. The agent chooses among
+    all combinations; `nb_actions` says how many there are, and `actions` lists them.
+    """
+
+    def __init__(self, action_space: Any, bins: int = 5) -> None:
+        axes = _values_per_dimension(action_space, Whole(2)("bins", bins))
+        count = math.prod(map(len, axes))
+        if count > _MAX_ACTIONS:
+            raise ValueError(
+                f"{action_space} would become {count:,} actions, and the limit is "
+                f"{_MAX_ACTIONS:,}. Use fewer bins, or list the useful actions in a processor "
+                "of your own."
+            )
+        combinations = np.array(list(itertools.product(*axes)), action_space.dtype)
+        self.actions = combinations.reshape(count, *action_space.shape)
+
+    @property
+    def nb_actions(self) -> int:
+        return len(self.actions)
+
+    def process_action(self, action: int) -> np.ndarray:
+        return self.actions[action].copy()
+
+    def get_config(self) -> dict[str, Any]:
+        return {"actions": self.actions.tolist(), "dtype": self.actions.dtype.name}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "DiscreteActionProcessor":
+        processor = cls.__new__(cls)
+        processor.actions = np.array(config["actions"], config["dtype"])
+        return processor
+
+
+def overrides(processor: Any, hook: str) -> bool:
+    """Whether the processor does anything in this hook."""
+    method = getattr(processor, hook, None)
+    return method is not None and getattr(method, "__func__", None) is not getattr(Processor, hook)
+
+
+def _values_per_dimension(space: Any, bins: int) -> list[Any]:
+    if hasattr(space, "nvec"):
+        starts = np.broadcast_to(getattr(space, "start", 0), space.shape).ravel()
+        return [range(s, s + n) for s, n in zip(starts, space.nvec.ravel(), strict=True)]
+    if hasattr(space, "low"):
+        if not (np.isfinite(space.low).all() and np.isfinite(space.high).all()):
+            raise ValueError(f"{space} is unbounded. Pass a Box with the bounds to act within.")
+        grid = np.linspace(space.low.ravel(), space.high.ravel(), bins, axis=1)
+        return [np.unique(row if space.dtype.kind == "f" else row.round()) for row in grid]
+    if type(space).__name__ == "MultiBinary":
+        return [range(2)] * math.prod(space.shape)
+    raise ValueError(
+        f"DiscreteActionProcessor takes a Box, MultiDiscrete or MultiBinary space; got {space}. "
+        "A Discrete space needs no processor."
+    )

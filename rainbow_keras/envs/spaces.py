@@ -1,0 +1,74 @@
+"""Reading an env's spaces. Spaces are recognised by class name, so old Gym's work too."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from rainbow_keras.envs.processors import overrides
+from rainbow_keras.observations import Field, Path, fields_like
+
+
+def single_space(env: Any, name: str) -> Any:
+    """The "action" or "observation" space of one env, also within a vector env."""
+    space = getattr(env, f"single_{name}_space", None)
+    return getattr(env, f"{name}_space", None) if space is None else space
+
+
+def fields_of(space: Any, path: Path = ()) -> list[Field]:
+    if _is(space, "Dict") or _is(space, "Tuple"):
+        parts = sorted(space.spaces.items()) if _is(space, "Dict") else enumerate(space.spaces)
+        return [field for key, part in parts for field in fields_of(part, (*path, key))]
+    if _is(space, "Discrete") or _is(space, "MultiDiscrete"):
+        start = np.asarray(getattr(space, "start", 0))
+        end = start + (space.n if _is(space, "Discrete") else space.nvec)
+        first, dtype = int(start.min()), np.dtype(space.dtype).name
+        return [Field(path, tuple(space.shape), dtype, int(end.max()) - first, first)]
+    if _is(space, "Box") or _is(space, "MultiBinary"):
+        dtype = np.dtype(space.dtype).name.replace("float64", "float32")
+        return [Field(path, tuple(map(int, space.shape)), dtype)]
+    raise ValueError(
+        f"Observations from {space} are not supported. Use Box, Discrete, MultiDiscrete, "
+        "MultiBinary, or a Dict or Tuple of them; or convert them in process_observation."
+    )
+
+
+def observed_fields(env: Any, processor: Any) -> list[Field]:
+    """The fields of what the agent will see: the env's observations, after the processor."""
+    space = single_space(env, "observation")
+    if space is None:
+        raise ValueError("The env has no observation_space. Use RainbowAgent(input_shape=...).")
+    if not overrides(processor, "process_observation"):
+        return fields_of(space)
+    space = copy.deepcopy(space)  # sampling would advance the env's own generator
+    space.seed(0)
+    example = processor.process_observation(space.sample())
+    return [f.settled(example, keep_floats=True) if f.path else f for f in fields_like(example)]
+
+
+def count_actions(env: Any, processor: Any) -> int | None:
+    """How many actions the agent chooses from, or None if neither env nor processor says."""
+    if hasattr(processor, "nb_actions"):
+        return int(processor.nb_actions)
+    space = single_space(env, "action")
+    if space is None or overrides(processor, "process_action"):
+        return None
+    if not _is(space, "Discrete"):
+        raise ValueError(
+            f"DQN chooses among numbered actions, but the env's action space is {space}. Pass "
+            "processor=DiscreteActionProcessor(env.action_space), or a processor of your own "
+            "with process_action, such as PendulumProcessorForDQN()."
+        )
+    return int(space.n)
+
+
+def first_action(env: Any, processor: Any) -> int:
+    """What the env calls action 0: `Discrete` spaces may start elsewhere."""
+    space = single_space(env, "action")
+    if overrides(processor, "process_action") or not _is(space, "Discrete"):
+        return 0
+    return int(getattr(space, "start", 0))
+
+
+def _is(space: Any, kind: str) -> bool:
+    return any(base.__name__ == kind for base in type(space).__mro__)

@@ -1,0 +1,37 @@
+"""Writing files so that a crash never leaves half of one."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+PathLike = str | os.PathLike[str]
+_MARK = ".rainbow-partial-"
+
+
+@contextlib.contextmanager
+def atomic(path: PathLike, suffix: str = "") -> Iterator[Path]:
+    """Yields a path to write to, which replaces `path` only once it is whole and on disk."""
+    target = Path(path)
+    if target.is_dir():
+        raise IsADirectoryError(f"{target} is a folder. Give the name of a file.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(target.parent)
+    partial = target.with_name(f".{target.name}{_MARK}{os.getpid()}{suffix}")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Removes what killed writers left behind, which can be gigabytes."""
+    for leftover in folder.glob(f".*{_MARK}*"):
+        writer = leftover.name.rpartition(_MARK)[2].partition(".")[0]
+        if writer.isdigit() and not psutil.pid_exists(int(writer)):
+            leftover.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The networks, their losses, and the compiled steps that train them."""

@@ -1,0 +1,252 @@
+"""The compiled steps: acting, updating, and copying to the target network.
+
+A call into TensorFlow costs several times a small network's update. So acting and all the updates
+that are due share one call, which takes few tensors and returns one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from rainbow_keras.config import Config
+from rainbow_keras.learning import losses, networks
+from rainbow_keras.learning.feeding import Feeder
+from rainbow_keras.learning.layers import Noise, Tensor, expected_value, noise
+from rainbow_keras.learning.optimizer import make_optimizer, metric_functions
+from rainbow_keras.seeding import draw_seed, generator
+
+Arrays = list[np.ndarray]  # one per model input
+
+# Columns of the table that carries a batch's scalars. One column per action follows them.
+ACTION, REWARD, DISCOUNT, WEIGHT, FORBIDDEN = range(5)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a run of updates found."""
+
+    errors: np.ndarray  # per sample and unweighted: the TD error, or under C51 the KL divergence
+    metrics: list[float]  # as named by `Learner.metrics_names`
+    share_clipped: float  # of C51 targets, those whose mean lay outside the support
+
+
+class Learner:
+    """Owns the online and target networks, and the optimizer."""
+
+    def __init__(self, config: Config, model: keras.Model, feeder: Feeder) -> None:
+        if keras.backend.backend() != "tensorflow":
+            raise RuntimeError("rainbow_keras needs KERAS_BACKEND=tensorflow.")
+        self.config = config
+        self.model = model
+        self.feeder = feeder
+        self.target_model = networks.clone(model)
+        self.optimizer: Any = None
+        self.metrics: dict[str, Callable[[Tensor, Tensor], Tensor]] = {}
+        self.jit_compile = _suits_xla(model) if config.jit_compile is None else config.jit_compile
+        self._online = networks.learned_outputs(model, config)
+        self._target = networks.learned_outputs(self.target_model, config)
+        self._compiled: dict[Any, Any] = {}
+        # Cloning copies the layers' seeds, which would give both networks the same noise.
+        rng = generator(config.seed, "noise")
+        for state in self._random_states():
+            state.assign(np.array([draw_seed(rng), 0], state.dtype))
+
+    def compile(self, optimizer: Any, metrics: Sequence[Any]) -> None:
+        self.metrics = metric_functions(metrics)
+        self.optimizer = make_optimizer(optimizer, self.config)
+        if not self.optimizer.built:
+            self.optimizer.build(self.model.trainable_variables)
+        self._compiled.clear()
+
+    @property
+    def metrics_names(self) -> list[str]:
+        return ["loss", *self.metrics, "mean_q"]
+
+    def q_values(self, windows: Arrays, explore: bool) -> np.ndarray:
+        """Q-values as (batch, nb_actions). Exploring gives each row its own noise."""
+        return self._run(self._explore if explore else self._exploit, windows)
+
+    def distributions(self, windows: Arrays) -> np.ndarray:
+        return self._run(self._distributions, windows)
+
+    def update(self, states: Arrays, table: np.ndarray) -> Report:
+        """Runs one update per batch.
+
+        `table` is (nb_batches, batch_size, columns). Each array of `states` holds all the states
+        along its first axis, and then all the next states.
+        """
+        return self._report(self._run(self._update_all, [table, *states]), table)
+
+    def act_and_update(
+        self, windows: Arrays, states: Arrays, table: np.ndarray
+    ) -> tuple[np.ndarray, Report]:
+        """`q_values` while exploring, then `update`, in one call."""
+        flat = self._run(self._act_and_update, [table, *states, *windows])
+        split = len(windows[0]) * self.config.nb_actions
+        return flat[:split].reshape(len(windows[0]), -1), self._report(flat[split:], table)
+
+    def sync_target(self) -> None:
+        self._run(self._sync_target, [])
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: [v.numpy() for v in group] for name, group in self._variables().items()}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        for name, group in self._variables().items():
+            if [tuple(v.shape) for v in group] != [value.shape for value in state[name]]:
+                raise ValueError(
+                    f"The saved {name} variables belong to another architecture than this one."
+                )
+            for variable, value in zip(group, state[name], strict=True):
+                variable.assign(value)
+
+    def _variables(self) -> dict[str, list[Any]]:
+        return {
+            "online": self.model.weights,
+            "target": self.target_model.weights,
+            "optimizer": [] if self.optimizer is None else self.optimizer.variables,
+            "random": self._random_states(),
+        }
+
+    def _random_states(self) -> list[Any]:
+        """The seed generators of noise and dropout: variables, but not weights."""
+        models = (self.model, self.target_model)
+        weights = {id(weight) for model in models for weight in model.weights}
+        variables = (v for model in models for v in model.variables if id(v) not in weights)
+        return [v for v in variables if "seed_generator" in v.path]
+
+    def _run(self, function: Callable[..., Tensor], arrays: Arrays) -> np.ndarray:
+        key = (function.__name__, *[(array.shape, array.dtype) for array in arrays])
+        if key not in self._compiled:
+            specs = [tf.TensorSpec(array.shape, array.dtype) for array in arrays]
+            # A new Python function each time, or other agents' traces count as retraces.
+            traced = tf.function(
+                _anonymous(function), jit_compile=self.jit_compile, autograph=False
+            )
+            self._compiled[key] = traced.get_concrete_function(*specs)
+        return self._compiled[key](*map(tf.constant, arrays)).numpy()
+
+    def _report(self, flat: np.ndarray, table: np.ndarray) -> Report:
+        nb_batches, batch_size = table.shape[:2]
+        rows = flat.reshape(nb_batches, -1)
+        *metrics, share_clipped = (rows[:, batch_size:].sum(axis=0) / nb_batches).tolist()
+        return Report(rows[:, :batch_size].ravel(), metrics, share_clipped)
+
+    # Everything below runs while tracing.
+
+    def _forward(
+        self, network: keras.Model, parts: Sequence[Tensor], mode: Noise, training: bool = False
+    ) -> Tensor:
+        with noise(mode):
+            outputs = network(self.feeder.tensors(list(parts)), training=training)
+        return ops.cast(keras.tree.flatten(outputs)[0], "float32")
+
+    def _q(self, outputs: Tensor) -> Tensor:
+        config = self.config
+        return expected_value(outputs, config.v_min, config.v_max) if config.enable_c51 else outputs
+
+    def _exploit(self, *windows: Tensor) -> Tensor:
+        return self._q(self._forward(self._online, windows, "off"))
+
+    def _explore(self, *windows: Tensor) -> Tensor:
+        return self._q(self._forward(self._online, windows, "per_row"))
+
+    def _distributions(self, *windows: Tensor) -> Tensor:
+        return ops.softmax(self._forward(self._online, windows, "off"))
+
+    def _act_and_update(self, table: Tensor, *parts: Tensor) -> Tensor:
+        states, windows = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+        q_values = ops.ravel(self._explore(*windows))
+        return ops.concatenate([q_values, self._update_all(table, *states)])
+
+    def _update_all(self, table: Tensor, *states: Tensor) -> Tensor:
+        nb_batches, batch_size = table.shape[:2]
+        pairs = [ops.reshape(s, (2, nb_batches, batch_size, *s.shape[1:])) for s in states]
+
+        def update(index: Any) -> Tensor:
+            now, later = ([pair[when, index] for pair in pairs] for when in (0, 1))
+            return self._update(now, later, table[index])
+
+        if nb_batches == 1:
+            return update(0)
+        indices = tf.range(nb_batches)
+        return ops.ravel(
+            tf.map_fn(update, indices, fn_output_signature=tf.float32, parallel_iterations=1)
+        )
+
+    def _update(self, states: list[Tensor], next_states: list[Tensor], table: Tensor) -> Tensor:
+        """One gradient step. Returns the errors, the metrics and the clipped share, end to end."""
+        config = self.config
+        actions = ops.cast(table[:, ACTION], "int32")
+        target_q, target_distributions = self._targets(next_states, table)
+        with tf.GradientTape() as tape:
+            outputs = self._forward(self._online, states, "shared", training=True)
+            taken = losses.select(outputs, actions)
+            if config.enable_c51:
+                errors = per_sample = losses.kl_divergence(target_distributions, taken)
+            else:
+                errors = target_q - taken
+                per_sample = losses.huber(errors, config.delta_clip)
+            loss = ops.mean(table[:, WEIGHT] * per_sample) + sum(self._online.losses)
+        weights = self.model.trainable_variables
+        self.optimizer.apply(tape.gradient(loss, weights), weights)
+        if config.target_model_update < 1:
+            self._sync_target(config.target_model_update)
+
+        q_values = self._q(outputs)
+        pair = (target_q[:, None], losses.select(q_values, actions)[:, None])
+        outside = (target_q < config.v_min) | (target_q > config.v_max)
+        summary = [
+            loss,
+            *(ops.mean(metric(*pair)) for metric in self.metrics.values()),
+            ops.mean(ops.max(q_values, axis=1)),
+            ops.mean(ops.cast(outside, "float32")) if config.enable_c51 else 0.0,
+        ]
+        return ops.concatenate([errors, ops.stack(summary)])
+
+    def _targets(self, next_states: list[Tensor], table: Tensor) -> tuple[Tensor, Tensor]:
+        """The target Q-values, and under C51 the target distributions."""
+        config = self.config
+        rewards, discounts = table[:, REWARD], table[:, DISCOUNT]
+        outputs = self._forward(self._target, next_states, "shared")
+        next_q = judge = self._q(outputs)
+        if config.enable_double_dqn:
+            judge = self._q(self._forward(self._online, next_states, "shared"))
+        next_actions = losses.best_actions(judge, table[:, FORBIDDEN:] > 0)
+        target_q = losses.q_targets(rewards, discounts, next_q, next_actions)
+        if not config.enable_c51:
+            return target_q, None
+        probabilities = ops.softmax(losses.select(outputs, next_actions))
+        support = ops.linspace(config.v_min, config.v_max, config.nb_atoms)
+        return target_q, losses.categorical_targets(rewards, discounts, probabilities, support)
+
+    def _sync_target(self, rate: float = 1.0) -> Tensor:
+        for target, online in zip(self.target_model.weights, self.model.weights, strict=True):
+            target.assign(online if rate == 1 else target + rate * (online - target))
+        return ops.zeros(())
+
+
+def pack_table(batch: Any, nb_batches: int, nb_actions: int) -> np.ndarray:
+    """A memory's batch as the table that `Learner.update` takes."""
+    table = np.zeros((len(batch.actions), FORBIDDEN + nb_actions), np.float32)
+    table[:, ACTION] = batch.actions
+    table[:, REWARD] = batch.rewards
+    table[:, DISCOUNT] = batch.discounts
+    table[:, WEIGHT] = batch.weights
+    if batch.forbidden is not None:
+        table[:, FORBIDDEN:] = batch.forbidden
+    return table.reshape(nb_batches, -1, table.shape[1])
+
+
+def _suits_xla(model: keras.Model) -> bool:
+    """On a CPU, XLA is slower than the plain graph at convolutions."""
+    return model.supports_jit and not any(len(weight.shape) > 2 for weight in model.weights)
+
+
+def _anonymous(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda *tensors: function(*tensors)

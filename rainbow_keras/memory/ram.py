@@ -1,0 +1,41 @@
+"""Refusing a memory that cannot fit, before it starts to fill."""
+
+from pathlib import Path
+
+import psutil
+
+from rainbow_keras.memory.frames import pool_size
+from rainbow_keras.memory.storage import row_dtype
+
+_INDEX_BYTES = 44  # per transition, at most: its priority, tree nodes and reference count
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def bytes_when_full(capacity: int, frame_bytes: int, window_length: int, shared: bool) -> int:
+    """`shared` says that neighbours leave together, so a transition costs about one frame."""
+    nb_frames = capacity if shared else capacity * 2 * window_length
+    per_row = row_dtype(window_length).itemsize + _INDEX_BYTES
+    return pool_size(nb_frames) * frame_bytes + capacity * per_row
+
+
+def available_bytes() -> int:
+    available = psutil.virtual_memory().available
+    for path in map(Path, _CONTAINER_LIMITS):
+        if path.is_file() and (limit := path.read_text().strip()).isdigit():
+            available = min(available, int(limit) - psutil.Process().memory_info().rss)
+    return int(available)
+
+
+def require_room(capacity: int, needed: int) -> None:
+    available = available_bytes()
+    if needed > available:
+        fits = int(capacity * 0.8 * available / needed)  # the rest is for TensorFlow and the env
+        raise MemoryError(
+            f"A memory of {capacity:,} transitions needs {readable(needed)} when full, and "
+            f"{readable(available)} of RAM is available. A capacity (memory_max_size) of "
+            f"{fits:,} would fit."
+        )
+
+
+def readable(nb_bytes: float) -> str:
+    return f"{nb_bytes / 1e9:,.1f} GB" if nb_bytes >= 1e9 else f"{nb_bytes / 1e6:,.1f} MB"

@@ -1,0 +1,167 @@
+"""Rules that pick an action from Q-values, with keras-rl's names, arguments and defaults."""
+
+from typing import Any
+
+import numpy as np
+
+from rainbow_keras.checks import Real, Whole
+
+
+class Policy:
+    """Base class. Override `select_action`, and draw from `self.rng` to follow the agent's seed.
+
+    Under an action mask, `q_values` holds the legal actions only.
+    """
+
+    agent: Any = None
+
+    def _set_agent(self, agent: Any) -> None:
+        self.agent = agent
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng() if self.agent is None else self.agent.rng
+
+    @property
+    def metrics_names(self) -> list[str]:
+        return []
+
+    @property
+    def metrics(self) -> list[float]:
+        return []
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        raise NotImplementedError(f"{type(self).__name__} must define select_action(q_values).")
+
+    def get_config(self) -> dict[str, Any]:
+        return {}
+
+
+class GreedyQPolicy(Policy):
+    """Always the best action."""
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        return int(np.argmax(q_values))
+
+
+class EpsGreedyQPolicy(Policy):
+    """A random action with probability `eps`, otherwise the best."""
+
+    def __init__(self, eps: float = 0.1) -> None:
+        self.eps = Real(0, 1)("eps", eps)
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        if self.rng.random() < self.eps:
+            return int(self.rng.integers(len(q_values)))
+        return int(np.argmax(q_values))
+
+    def get_config(self) -> dict[str, Any]:
+        return {"eps": self.eps}
+
+
+class BoltzmannQPolicy(Policy):
+    """Actions in proportion to exp(Q / tau). `clip` bounds the exponent, less its maximum."""
+
+    def __init__(self, tau: float = 1.0, clip: tuple[float, float] = (-500.0, 500.0)) -> None:
+        self.tau = Real(0, above=True)("tau", tau)
+        self.clip = tuple(clip)
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        scaled = np.asarray(q_values, np.float64) / self.tau
+        totals = np.cumsum(np.exp(np.clip(scaled - scaled.max(), *self.clip)))
+        return int(np.searchsorted(totals, self.rng.random() * totals[-1]))
+
+    def get_config(self) -> dict[str, Any]:
+        return {"tau": self.tau, "clip": list(self.clip)}
+
+
+class LinearAnnealedPolicy(Policy):
+    """Moves an attribute of another policy from `value_max` to `value_min` over `nb_steps`."""
+
+    def __init__(
+        self,
+        inner_policy: Policy,
+        attr: str,
+        value_max: float,
+        value_min: float,
+        value_test: float,
+        nb_steps: int,
+    ) -> None:
+        if not hasattr(inner_policy, attr):
+            raise ValueError(f"{type(inner_policy).__name__} has no attribute {attr!r} to anneal.")
+        self.inner_policy = inner_policy
+        self.attr = attr
+        self.value_max = Real()("value_max", value_max)
+        self.value_min = Real()("value_min", value_min)
+        self.value_test = Real()("value_test", value_test)
+        self.nb_steps = Whole(0)("nb_steps", nb_steps)
+
+    def _set_agent(self, agent: Any) -> None:
+        super()._set_agent(agent)
+        attach(self.inner_policy, agent)
+
+    def value_at(self, step: int) -> float:
+        return ramp(self.value_max, self.value_min, step, self.nb_steps)
+
+    def get_current_value(self) -> float:
+        return self.value_at(self.agent.step) if self.agent.training else self.value_test
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        setattr(self.inner_policy, self.attr, self.get_current_value())
+        return self.inner_policy.select_action(q_values=q_values)
+
+    @property
+    def metrics_names(self) -> list[str]:
+        return [f"mean_{self.attr}"]
+
+    @property
+    def metrics(self) -> list[float]:
+        return [getattr(self.inner_policy, self.attr)]
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("attr", "value_max", "value_min", "value_test", "nb_steps")
+        return {"inner_policy": describe(self.inner_policy)} | {n: getattr(self, n) for n in names}
+
+
+_BUILT_IN: dict[str, type[Policy]] = {
+    kind.__name__: kind
+    for kind in (GreedyQPolicy, EpsGreedyQPolicy, BoltzmannQPolicy, LinearAnnealedPolicy)
+}
+
+
+def ramp(start: float, end: float, step: int, nb_steps: int) -> float:
+    """A straight line from `start` that stops at `end`."""
+    return end if step >= nb_steps else start + (end - start) * step / nb_steps
+
+
+def attach(policy: Any, agent: Any) -> None:
+    if not callable(getattr(policy, "select_action", None)) or isinstance(policy, type):
+        raise TypeError(f"A policy is an object with select_action(q_values); got {policy!r}.")
+    if hasattr(policy, "_set_agent"):
+        policy._set_agent(agent)
+
+
+def epsilon_at(policy: Any, step: int) -> float:
+    """The chance of a uniformly random action while training; 0 for policies without one."""
+    if isinstance(policy, LinearAnnealedPolicy):
+        annealed = policy.attr == "eps"
+        return policy.value_at(step) if annealed else epsilon_at(policy.inner_policy, step)
+    return float(getattr(policy, "eps", 0.0))
+
+
+def describe(policy: Any) -> dict[str, Any]:
+    """A policy as JSON. A user's own class has no "config", and cannot be rebuilt."""
+    name = type(policy).__name__
+    return {"class": name, "config": policy.get_config() if _is_built_in(policy) else None}
+
+
+def rebuild(description: dict[str, Any]) -> Policy:
+    config = dict(description["config"])
+    if "inner_policy" in config:
+        config["inner_policy"] = rebuild(config["inner_policy"])
+    return _BUILT_IN[description["class"]](**config)
+
+
+def _is_built_in(policy: Any) -> bool:
+    inner = getattr(policy, "inner_policy", None)
+    return type(policy) in _BUILT_IN.values() and (inner is None or _is_built_in(inner))

@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+ROOT = Path(__file__).parent
+
+
+def read(name: str) -> str:
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+setup(
+    name="rainbow_keras",
+    version=re.findall(r'__version__ = "(.+)"', read("rainbow_keras/__init__.py"))[0],
+    description="Rainbow DQN for Keras 3, with the keras-rl interface",
+    long_description=read("README.md"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    packages=find_packages(include=["rainbow_keras", "rainbow_keras.*"]),
+    package_data={"rainbow_keras": ["py.typed"]},
+    python_requires=">=3.11",
+    install_requires=[
+        line for line in read("requirements.txt").splitlines() if line and line[0] != "#"
+    ],
+    extras_require={
+        "ray": ["ray>=2.40"],
+        "tensorboard": ["tensorboard>=2.20"],
+        "test": ["pytest>=8", "hypothesis>=6.100"],
+        "lint": ["ruff>=0.17,<0.18", "mypy>=2.5,<2.6", "import-linter>=2.1"],
+    },
+    entry_points={"console_scripts": ["rainbow-keras = rainbow_keras.cli:main"]},
+)
