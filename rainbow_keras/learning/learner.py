@@ -128,8 +128,12 @@ class Learner:
             traced = tf.function(
                 _anonymous(function), jit_compile=self.jit_compile, autograph=False
             )
-            self._compiled[key] = traced.get_concrete_function(*specs)
-        return self._compiled[key](*map(tf.constant, arrays)).numpy()
+            concrete = traced.get_concrete_function(*specs)
+            self._compiled[key] = concrete, concrete.captured_inputs
+        concrete, variables = self._compiled[key]
+        # The public call checks the signature again, which the key has done, at a third of the
+        # cost of a small update. requirements.txt caps TensorFlow at a version that has this one.
+        return concrete._call_flat([tf.constant(array) for array in arrays], variables).numpy()
 
     def _report(self, flat: np.ndarray, table: np.ndarray) -> Report:
         nb_batches, batch_size = table.shape[:2]

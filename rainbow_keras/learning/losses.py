@@ -48,7 +48,7 @@ def categorical_targets(
     nb_atoms = support.shape[0]
     positions = (moved - support[0]) * ((nb_atoms - 1) / (support[-1] - support[0]))
     distances = ops.abs(positions[:, :, None] - ops.arange(nb_atoms, dtype="float32"))
-    return ops.sum(next_probabilities[:, :, None] * ops.relu(1 - distances), axis=1)
+    return ops.matmul(next_probabilities[:, None], ops.relu(1 - distances))[:, 0]
 
 
 def kl_divergence(targets: Tensor, logits: Tensor) -> Tensor:
