@@ -24,7 +24,7 @@ setup(
         line for line in read("requirements.txt").splitlines() if line and line[0] != "#"
     ],
     extras_require={
-        "ray": ["ray>=2.40"],
+        "ray": ["ray>=2.61,<3"],
         "tensorboard": ["tensorboard>=2.20"],
         "test": ["pytest>=8", "hypothesis>=6.100"],
         "lint": ["ruff>=0.17,<0.18", "mypy>=2.5,<2.6", "import-linter>=2.1"],

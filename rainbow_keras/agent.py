@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import rl.core
 
-from rainbow_keras import assembly, defaults, policies, runs, saving
+from rainbow_keras import assembly, defaults, driver, policies, saving
 from rainbow_keras.actor import Actor, read_mask
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
@@ -127,7 +127,9 @@ class RainbowAgent(rl.core.Agent):
         if verbose:
             listeners.append(TrainProgress(log_interval, every_episode=verbose > 1))
         self._hand_loops.clear()
-        return runs.train(self, self._trainer, env, Whole()("nb_steps", nb_steps), listeners, rules)
+        return driver.train(
+            self, self._trainer, env, Whole()("nb_steps", nb_steps), listeners, rules
+        )
 
     def test(
         self,
@@ -154,7 +156,7 @@ class RainbowAgent(rl.core.Agent):
         if verbose:
             listeners.append(TestProgress())
         actor = self._new_actor(as_lanes(env).size)
-        return runs.test(self, actor, env, nb_episodes, listeners, rules, Whole(0)("seed", seed))
+        return driver.test(self, actor, env, nb_episodes, listeners, rules, Whole(0)("seed", seed))
 
     def record(
         self, env: Any, path: PathLike, *, seed: int | None = None, nb_max_steps: int = 1_000

@@ -40,6 +40,7 @@ class Dispatcher:
         }
 
     def attach(self, agent: Any, env: Any, params: dict[str, Any]) -> None:
+        params = params | {"env": getattr(getattr(env, "spec", None), "id", None)}
         for callback in self._callbacks:
             callback.set_model(agent)
             callback.set_params(params)

@@ -1,0 +1,58 @@
+"""CartPole, written the way keras-rl scripts are. docs/keras-rl.md lists what had to change."""
+
+import argparse
+import statistics
+from pathlib import Path
+
+import gymnasium as gym
+import keras
+from rl.callbacks import FileLogger
+from rl.memory import SequentialMemory
+
+from rainbow_keras import DQNAgent, EpsGreedyQPolicy, LinearAnnealedPolicy
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--steps", type=int, default=50_000)
+parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--out", type=Path, default=Path("runs/cartpole_keras_rl"))
+options = parser.parse_args()
+options.out.mkdir(parents=True, exist_ok=True)
+
+env = gym.make("CartPole-v1")
+keras.utils.set_random_seed(options.seed)  # the model draws its weights before the agent exists
+model = keras.Sequential(
+    [
+        keras.Input((1, 4)),  # (window_length, *observation)
+        keras.layers.Flatten(),
+        keras.layers.Dense(64),
+        keras.layers.LayerNormalization(),
+        keras.layers.Activation("relu"),
+        keras.layers.Dense(64, activation="relu"),
+        keras.layers.Dense(2),
+    ]
+)
+
+dqn = DQNAgent(
+    model=model,
+    nb_actions=2,
+    memory=SequentialMemory(limit=50_000, window_length=1),
+    policy=LinearAnnealedPolicy(
+        EpsGreedyQPolicy(), "eps", value_max=1.0, value_min=0.05, value_test=0.0, nb_steps=10_000
+    ),
+    batch_size=64,
+    target_model_update=1e-2,
+    enable_double_dqn=True,
+    enable_dueling_network=True,
+    # keras-rl has neither of these.
+    multireward_steps=3,
+    seed=options.seed,
+)
+learning_rate = keras.optimizers.schedules.CosineDecay(1e-3, options.steps)
+dqn.compile(keras.optimizers.Adam(learning_rate), metrics=["mae"])
+
+dqn.fit(env, nb_steps=options.steps, callbacks=[FileLogger(options.out / "log.json")])
+dqn.save_weights(options.out / "weights.h5f", overwrite=True)
+
+test = dqn.test(env, nb_episodes=100, visualize=False, verbose=0, seed=1000)
+score = statistics.fmean(test.history["episode_score"])
+print(f"Test score: {score:.1f} (mean over reset seeds 1000 to 1099; 475 counts as solved)")

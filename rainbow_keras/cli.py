@@ -1,0 +1,227 @@
+"""The `rainbow-keras` command: argument parsing over `rainbow_keras.experiments`."""
+
+import argparse
+import ast
+import contextlib
+import json
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from rainbow_keras import __version__, experiments
+from rainbow_keras.config import canonical
+from rainbow_keras.experiments.curves import AXES
+from rainbow_keras.experiments.recipe import RUN_KEYS
+from rainbow_keras.experiments.references import TEST_SEED
+from rainbow_keras.experiments.text_files import read_config
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if os.getcwd() not in sys.path:  # so that --env my_envs:Maze-v0 finds my_envs.py
+        sys.path.append(os.getcwd())
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            return arguments.run(arguments) or 0
+        except KeyboardInterrupt:
+            hint = " Run `rainbow-keras resume`, or the same sweep, to go on."
+            print(f"Interrupted.{hint if arguments.resumable else ''}", file=sys.stderr)
+            return 130
+        except Exception as error:
+            if os.environ.get("RAINBOW_KERAS_TRACEBACK"):
+                raise
+            _say("error", str(error) or repr(error))
+            return 1
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _say("error", f"{message}. See `{self.prog} --help`.")
+        sys.exit(2)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="rainbow-keras", description="Train and compare Rainbow DQN agents.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Any, summary: str) -> Any:
+        name = run.__name__.lstrip("_")
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(run=run, resumable=run in (_train, _resume, _sweep))
+        return sub.add_argument
+
+    command(_list, "list the presets")
+
+    add = command(_train, "train a preset into a run folder")
+    _add_recipe_arguments(add)
+    add("--overwrite", action="store_true", help="replace the run that is in DIR")
+
+    add = command(_resume, "go on from a run's last checkpoint")
+    add("folder", metavar="DIR")
+    add("--steps", type=_value, metavar="N", help="a new total of steps")
+
+    add = command(_evaluate, "score a run's last checkpoint")
+    add("folder", metavar="DIR")
+    add("--episodes", type=_value, default=100, metavar="N", help="default: %(default)s")
+    add(
+        "--seed",
+        type=_value,
+        default=TEST_SEED,
+        metavar="S",
+        help="episode i is reset with S+i; default: %(default)s",
+    )
+    add("--json", action="store_true", help="print one JSON object, with mean and scores")
+    add("--video", metavar="FILE.gif", help="film the first episode")
+
+    add = command(_sweep, "train several seeds and settings; run it again to resume")
+    _add_recipe_arguments(add)
+    add("--seeds", type=_value, default=5, metavar="N", help="counted from --seed; default: 5")
+    add("--vary", action="append", default=[], metavar="KEY=A,B", help="try each value")
+    add("--jobs", type=_value, metavar="N", help="runs at a time; default: one per core")
+    add("--ray", metavar="ADDRESS", help="a Ray cluster, or 'local' to start a private one")
+
+    add = command(_plot, "plot runs or sweeps, with a table of final scores")
+    add("folders", nargs="+", metavar="DIR")
+    add("--out", required=True, metavar="FILE.png", help="a PNG or SVG file")
+    add(
+        "--compare",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a CSV, a FileLogger JSON or a monitor.csv to lay on top",
+    )
+    add("--x", choices=AXES, default="episode", help="default: %(default)s")
+    add(
+        "--y",
+        choices=("score", "reward"),
+        default="score",
+        help="raw (the default), or as the agent saw it",
+    )
+    add("--smooth", type=_value, metavar="N", help="episodes in the moving average")
+    add("--title")
+    return parser
+
+
+def _add_recipe_arguments(add: Any) -> None:
+    add("preset", metavar="PRESET", help="see `rainbow-keras list`")
+    add("--out", required=True, metavar="DIR")
+    add("--env", metavar="ID", help="a Gymnasium id")
+    add("--steps", type=_value, metavar="N", help="default: the preset's")
+    add("--seed", type=_value, metavar="S", help="default: 0")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
+    add("--config", metavar="FILE.toml", help="a file of settings; the flags override it")
+
+
+def _list(arguments: argparse.Namespace) -> None:
+    for name, preset in experiments.PRESETS.items():
+        print(
+            f"{name:<16} {preset.description} ({preset.steps:,} steps; settings: {preset.origin})"
+        )
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    changes = _changes(arguments)
+    summary = experiments.train(
+        arguments.preset, arguments.out, overwrite=arguments.overwrite, **changes
+    )
+    _report(arguments.out, summary)
+
+
+def _resume(arguments: argparse.Namespace) -> None:
+    _report(arguments.folder, experiments.resume(arguments.folder, steps=arguments.steps))
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    with contextlib.redirect_stdout(sys.stderr):  # whatever an env prints
+        test = experiments.evaluate(
+            arguments.folder,
+            episodes=arguments.episodes,
+            seed=arguments.seed,
+            video=arguments.video,
+        )
+    print(json.dumps(test) if arguments.json else _describe_test(test))
+
+
+def _sweep(arguments: argparse.Namespace) -> None:
+    vary: dict[str, list[Any]] = {}
+    for key, text in (_split(item, "--vary") for item in arguments.vary):
+        # Commas inside brackets belong to a list, as in hidden_layers=[64],[64,64].
+        vary.setdefault(key, []).extend(map(_value, re.split(r",(?![^\[(]*[\])])", text)))
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the children too
+    try:
+        results = experiments.sweep(
+            arguments.preset,
+            arguments.out,
+            seeds=arguments.seeds,
+            vary=vary,
+            jobs=arguments.jobs,
+            ray=arguments.ray,
+            **_changes(arguments),
+        )
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    if failed := [str(run) for run, failure in results.items() if failure is not None]:
+        raise RuntimeError(f"{len(failed)} of {len(results)} runs failed: {', '.join(failed)}")
+
+
+def _plot(arguments: argparse.Namespace) -> None:
+    options = {name: getattr(arguments, name) for name in ("x", "y", "compare", "smooth", "title")}
+    print(experiments.plot(arguments.folders, arguments.out, **options))
+
+
+def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
+    from_file = read_config(arguments.config) if arguments.config else {}
+    from_set = {
+        key: _value(text) for key, text in (_split(item, "--set") for item in arguments.set)
+    }
+    flags = {name: getattr(arguments, name) for name in ("env", "steps", "seed")}
+    given = {name: value for name, value in flags.items() if value is not None}
+    return canonical(from_file, RUN_KEYS) | canonical(from_set, RUN_KEYS) | given
+
+
+def _split(item: str, flag: str) -> tuple[str, str]:
+    key, found, text = item.partition("=")
+    if not found:
+        raise ValueError(f"{flag} takes KEY=VALUE, such as gamma=0.9; got {item!r}.")
+    return key.strip(), text
+
+
+def _value(text: str) -> Any:
+    """A number, a truth value or a list if it reads as one, and otherwise the text."""
+    text = text.strip()
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return text if "," in text and text[0] not in "[(" else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _report(folder: str, summary: dict[str, Any]) -> None:
+    print(f"{folder} is finished: {summary['steps']:,} steps, {summary['episodes']:,} episodes.")
+    if summary["test"]:
+        print(_describe_test(summary["test"]))
+
+
+def _describe_test(test: dict[str, Any]) -> str:
+    scores, seed = test["scores"], test["seed"]
+    return (
+        f"Test score: {test['mean']:.1f} (raw mean over reset seeds {seed} to "
+        f"{seed + len(scores) - 1}; lowest {min(scores):.1f}, highest {max(scores):.1f})"
+    )
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"rainbow-keras: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+
+
+def _show_warning(message: Any, *details: Any, **more: Any) -> None:
+    _say("warning", message)

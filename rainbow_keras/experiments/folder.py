@@ -1,0 +1,145 @@
+"""A run folder. docs/experiments.md describes the format."""
+
+import contextlib
+import importlib.metadata
+import json
+import os
+import platform
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import psutil
+
+from rainbow_keras import __version__
+from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.files import PathLike, atomic
+
+FORMAT = "rainbow_keras run"
+VERSION = 1
+LOCK = ".lock"
+_PACKAGES = ("tensorflow", "keras", "keras-rl2", "gymnasium", "ale-py", "numpy", "numba")
+
+
+class RunFolder:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.manifest = self.path / "run.json"
+        self.episodes = self.path / "episodes.csv"
+        self.checkpoints = self.path / "checkpoints"
+        self.plot = self.path / "reward.png"
+        self.summary = self.path / "summary.json"
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system holds the lock, so it goes when its process does, however that ends."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise RuntimeError(
+                f"Another process is writing to {self.path}. Wait for it, or choose another folder."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def require_free(self, overwrite: bool) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise FileExistsError(f"{self.path} is a file. Choose a folder.")
+        if self.manifest.exists():
+            if not overwrite:
+                raise FileExistsError(
+                    f"{self.path} already holds a run. Go on with `rainbow-keras resume`, replace "
+                    "it with --overwrite, or choose another folder."
+                )
+            self.read()  # someone else's run.json is not ours to replace
+        elif any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+            raise FileExistsError(f"{self.path} holds other files. Choose an empty or new folder.")
+
+    def create(self, recipe: Recipe) -> None:
+        """Clears what an earlier run wrote, and nothing else."""
+        for file in (self.summary, self.plot, self.episodes):
+            file.unlink(missing_ok=True)
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
+        manifest = {"format": FORMAT, "version": VERSION, "recipe": recipe.to_json()}
+        write_json(self.manifest, manifest | {"machines": []})
+
+    def read(self) -> dict[str, Any]:
+        if not self.manifest.is_file():
+            raise FileNotFoundError(f"{self.path} is not a run folder: it has no run.json.")
+        manifest = _read_json(self.manifest)
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            raise ValueError(f"{self.manifest} was not written by rainbow_keras.")
+        if manifest["version"] > VERSION:
+            raise ValueError(f"{self.path} is from a newer rainbow_keras. Upgrade to read it.")
+        return manifest
+
+    def recipe(self) -> Recipe:
+        return Recipe(**self.read()["recipe"])
+
+    def update(self, **entries: Any) -> None:
+        write_json(self.manifest, self.read() | entries)
+
+    def note_machine(self) -> None:
+        machines, here = self.read()["machines"], describe_machine()
+        self.update(machines=machines if here in machines else [*machines, here])
+
+    def read_summary(self) -> dict[str, Any]:
+        """Empty until the run has reached its steps."""
+        return _read_json(self.summary) if self.summary.exists() else {}
+
+    def is_finished(self, steps: int) -> bool:
+        return self.read_summary().get("steps", 0) >= steps
+
+    def drop_episodes_after(self, step: int) -> None:
+        """Takes the log back to a checkpoint. The steps after it will be played again."""
+        if not self.episodes.exists():
+            return
+        # The last piece is empty, or a row that a crash cut short.
+        *lines, _ = self.episodes.read_text(encoding="utf-8").split("\n")
+        kept = lines[:1] + [line for line in lines[1:] if int(line.split(",")[1]) <= step]
+        with atomic(self.episodes) as partial:
+            partial.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
+
+
+def describe_machine() -> dict[str, Any]:
+    versions = {"python": platform.python_version(), "rainbow_keras": __version__}
+    for name in _PACKAGES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return {
+        "cpu": _cpu_name(),
+        "cores": nb_cores(),
+        "ram_gb": round(psutil.virtual_memory().total / 1e9),
+        "system": f"{platform.system()} {platform.machine()}",
+        "versions": versions,
+    }
+
+
+def nb_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def write_json(path: Path, data: dict[str, Any]) -> None:
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _cpu_name() -> str:
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

@@ -1,0 +1,207 @@
+"""What goes into a plot: runs grouped by their settings, other curves, and final scores."""
+
+import csv
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rainbow_keras.checks import OneOf, Whole
+from rainbow_keras.experiments import curves, references
+from rainbow_keras.experiments.chart import Chart, Series
+from rainbow_keras.experiments.folder import RunFolder, describe_machine
+from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.experiments.summaries import bootstrap_interval, interquartile_mean
+from rainbow_keras.files import PathLike, atomic
+
+_Y_LABELS = {"score": "score (raw)", "reward": "reward"}
+_TABLE_HEADER = ["runs", "seeds", "final score of", "IQM", "95% interval", "median", "each seed"]
+_NO_EFFECT_ON_LEARNING = ("seed", "checkpoint_interval", "test_episodes")
+
+
+@dataclass(frozen=True)
+class _Run:
+    recipe: Recipe
+    curve: curves.Curve
+    test: dict[str, Any]
+    machines: list[dict[str, Any]]
+
+
+def plot(
+    runs: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    x: str = "episode",
+    y: str = "score",
+    compare: PathLike | Sequence[PathLike] = (),
+    smooth: int | None = None,
+    title: str | None = None,
+) -> str:
+    """Plots runs to a PNG or SVG file. Runs that differ only in their seed form a group.
+
+    The table of final scores is drawn under the plot, saved as `<out>.scores.csv`, and returned.
+
+    Args:
+        runs: run folders, or folders that hold them.
+        x: "episode", "step", "frame" or "time".
+        y: "score" (raw) or "reward" (after the processor, as the Rainbow article plots it).
+        compare: files with other curves to lay on top.
+        smooth: episodes in the moving average; by default a 25th of a run.
+    """
+    _check(out, x, y, smooth)
+    others = _other_curves(compare, x, y)
+    loaded = []
+    for folder in _find_runs(_as_list(runs)):
+        run = _load(folder, folder.read_summary())
+        if len(run.curve.score):
+            loaded.append(run)
+        else:
+            warnings.warn(f"{folder.path} has no finished episode, and is left out.", stacklevel=2)
+    if not loaded:
+        raise ValueError("None of the runs has finished an episode yet.")
+    chart = _chart(loaded, x, y, smooth, title, others)
+    chart.save(out)
+    beside = Path(out).with_suffix(".scores.csv")
+    with atomic(beside) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(chart.table)
+    widths = [max(map(len, column)) for column in zip(*chart.table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in chart.table)
+
+
+def plot_history(
+    history: Any,
+    out: PathLike,
+    *,
+    x: str = "episode",
+    y: str = "reward",
+    compare: PathLike | Sequence[PathLike] = (),
+    smooth: int | None = None,
+    title: str | None = None,
+) -> None:
+    """Plots what `fit` returned, with the reference lines of its env. Arguments are `plot`'s."""
+    _check(out, x, y, smooth)
+    try:
+        points = curves.from_logs(history.history).points(x, y)
+    except ValueError as error:
+        raise ValueError(f"Cannot plot this history: {error}.") from None
+    agent = history.model
+    pendulum = type(agent.processor).__name__ == "PendulumProcessorForDQN"
+    lines = references.lines(history.params["env"], pendulum and y == "reward")
+    Chart(
+        title or history.params["env"] or "",
+        curves.AXES[x],
+        _Y_LABELS[y],
+        groups=[Series(f"seed {agent.config.seed}", [points])],
+        others=_other_curves(compare, x, y),
+        lines=lines if y == "score" or pendulum or agent.processor is None else {},
+        smooth=smooth,
+        caption=_caption([agent.step], [describe_machine()]),
+    ).save(out)
+
+
+def plot_run(folder: RunFolder, summary: dict[str, Any] | None = None) -> None:
+    """A run's own reward.png."""
+    _chart([_load(folder, summary or {})], "episode", "reward", None, None, []).save(folder.plot)
+
+
+def _check(out: PathLike, x: str, y: str, smooth: int | None) -> None:
+    OneOf(tuple(curves.AXES))("x", x)
+    OneOf(tuple(_Y_LABELS))("y", y)
+    OneOf((".png", ".svg"))(f"The ending of {out}", Path(out).suffix.lower())
+    if smooth is not None:
+        Whole()("smooth", smooth)
+
+
+def _as_list(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _other_curves(paths: PathLike | Sequence[PathLike], x: str, y: str) -> list[Series]:
+    files = [Path(path) for path in _as_list(paths)]
+    distinct = len({file.name for file in files}) == len(files)
+    return [Series(f.name if distinct else str(f), [curves.read_points(f, x, y)]) for f in files]
+
+
+def _find_runs(paths: list[PathLike]) -> list[RunFolder]:
+    found: dict[Path, RunFolder] = {}
+    for path in paths:
+        manifests = sorted(Path(path).rglob("run.json"))
+        if not manifests:
+            raise FileNotFoundError(f"There is no run folder at or under {path}.")
+        found |= {manifest.resolve(): RunFolder(manifest.parent) for manifest in manifests}
+    return list(found.values())
+
+
+def _load(folder: RunFolder, summary: dict[str, Any]) -> _Run:
+    manifest = folder.read()
+    curve = curves.read_episodes(folder.episodes, manifest.get("frames_per_step", 1))
+    return _Run(folder.recipe(), curve, summary.get("test", {}), manifest["machines"])
+
+
+def _groups(runs: list[_Run]) -> dict[str, list[_Run]]:
+    """Labelled by the choices in which they differ."""
+    choices = [run.recipe.flat() for run in runs]
+    groups = defaultdict(list)
+    for run, own in zip(runs, choices, strict=True):
+        siblings = [other for other in choices if other["preset"] == own["preset"]]
+        keys = [key for key in own if any(other.get(key) != own[key] for other in siblings)]
+        if "env" not in keys and any(other["env"] != own["env"] for other in choices):
+            keys.append("env")
+        parts = [f"{key}={own[key]}" for key in keys if key not in _NO_EFFECT_ON_LEARNING]
+        groups[", ".join([own["preset"], *parts])].append(run)
+    return {
+        label: sorted(group, key=lambda run: run.recipe.seed) for label, group in groups.items()
+    }
+
+
+def _chart(
+    runs: list[_Run], x: str, y: str, smooth: int | None, title: str | None, others: list[Series]
+) -> Chart:
+    groups = _groups(runs)
+    envs = sorted({run.recipe.env for run in runs})
+    scaled = {y == "reward" and run.recipe.processor is not None for run in runs}
+    comparable = len(envs) == len(scaled) == 1
+    return Chart(
+        ", ".join(envs) if title is None else title,
+        curves.AXES[x],
+        _Y_LABELS[y],
+        groups=[Series(k, [run.curve.points(x, y) for run in g]) for k, g in groups.items()],
+        others=others,
+        lines=references.lines(envs[0], scaled.pop()) if comparable else {},
+        smooth=smooth,
+        table=[_TABLE_HEADER, *(_table_row(label, group) for label, group in groups.items())],
+        caption=_caption([r.recipe.steps for r in runs], [m for r in runs for m in r.machines]),
+    )
+
+
+def _table_row(label: str, runs: list[_Run]) -> list[str]:
+    if all(run.test for run in runs):
+        counts = sorted({len(run.test["scores"]) for run in runs})
+        basis = f"{'/'.join(map(str, counts))} test episodes"
+        scores = np.array([run.test["mean"] for run in runs])
+    else:
+        basis = "last 10% of training"
+        tails = [run.curve.score[len(run.curve.score) * 9 // 10 :] for run in runs]
+        scores = np.array([tail.mean() if len(tail) else np.nan for tail in tails])
+    low, high = bootstrap_interval(scores)
+    return [
+        label,
+        " ".join(str(run.recipe.seed) for run in runs),
+        basis,
+        f"{interquartile_mean(scores):.1f}",
+        f"{low:.1f} to {high:.1f}" if len(runs) > 1 else "",
+        f"{np.median(scores):.1f}",
+        " ".join(f"{score:.1f}" for score in scores),
+    ]
+
+
+def _caption(steps: list[int], machines: list[dict[str, Any]]) -> str:
+    hardware = sorted({f"{machine['cpu']}, {machine['cores']} cores" for machine in machines})
+    return " ".join(
+        [f"{'/'.join(f'{n:,}' for n in sorted(set(steps)))} steps.", "; ".join(hardware)]
+    )

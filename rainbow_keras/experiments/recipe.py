@@ -1,0 +1,73 @@
+"""A recipe: a preset with the user's changes, which is all that decides a run."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rainbow_keras.checks import OneOf, Whole
+from rainbow_keras.config import Config, canonical
+from rainbow_keras.defaults import RAINBOW
+from rainbow_keras.experiments.presets import PRESETS
+
+# The keys that set up the run, with the least value of each. All others are agent settings.
+_RUN_NUMBERS = {
+    "steps": 1,
+    "seed": 0,
+    "nb_envs": 1,
+    "checkpoint_interval": 1,
+    "test_episodes": 0,
+    "nb_max_episode_steps": 0,
+    "action_bins": 2,
+}
+RUN_KEYS = ("env", *_RUN_NUMBERS)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    preset: str
+    env: str
+    steps: int
+    settings: dict[str, Any]
+    for_env: bool  # whether `settings` are changes to the defaults of `RainbowAgent.for_env`
+    processor: str | None = None
+    seed: int = 0
+    nb_envs: int = 1
+    checkpoint_interval: int = 10_000  # steps
+    test_episodes: int = 100  # played when training ends
+    nb_max_episode_steps: int = 0  # 0 leaves it to the env
+    action_bins: int = 5  # per dimension of a Box action
+
+    @classmethod
+    def make(cls, name: str, changes: Mapping[str, Any]) -> "Recipe":
+        """Checks all that can be checked without loading TensorFlow."""
+        preset = PRESETS[OneOf(tuple(PRESETS))("The preset", name)]
+        settings = canonical(changes, also=RUN_KEYS)
+        env = settings.pop("env", preset.env)
+        if not isinstance(env, str):
+            raise ValueError(f"The preset {name!r} needs an env's id, such as --env CartPole-v1.")
+        if preset.env and env.rpartition("-v")[0] != preset.env.rpartition("-v")[0]:
+            raise ValueError(f"The preset {name!r} is for {preset.env}. For {env}, use 'rainbow'.")
+        numbers = {"steps": preset.steps, "nb_envs": preset.nb_envs}
+        for key, least in _RUN_NUMBERS.items():
+            if key in settings:
+                numbers[key] = Whole(least)(key, settings.pop(key))
+        settings = preset.settings | settings
+        base = {} if preset.env else {"nb_actions": 1, **RAINBOW}
+        checked = Config.from_settings(base | settings).to_settings()
+        settings = {key: checked[key] for key in settings}
+        return cls(
+            name,
+            preset.env or env,
+            settings=settings,
+            for_env=not preset.env,
+            processor=preset.processor,
+            **numbers,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def flat(self) -> dict[str, Any]:
+        """Every choice under the key that changes it."""
+        return {key: getattr(self, key) for key in ("preset", *RUN_KEYS)} | self.settings

@@ -1,0 +1,15 @@
+"""Reference lines for plots. benchmarks/references.py computes these scores."""
+
+TEST_SEED = 1_000  # every score here is a mean over the reset seeds 1000 to 1099
+
+SCORES: dict[str, dict[str, float]] = {
+    "Pendulum-v1": {"optimum": -143.9, "random policy": -1_263.8},
+    "CartPole-v1": {"random policy": 26.0},
+    "Acrobot-v1": {"random policy": -500.0},
+}
+
+
+def lines(env: str | None, pendulum_scale: bool = False) -> dict[str, float]:
+    """`pendulum_scale` converts to the Rainbow article's rewards, summed over 200 steps."""
+    scores = SCORES.get(env or "", {})
+    return {name: 200 + score / 11 if pendulum_scale else score for name, score in scores.items()}

@@ -1,0 +1,173 @@
+"""One run: starting it, going on with it, and scoring it.
+
+TensorFlow is imported inside the functions, so that a mistake is reported before it loads.
+"""
+
+import contextlib
+import dataclasses
+import statistics
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from rainbow_keras import checkpoint
+from rainbow_keras.checks import Whole
+from rainbow_keras.experiments.curves import read_episodes
+from rainbow_keras.experiments.folder import RunFolder, write_json
+from rainbow_keras.experiments.plots import plot_run
+from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.experiments.references import TEST_SEED
+from rainbow_keras.files import PathLike
+
+if TYPE_CHECKING:
+    from rainbow_keras.agent import RainbowAgent
+
+
+def train(
+    preset: str,
+    out: PathLike,
+    *,
+    overwrite: bool = False,
+    callbacks: Sequence[Any] = (),
+    verbose: int = 1,
+    **changes: Any,
+) -> dict[str, Any]:
+    """Trains a preset into a new run folder, and returns its summary.
+
+    `changes` are agent settings, or the run's own: `env`, `steps`, `seed` and the others in
+    docs/experiments.md. Ctrl-C saves a checkpoint and raises KeyboardInterrupt.
+    """
+    recipe = Recipe.make(preset, changes)
+    folder = RunFolder(out)
+    folder.require_free(overwrite)
+    with _training_env(recipe) as env:
+        from rainbow_keras.experiments.building import new_agent
+
+        agent = new_agent(recipe, env)  # first, so that a mistake leaves the folder as it was
+        with folder.locked():
+            folder.require_free(overwrite)
+            folder.create(recipe)
+            return _run(folder, recipe, env, agent, callbacks, verbose)
+
+
+def resume(
+    run: PathLike,
+    *,
+    steps: int | None = None,
+    callbacks: Sequence[Any] = (),
+    verbose: int = 1,
+) -> dict[str, Any]:
+    """Goes on from the last checkpoint, up to `steps` in all or else the run's own target."""
+    folder = RunFolder(run)
+    folder.read()
+    with folder.locked():
+        recipe = folder.recipe()
+        reached = max(checkpoint.numbered(folder.checkpoints), default=0)
+        if steps is not None:
+            if Whole()("steps", steps) < reached:
+                raise ValueError(
+                    f"{folder.path} is already at step {reached:,}. The steps are a total, "
+                    f"so give more than that, not {steps:,}."
+                )
+            recipe = dataclasses.replace(recipe, steps=int(steps))
+        if folder.is_finished(recipe.steps):
+            return folder.read_summary()
+        with _training_env(recipe) as env:
+            from rainbow_keras.experiments.building import new_agent
+
+            agent = load_agent(run, include_memory=True) if reached else new_agent(recipe, env)
+            folder.update(recipe=recipe.to_json())
+            return _run(folder, recipe, env, agent, callbacks, verbose)
+
+
+def load_agent(run: PathLike, *, include_memory: bool = False) -> "RainbowAgent":
+    """The agent in a run folder's last checkpoint."""
+    folder = RunFolder(run)
+    folder.read()
+    saved = checkpoint.numbered(folder.checkpoints)
+    if not saved:
+        raise FileNotFoundError(f"{folder.path} has no checkpoint yet. Resume the run first.")
+    from rainbow_keras.agent import RainbowAgent
+
+    return RainbowAgent.load(saved[max(saved)], include_memory=include_memory)
+
+
+def evaluate(
+    run: PathLike, *, episodes: int = 100, seed: int = TEST_SEED, video: PathLike | None = None
+) -> dict[str, Any]:
+    """The raw `scores` of greedy episodes, and their `mean`. Episode i is reset with `seed + i`.
+
+    `video` names a GIF to write of the first episode.
+    """
+    episodes, seed = Whole()("episodes", episodes), Whole(0)("seed", seed)
+    return _score(load_agent(run), RunFolder(run).recipe(), episodes, seed, video)
+
+
+def _run(
+    folder: RunFolder,
+    recipe: Recipe,
+    env: Any,
+    agent: "RainbowAgent",
+    callbacks: Sequence[Any],
+    verbose: int,
+) -> dict[str, Any]:
+    from rainbow_keras.callbacks import Checkpoints, CSVLogger
+    from rainbow_keras.experiments.building import frames_per_step
+
+    folder.summary.unlink(missing_ok=True)
+    folder.drop_episodes_after(agent.step)
+    folder.update(agent=agent.get_config(), frames_per_step=frames_per_step(env))
+    folder.note_machine()
+    if agent.step < recipe.steps:
+        # The log comes first, so that no checkpoint is ever ahead of it.
+        keepers = [
+            CSVLogger(folder.episodes, append=True),
+            Checkpoints(folder.checkpoints, recipe.checkpoint_interval),
+        ]
+        history = agent.fit(
+            env,
+            recipe.steps - agent.step,
+            callbacks=[*keepers, *callbacks],
+            verbose=verbose,
+            nb_max_episode_steps=recipe.nb_max_episode_steps or None,
+        )
+        if history.interrupted:
+            plot_run(folder)
+            raise KeyboardInterrupt
+
+    log = read_episodes(folder.episodes)
+    summary = {
+        "steps": agent.step,
+        "episodes": len(log.score),
+        "training_seconds": float(log.axes["time"].max(initial=0)),
+        "test": _score(agent, recipe, recipe.test_episodes, TEST_SEED),
+    }
+    plot_run(folder, summary)
+    write_json(folder.summary, summary)  # last: it marks the run as finished
+    return summary
+
+
+def _score(
+    agent: "RainbowAgent", recipe: Recipe, episodes: int, seed: int, video: PathLike | None = None
+) -> dict[str, Any]:
+    from rainbow_keras.envs.make import make_env
+    from rainbow_keras.experiments.building import test_step_limit
+
+    if not episodes:
+        return {}
+    with make_env(recipe.env) as env:
+        if video is not None:
+            agent.record(env, video, seed=seed)
+        limit = test_step_limit(recipe, env)
+        history = agent.test(
+            env, episodes, visualize=False, verbose=0, nb_max_episode_steps=limit, seed=seed
+        )
+    if history.interrupted:
+        raise KeyboardInterrupt
+    scores = history.history["episode_score"]
+    return {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
+
+
+def _training_env(recipe: Recipe) -> contextlib.closing[Any]:
+    from rainbow_keras.envs.make import make_env
+
+    return contextlib.closing(make_env(recipe.env, recipe.nb_envs))

@@ -1,0 +1,137 @@
+"""Tiny envs whose answers are known, and helpers that the tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "tests" / "fixtures"
+CHILD_ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+
+
+class Counting(gym.Env):
+    """Observes (name, episode, step), pays the step's number, and logs what it was told."""
+
+    observation_space = spaces.Box(0, np.inf, (3,))
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, lengths=(5,), terminates=False, name=1):
+        self.lengths, self.terminates, self.name = lengths, terminates, name
+        self.episode, self.actions, self.seeds = 0, {}, []
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seeds.append(seed)
+        self.episode, self.time = self.episode + 1, 0
+        return self.observe(), self.info()
+
+    def step(self, action):
+        self.actions[self.episode, self.time] = int(action)
+        self.time += 1
+        over = self.time == self.length(self.episode)
+        ends = (over and self.terminates, over and not self.terminates)
+        return self.observe(), float(self.time), *ends, self.info()
+
+    def length(self, episode):
+        return self.lengths[(episode - 1) % len(self.lengths)]
+
+    def observe(self):
+        return np.array([self.name, self.episode, self.time], np.float32)
+
+    def info(self):
+        return {}
+
+
+class OneState(Counting):
+    """The same observation and a reward of 1, whatever is done."""
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, 1.0, *rest
+
+    def observe(self):
+        return np.ones(3, np.float32)
+
+
+class Sampled(gym.Env):
+    """Random observations from any space."""
+
+    def __init__(self, observation_space, action_space=None):
+        self.observation_space = observation_space
+        self.action_space = spaces.Discrete(2) if action_space is None else action_space
+        self.actions = []
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        self.time = 0
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        self.actions.append(action)
+        self.time += 1
+        return self.observation_space.sample(), 1.0, False, self.time == 6, {}
+
+
+def small_agent(optimizer=None, metrics=None, **changes):
+    """An agent for `Counting` that is quick to build. It learns only if given a short warm-up."""
+    from rainbow_keras import RainbowAgent
+
+    settings = {
+        "input_shape": (3,),
+        "nb_actions": 3,
+        "dense_units": 8,
+        "batch_size": 8,
+        "memory_max_size": 500,
+        "nb_steps_warmup": 10**6,
+        "jit_compile": False,
+        "seed": 0,
+    }
+    agent = RainbowAgent(**settings | changes)
+    agent.compile(optimizer, metrics)
+    return agent
+
+
+def play(agent, env, nb_episodes=1, **arguments):
+    return agent.test(env, nb_episodes, visualize=False, verbose=0, **arguments).history
+
+
+def everything_in(memory):
+    """All stored transitions as one batch, oldest first."""
+    from rainbow_keras import Sampler
+
+    class InOrder(Sampler):
+        def sample(self, priorities, count, rng):
+            return np.argsort(memory.get_state()["storage"]["rows"]["serial"]), None
+
+    sampler, memory.sampler = memory.sampler, InOrder()
+    try:
+        return memory.sample(len(memory))
+    finally:
+        memory.sampler = sampler
+
+
+def same_weights(one, other):
+    pairs = zip(one.get_weights(), other.get_weights(), strict=True)
+    return all(np.array_equal(a, b) for a, b in pairs)
+
+
+def start_python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, env=CHILD_ENVIRONMENT, **pipes | options)
+
+
+def run_python(*arguments, **options):
+    """Returns standard output and standard error, and fails if the child does."""
+    child = start_python(*arguments, **options)
+    output, errors = child.communicate(timeout=600)
+    assert child.returncode == 0, errors
+    return output, errors
+
+
+gym.register("Counting-v0", Counting)
