@@ -18,6 +18,7 @@ ENCODERS = {
     "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
     "nature_same": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),  # the article's: "same" padding
     "small": ((16, 8, 4), (32, 4, 2)),
+    "patches": ((16, 4, 4), (32, 3, 3)),
 }
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling

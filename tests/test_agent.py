@@ -25,6 +25,10 @@ ALL_COLOURS = {
 }
 
 
+class OneAction(OneState):
+    action_space = gym.spaces.Discrete(1)
+
+
 def test_the_articles_script(monkeypatch, capsys):
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
@@ -59,7 +63,7 @@ def test_the_articles_script(monkeypatch, capsys):
         (OneState([99]), 5, {"multireward_steps": 3, "memory_type": "per_rankbase"}, 10),
         (OneState([5]), None, ALL_COLOURS | {"v_min": 0, "v_max": 20}, 10),
         # One step in five ends the episode: Q = 1 + 0.9 * 0.8 * Q.
-        (OneState([5], terminates=True), None, {"delta_clip": None}, 1 / 0.28),
+        (OneAction([5], terminates=True), None, {"delta_clip": None, "nb_actions": 1}, 1 / 0.28),
     ],
 )
 def test_one_state_reaches_its_true_value(env, limit, settings, expected):

@@ -5,6 +5,7 @@ import signal
 import warnings
 
 import gymnasium as gym
+import keras
 import numpy as np
 import pytest
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
@@ -239,7 +240,7 @@ def test_a_non_finite_value_stops_the_run_and_spoils_nothing(env, processor, mes
 
 
 def test_divergence_is_named():
-    agent = small_agent("sgd", nb_steps_warmup=0, delta_clip=None)
+    agent = small_agent(keras.optimizers.SGD(1e30), nb_steps_warmup=0, delta_clip=None)
     with pytest.raises(FloatingPointError, match=r"at step \d+: training diverged"):
         agent.fit(Counting([1_000]), 1_000, verbose=0)
 

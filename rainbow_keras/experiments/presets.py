@@ -57,20 +57,20 @@ PRESETS = {
     "pendulum-image": Preset(
         "Pendulum from the Rainbow article's 84x84 drawings",
         origin=OURS,
-        steps=40_000,
+        steps=30_000,
         env="Pendulum-v1",
         nb_envs=8,
         processor="pendulum-image",
         settings={
             "input_shape": [84, 84],
             "enable_image_layer": True,
-            "image_encoder": "small",
+            "image_encoder": "patches",
             "invert_image": True,  # a background of zeros lets the thin rod stand out
             "nb_actions": 5,
             "window_length": 4,
             "hidden_layers": [128],
             "dense_units": 64,
-            "memory_max_size": 50_000,
+            "memory_max_size": 30_000,
             "nb_steps_warmup": 1_000,
             "target_model_update": 400,
             "train_interval": 2,
@@ -84,7 +84,7 @@ PRESETS = {
             "enable_dueling_network": True,
             "learning_rate": 1e-3,
             "final_learning_rate": 5e-5,
-            "learning_rate_steps": 40_000,
+            "learning_rate_steps": 30_000,
         },
     ),
     "dqn": Preset(

@@ -115,7 +115,10 @@ def _find(nodes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     slots = np.empty(len(ranks), np.int64)
     for i in range(len(ranks)):
         rank, node = ranks[i], nodes[0, LEFT]
-        while node and rank != (nb_ahead := nodes[nodes[node, LEFT], SIZE]):
+        while node:
+            nb_ahead = nodes[nodes[node, LEFT], SIZE]
+            if rank == nb_ahead:
+                break
             side = np.int64(rank > nb_ahead)
             rank -= side * (nb_ahead + 1)
             node = nodes[node, side]
