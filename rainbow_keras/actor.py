@@ -24,6 +24,8 @@ class Decision:
 class Actor:
     """Acts without learning. One env is a batch of one."""
 
+    _windows: np.ndarray | None  # made when the first frame shows its dtype
+
     def __init__(self, learner: Learner, codec: Codec, policy: Any, nb_lanes: int = 1) -> None:
         self.config = learner.config
         self.learner = learner
@@ -90,7 +92,7 @@ class Actor:
         return [np.nan] * len(self.learner.metrics_names)
 
     def _make_lanes(self, nb_lanes: int) -> None:
-        self._windows: np.ndarray | None = None  # made when the first frame shows its dtype
+        self._windows = None
         self._masks: list[Mask] = [None] * nb_lanes
         self._decisions: list[Decision | None] = [None] * nb_lanes
 

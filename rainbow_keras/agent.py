@@ -16,6 +16,7 @@ from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
 from rainbow_keras.config import Config, canonical
 from rainbow_keras.envs.lanes import as_lanes, copied
+from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
 from rainbow_keras.hand_loop import HandLoop
 from rainbow_keras.learning import export, weights
@@ -187,7 +188,7 @@ class RainbowAgent(rl.core.Agent):
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """`forward` between the processor's hooks: from the env's observation to its action."""
-        processor = self.processor or rl.core.Processor()
+        processor = self.processor or NO_PROCESSOR
         action = self.forward(processor.process_observation(copied(observation)), action_mask)
         return processor.process_action(action)
 

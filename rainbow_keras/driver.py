@@ -6,18 +6,17 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import keras
 import numpy as np
-from rl.core import Processor
+from keras.callbacks import History
 
 from rainbow_keras.actor import Actor
 from rainbow_keras.callbacks.dispatch import Dispatcher
+from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.interrupts import Interrupts
 from rainbow_keras.loop import Loop, Rules
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.trainer import Trainer
 
-History = keras.callbacks.History
 _EPISODE_KEYS = ("episode_reward", "episode_score", "nb_episode_steps", "nb_steps")
 
 
@@ -115,7 +114,7 @@ def _loop(
     rules: Rules,
     rng: np.random.Generator,
 ) -> Loop:
-    processor = agent.processor or Processor()
+    processor = agent.processor or NO_PROCESSOR
     return Loop(env, actor, processor, dispatcher, rules, rng, agent._extra_metrics)
 
 

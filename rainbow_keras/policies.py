@@ -64,7 +64,7 @@ class BoltzmannQPolicy(Policy):
 
     def __init__(self, tau: float = 1.0, clip: tuple[float, float] = (-500.0, 500.0)) -> None:
         self.tau = Real(0, above=True)("tau", tau)
-        self.clip = tuple(clip)
+        self.clip = (float(clip[0]), float(clip[1]))
 
     def select_action(self, q_values: np.ndarray) -> int:
         scaled = np.asarray(q_values, np.float64) / self.tau

@@ -12,6 +12,7 @@ from rainbow_keras.checks import nearest
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
 from rainbow_keras.envs.processors import DiscreteActionProcessor
 from rainbow_keras.files import PathLike
+from rainbow_keras.learning.optimizer import NAMED_METRICS
 from rainbow_keras.observations import Codec, Field
 
 _PARTS = ("processor", "policy", "test_policy", "memory", "optimizer", "model", "torso")
@@ -35,7 +36,7 @@ def save(agent: Any, path: PathLike, include_memory: bool) -> None:
         "written_by": __version__,
         "settings": agent.get_config(),
         "parts": {name: part for name, part in parts.items() if part is not None},
-        "metrics": [name for name in learner.metrics if hasattr(keras.metrics, name)],
+        "metrics": [name for name in learner.metrics if name in NAMED_METRICS],
         "fields": [field.to_json() for field in trainer.codec.fields],
         "trainer": trainer.get_state(),
         "learner": learner.get_state(),

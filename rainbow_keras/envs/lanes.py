@@ -100,7 +100,8 @@ class VectorLanes:
         """One outcome per lane, or None where the step only reset the lane."""
         space = self._env.single_action_space
         if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
-            batch = concatenate(space, actions, create_empty_array(space, self.size))
+            empty: Any = create_empty_array(space, self.size)
+            batch = concatenate(space, actions, empty)
         else:
             batch = np.array(actions, space.dtype)
         observations, rewards, terminated, truncated, infos = self._env.step(batch)

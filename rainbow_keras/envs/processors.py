@@ -9,6 +9,7 @@ from rl.core import Processor
 
 from rainbow_keras.checks import Whole
 
+NO_PROCESSOR = Processor()  # every hook returns what it gets
 _MAX_ACTIONS = 10_000
 
 

@@ -54,7 +54,7 @@ def read_episodes(path: Path, frames_per_step: float = 1) -> Curve:
     text = path.read_text(encoding="utf-8") if path.exists() else ""
     body = text[: text.rfind("\n") + 1].partition("\n")[2]
     try:
-        rows = np.loadtxt(io.StringIO(body), delimiter=",", usecols=range(6)) if body else []
+        rows: Any = np.loadtxt(io.StringIO(body), delimiter=",", usecols=range(6)) if body else []
     except ValueError as error:
         raise ValueError(f"{path} has been edited or damaged: {error}") from None
     episode, step, _, reward, score, seconds = np.reshape(rows, (-1, 6)).T

@@ -30,7 +30,7 @@ def _plain(model: keras.Model) -> keras.Model:
 
 
 def _call(layer: Any, *args: Any, **kwargs: Any) -> Tensor:
-    function = getattr(layer, "function", None)
+    function: Any = getattr(layer, "function", None)
     if isinstance(layer, NoisyDense):
         means = [layer.kernel, layer.bias] if layer.use_bias else [layer.kernel]
         return _dense(args[0], means, layer.activation, layer.name)

@@ -1,11 +1,20 @@
 """The optimizer that the settings describe, and the metrics that `compile` accepts."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 
 from rainbow_keras.config import Config
+
+NAMED_METRICS = {
+    "mae": keras.losses.mean_absolute_error,
+    "mse": keras.losses.mean_squared_error,
+    "mean_absolute_error": keras.losses.mean_absolute_error,
+    "mean_squared_error": keras.losses.mean_squared_error,
+}
 
 
 def make_optimizer(choice: Any, config: Config) -> keras.optimizers.Optimizer:
@@ -26,12 +35,15 @@ def metric_functions(metrics: Sequence[Any]) -> dict[str, Callable[[Any, Any], A
     """By name, functions of (target, Q-value of the action taken)."""
     functions = {}
     for metric in metrics:
-        name = metric if isinstance(metric, str) else getattr(metric, "__name__", None)
-        function = getattr(keras.metrics, name, None) if isinstance(metric, str) else metric
-        if name is None or not callable(function) or isinstance(function, type):
+        if metric in ("accuracy", "acc"):  # common in old scripts
+            warnings.warn("Q-values have no accuracy, so that metric is left out.", stacklevel=4)
+        elif isinstance(metric, str) and metric in NAMED_METRICS:
+            functions[metric] = NAMED_METRICS[metric]
+        elif inspect.isfunction(metric):
+            functions[metric.__name__] = metric
+        else:
             raise ValueError(
-                "Each metric must be the name of a function in keras.metrics, such as 'mae', "
-                f"or a function of (y_true, y_pred); got {metric!r}."
+                f"Each metric must be one of {', '.join(NAMED_METRICS)}, or a function of "
+                f"(y_true, y_pred); got {metric!r}."
             )
-        functions[name] = function
     return functions

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 import h5py
@@ -35,7 +36,7 @@ def load(model: keras.Model, path: PathLike) -> None:
             f"{advice}"
         )
     before = model.get_weights()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         try:
             model.load_weights(shutil.copy(path, Path(folder, f"copy{_SUFFIX}")))
         except (ValueError, OSError, KeyError) as error:

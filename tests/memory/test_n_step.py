@@ -30,7 +30,7 @@ class Twin:
     def transitions(self):
         for start, (action, _) in enumerate(self.steps):
             reward, length = 0, 0
-            for gain, terminal in self.steps[start : start + self.n]:  # noqa: B007
+            for gain, terminal in self.steps[start : start + self.n]:
                 reward, length = reward + GAMMA**length * gain, length + 1
                 if terminal:
                     break

@@ -149,7 +149,7 @@ def test_bad_use_is_refused_and_changes_nothing():
         def sample(self, priorities, count, rng):
             return np.full(count, len(priorities)), None
 
-    with pytest.raises(ValueError, match="TooFar.sample must return 2 slots from 0 to 0"):
+    with pytest.raises(ValueError, match=r"TooFar.sample must return 2 slots from 0 to 0"):
         add(ReplayMemory(5, sampler=TooFar()), 0).sample(2)
     with pytest.raises(ValueError, match="empty"):
         ReplayMemory(5).sample(1)

@@ -132,6 +132,3 @@ def run_python(*arguments, **options):
     output, errors = child.communicate(timeout=600)
     assert child.returncode == 0, errors
     return output, errors
-
-
-gym.register("Counting-v0", Counting)

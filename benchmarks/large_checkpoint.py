@@ -1,0 +1,60 @@
+"""Peak RAM while a million 84x84 transitions are saved and loaded. Needs 8 GB of RAM and disk."""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from rainbow_keras import RainbowAgent
+from rainbow_keras.memory.n_step import EpisodeWriter
+
+SIZE, EPISODE = 1_000_000, 500
+
+
+def peak() -> float:
+    """In bytes, on Linux."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+def save(path: Path) -> None:
+    agent = RainbowAgent(
+        input_shape=(84, 84),
+        enable_image_layer=True,
+        nb_actions=4,
+        window_length=4,
+        memory_type="per_proportional",
+        memory_max_size=SIZE,
+    )
+    empty, frame = peak(), np.ones((84, 84), np.uint8)
+    for _ in range(SIZE // EPISODE):
+        writer = EpisodeWriter(agent.memory, frame, 4, 3, 0.99)
+        for _ in range(EPISODE):
+            writer.append(0, 0.0, frame)
+        writer.close()
+    print(f"Filled: peak {peak() / 1e9:.2f} GB, {(peak() - empty) / SIZE:.0f} bytes a transition")
+    start = time.perf_counter()
+    agent.save(path)
+    print(f"Saved in {time.perf_counter() - start:.0f} s: peak {peak() / 1e9:.2f} GB")
+
+
+def load(path: Path) -> None:
+    start = time.perf_counter()
+    size = len(RainbowAgent.load(path).memory)
+    print(f"Loaded {size:,} in {time.perf_counter() - start:.0f} s: peak {peak() / 1e9:.2f} GB")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--phase", nargs=2, help=argparse.SUPPRESS)
+    if phase := parser.parse_args().phase:
+        {"save": save, "load": load}[phase[0]](Path(phase[1]))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            for name in ("save", "load"):  # a process each, since a peak never goes down
+                command = [sys.executable, __file__, "--phase", name, f"{folder}/agent.rainbow"]
+                subprocess.run(command, check=True)

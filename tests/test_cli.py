@@ -1,0 +1,134 @@
+import json
+
+import pytest
+from PIL import Image
+from runs import QUICK_FLAGS, made_up_run
+from toys import run_python
+
+from rainbow_keras import cli, experiments
+from rainbow_keras.experiments import PRESETS, load_agent
+
+
+def run(*arguments):
+    try:
+        return cli.main(list(map(str, arguments)))
+    except SystemExit as stop:
+        return stop.code
+
+
+def test_list_and_help_load_nothing_heavy():
+    output, imports = run_python("-X", "importtime", "-m", "rainbow_keras", "list")
+    assert [line.split()[0] for line in output.splitlines()] == list(PRESETS)
+    assert "settings: the Rainbow article's" in output
+    assert "settings: ours" in output
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"tensorflow", "keras", "matplotlib", "numba", "gymnasium", "ray"}
+
+
+def test_train_resume_evaluate_and_plot(tmp_path, capsys):
+    config, out = tmp_path / "config.toml", tmp_path / "run"
+    config.write_text('env = "CartPole-v1"\nsteps = 9\ngamma = 0.1\nmultireward_steps = 2\n')
+    flags = ["--config", config, "--steps", 40, "--set", "gamma=0.5", "--set", "delta_clip=none"]
+    assert run("train", "dqn", *flags, *QUICK_FLAGS, "--seed", 3, "--out", out) == 0
+    assert run("resume", out, "--steps", "8e1") == 0
+    agent = load_agent(out)
+    settings = agent.config
+    assert (agent.step, settings.seed, settings.gamma, settings.multireward_steps) == (
+        80,
+        3,
+        0.5,
+        2,
+    )
+    assert settings.delta_clip is None
+
+    assert run("evaluate", out, "--episodes", 1, "--video", tmp_path / "play.gif") == 0
+    assert run("plot", out, "--compare", out / "episodes.csv", "--out", tmp_path / "p.png") == 0
+    assert "reset seeds 1000 to 1000" in capsys.readouterr().out
+    with Image.open(tmp_path / "play.gif") as film:
+        assert film.n_frames > 1
+
+
+def test_evaluate_prints_one_json_object_of_seeded_episodes(tmp_path):
+    assert (
+        run(
+            "train",
+            "dqn",
+            "--env=troubled:Chatty-v0",
+            "--steps=30",
+            *QUICK_FLAGS,
+            "--out",
+            tmp_path,
+        )
+        == 0
+    )
+    flags = ["--episodes=3", "--seed=10", "--json"]
+    output, _ = run_python("-m", "rainbow_keras", "evaluate", tmp_path, *flags)
+    assert json.loads(output) == {
+        "mean": pytest.approx(11),
+        "scores": pytest.approx([10, 11, 12]),
+        "seed": 10,
+    }
+
+
+def test_vary_splits_at_commas_outside_brackets_and_a_failure_exits_non_zero(monkeypatch, capsys):
+    def sweep(preset, out, **arguments):
+        given.update(arguments)
+        return {"a": None, "b": "it broke"}
+
+    given = {}
+    monkeypatch.setattr(experiments, "sweep", sweep)
+    vary = [
+        "--vary=hidden_layers=[8],[8,4]",
+        "--vary=enable_c51=true,False",
+        "--vary=env=A-v1,B/C-v5",
+    ]
+    assert run("sweep", "dqn", "--seeds=2", *vary, "--out=x") == 1
+    assert given["vary"] == {
+        "hidden_layers": [[8], [8, 4]],
+        "enable_c51": [True, False],
+        "env": ["A-v1", "B/C-v5"],
+    }
+    assert "1 of 2 runs failed: b" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "required"),
+        ("trian", "invalid choice"),
+        ("train dqn", "--out"),
+        ("train pendulum-vectr --out new", "Did you mean 'pendulum-vector'?"),
+        ("train dqn --out new", "--env CartPole-v1"),
+        ("train dqn --env CartPol-v1 --out new", "CartPole"),
+        ("train dqn --env nowhere:Maze-v0 --out new", "nowhere"),
+        ("train pendulum-vector --env CartPole-v1 --out new", "use 'rainbow'"),
+        ("train pendulum-vector --steps many --out new", "steps must be a whole number"),
+        ("train pendulum-vector --seed -1 --out new", "at least 0"),
+        ("train pendulum-vector --set gama=1 --out new", "Did you mean 'gamma'?"),
+        ("train pendulum-vector --set gamma --out new", "KEY=VALUE"),
+        ("train pendulum-vector --set gamma=0,9 --out new", "got '0,9'"),
+        ("train pendulum-vector --config none.toml --out new", "no file at none.toml"),
+        ("train pendulum-vector --config bad.toml --out new", "line 1"),
+        ("train pendulum-vector --out bad.toml", "is a file"),
+        ("train pendulum-vector --out run", "already holds a run"),
+        ("resume new", "not a run folder"),
+        ("evaluate run", "no checkpoint"),
+        ("evaluate run --episodes 0", "at least 1"),
+        ("sweep pendulum-vector --seeds 0 --out new", "at least 1"),
+        ("plot new --out p.png", "no run folder"),
+        ("plot run --out p.jpg", "'.png', '.svg'"),
+        ("plot run --compare bad.toml --out p.png", "no rows of numbers"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(
+    tmp_path, monkeypatch, capsys, command, message
+):
+    monkeypatch.chdir(tmp_path)
+    made_up_run(tmp_path / "run", [1, 2])
+    (tmp_path / "bad.toml").write_text("gamma: high\n")
+    assert run(*command.split()) in (1, 2)
+    output, errors = capsys.readouterr()
+    assert (output, errors.count("\n")) == ("", 1)
+    assert message in errors
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.toml", "run"]

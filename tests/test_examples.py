@@ -1,0 +1,35 @@
+import json
+import re
+
+import pytest
+from PIL import Image
+from toys import ROOT, run_python
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("pendulum_vector", -200), ("pendulum_image", -200), ("cartpole_keras_rl", 475)],
+)
+def test_a_full_run_learns(tmp_path, name, least):
+    output, _ = run_python(ROOT / "examples" / f"{name}.py", "--out", tmp_path)
+    assert float(re.search(r"Test score: (\S+)", output)[1]) >= least
+
+
+@pytest.mark.parametrize(("name", "steps"), [("pendulum_vector", 400), ("pendulum_image", 1_600)])
+def test_a_short_pendulum_run_writes_everything_quietly(tmp_path, name, steps):
+    script = ROOT / "examples" / f"{name}.py"
+    output, errors = run_python(script, "--steps", steps, "--seed", 1, "--out", tmp_path)
+    assert errors == ""
+    assert "'enable_double_dqn': True" in output
+    assert -2_000 < float(re.search(r"Test score: (\S+)", output)[1]) < -143
+    assert len((tmp_path / "episodes.csv").read_text().splitlines()) == 1 + steps // 200
+    assert (tmp_path / "agent.weights.h5").stat().st_size > 1_000
+    with Image.open(tmp_path / "reward.png") as plot, Image.open(tmp_path / "agent.gif") as film:
+        assert (plot.format, film.is_animated) == ("PNG", True)
+
+
+def test_a_short_keras_rl_run_writes_its_log(tmp_path):
+    run_python(ROOT / "examples" / "cartpole_keras_rl.py", "--steps", 1_100, "--out", tmp_path)
+    assert json.loads((tmp_path / "log.json").read_text())["mae"][-1] > 0
+    assert (tmp_path / "weights.h5f").exists()
