@@ -4,12 +4,14 @@ import argparse
 import statistics
 from pathlib import Path
 
+# Imported before Keras, it can hide TensorFlow's start-up notes.
+from rainbow_keras import DQNAgent, EpsGreedyQPolicy, LinearAnnealedPolicy
+
+# isort: split
 import gymnasium as gym
 import keras
 from rl.callbacks import FileLogger
 from rl.memory import SequentialMemory
-
-from rainbow_keras import DQNAgent, EpsGreedyQPolicy, LinearAnnealedPolicy
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=50_000)
@@ -43,7 +45,7 @@ dqn = DQNAgent(
     target_model_update=1e-2,
     enable_double_dqn=True,
     enable_dueling_network=True,
-    # keras-rl has neither of these.
+    # keras-rl has neither of these two.
     multireward_steps=3,
     seed=options.seed,
 )

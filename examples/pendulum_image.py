@@ -17,9 +17,9 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/pendulum_image"))
 parser.add_argument(
     "--encoder",
-    choices=["patches", "small", "nature", "nature_same"],
+    choices=["small", "nature", "nature_same"],
     default=preset.settings["image_encoder"],
-    help="nature is the DQN paper's, and nature_same the article's; both are many times slower",
+    help="nature is the DQN paper's, and nature_same the article's; both are slower",
 )
 options = parser.parse_args()
 

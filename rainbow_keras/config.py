@@ -18,7 +18,6 @@ ENCODERS = {
     "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
     "nature_same": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),  # the article's: "same" padding
     "small": ((16, 8, 4), (32, 4, 2)),
-    "patches": ((16, 4, 4), (32, 3, 3)),
 }
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
@@ -70,7 +69,7 @@ class Config:
     train_interval: int = _setting(1, Whole())  # steps per update
     target_model_update: float = _setting(500, _POSITIVE)  # steps; below 1, a rate per update
     delta_clip: float | None = _setting(1.0, _POSITIVE, optional=True)  # None: squared error
-    jit_compile: bool | None = _setting(None, flag)  # None: XLA unless there are convolutions
+    jit_compile: bool | None = _setting(None, flag)  # None: XLA if the layers support it
 
     # The optimizer that `compile()` makes when it is given none
     learning_rate: float = _setting(1e-3, _POSITIVE)

@@ -113,7 +113,8 @@ class Trainer(Actor):
     @property
     def _updates_per_call(self) -> int:
         # Fixed for a number of envs, because each new count would compile a new function.
-        return math.ceil(len(self._masks) / self.config.train_interval)
+        per_round = math.ceil(len(self._masks) / self.config.train_interval)
+        return per_round if self.learner.can_loop else 1
 
     def _is_due(self) -> bool:
         return self._steps_unlearned >= self._updates_per_call * self.config.train_interval

@@ -47,7 +47,9 @@ class Learner:
         self.target_model = networks.clone(model)
         self.optimizer: Any = None
         self.metrics: dict[str, Callable[[Tensor, Tensor], Tensor]] = {}
-        self.jit_compile = _suits_xla(model) if config.jit_compile is None else config.jit_compile
+        self.jit_compile = model.supports_jit if config.jit_compile is None else config.jit_compile
+        # On a CPU, XLA runs a convolution inside a loop about ten times slower than outside one.
+        self.can_loop = not any(len(weight.shape) > 2 for weight in model.weights)
         self._online = networks.learned_outputs(model, config)
         self._target = networks.learned_outputs(self.target_model, config)
         self._compiled: dict[Any, Any] = {}
@@ -245,11 +247,6 @@ def pack_table(batch: Any, nb_batches: int, nb_actions: int) -> np.ndarray:
     if batch.forbidden is not None:
         table[:, FORBIDDEN:] = batch.forbidden
     return table.reshape(nb_batches, -1, table.shape[1])
-
-
-def _suits_xla(model: keras.Model) -> bool:
-    """On a CPU, XLA is slower than the plain graph at convolutions."""
-    return model.supports_jit and not any(len(weight.shape) > 2 for weight in model.weights)
 
 
 def _anonymous(function: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -73,9 +73,6 @@ class Builder:
             x = layers.Rescaling(scale)(x)
         encoder = self._config.image_encoder
         for filters, kernel, stride in ENCODERS[encoder]:
-            if kernel == stride and min(x.shape[1:3]) >= kernel:
-                x = self._convolve_patches(x, filters, kernel)
-                continue
             padded = encoder == "nature_same" or min(x.shape[1:3]) < kernel
             x = layers.Conv2D(
                 filters,
@@ -86,16 +83,6 @@ class Builder:
                 kernel_initializer=self._glorot(),
             )(x)
         return x
-
-    def _convolve_patches(self, x: Tensor, filters: int, side: int) -> Tensor:
-        """A convolution whose patches do not overlap, as a matrix product: faster on a CPU."""
-        rows, columns, depth = x.shape[1] // side, x.shape[2] // side, x.shape[3]
-        if (rows * side, columns * side) != x.shape[1:3]:
-            x = layers.Cropping2D(((0, x.shape[1] % side), (0, x.shape[2] % side)))(x)
-        x = ops.transpose(ops.reshape(x, (-1, rows, side, columns, side * depth)), (0, 1, 3, 2, 4))
-        dense = layers.Dense(filters, "relu", kernel_initializer=self._glorot())
-        x = dense(ops.reshape(x, (-1, side * side * depth)))
-        return ops.reshape(x, (-1, rows, columns, filters))
 
     def _head(self, features: Tensor) -> Tensor:
         config = self._config

@@ -77,13 +77,10 @@ def test_a_keras_file_loads_in_a_new_process_in_safe_mode(tmp_path, exported):
     np.testing.assert_allclose(json.loads(output)[0], agent.compute_q_values(ONE), atol=1e-5)
 
 
-@pytest.mark.parametrize("encoder", ["small", "patches"])
 @pytest.mark.parametrize("space", [Box(0, 255, (24, 24), np.uint8), Box(0, 1, (24, 24))])
 @pytest.mark.filterwarnings("ignore:No update ran")
-def test_an_exported_image_model_takes_the_same_window(tmp_path, space, encoder):
-    agent = small_agent(
-        input_shape=(24, 24), enable_image_layer=True, image_encoder=encoder, nb_actions=2
-    )
+def test_an_exported_image_model_takes_the_same_window(tmp_path, space):
+    agent = small_agent(input_shape=(24, 24), enable_image_layer=True, nb_actions=2)
     agent.fit(Sampled(space), 1, verbose=0)
     agent.export(tmp_path / "q.keras")
     window = space.sample()[None]

@@ -122,18 +122,6 @@ def test_a_model_that_does_not_fit_is_refused(arguments, message):
         small_agent(**arguments)
 
 
-def test_the_patch_encoder_is_a_convolution():
-    images = {"input_shape": (26, 38), "enable_image_layer": True, "window_length": 2}
-    model = small_agent(image_encoder="patches", **images).model
-    x = windows = np.random.default_rng(0).random((3, 2, 26, 38)).astype("float32")
-    x = x.transpose(0, 2, 3, 1)
-    weights = model.get_weights()
-    for side, kernel in [(4, weights[0]), (3, weights[2])]:
-        x = keras.ops.relu(keras.ops.conv(x, kernel.reshape(side, side, -1, kernel.shape[1]), side))
-    expected = np.maximum(np.reshape(x, (3, -1)) @ weights[4], 0) @ weights[6]
-    np.testing.assert_allclose(model(windows), expected, atol=1e-5)
-
-
 @pytest.mark.parametrize(
     ("encoder", "features"), [("nature", 7 * 7 * 64), ("nature_same", 11 * 11 * 64)]
 )
