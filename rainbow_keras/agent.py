@@ -14,7 +14,7 @@ from rainbow_keras.actor import Actor, read_mask
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
-from rainbow_keras.config import Config, canonical
+from rainbow_keras.config import SETTING_NAMES, Config, canonical
 from rainbow_keras.envs.lanes import as_lanes, copied
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
@@ -84,10 +84,10 @@ class RainbowAgent(rl.core.Agent):
         self.stop_training = False
 
     @classmethod
-    def for_env(cls, env: Any, **changes: Any) -> "RainbowAgent":
+    def for_env(cls, env: Any, **changes: Any) -> Self:
         """A compiled, full Rainbow for this env. `changes` are any constructor arguments."""
         as_lanes(env)
-        agent = RainbowAgent(**defaults.settings_for(env, changes))
+        agent = cls(**defaults.settings_for(env, changes))
         agent.compile()
         return agent
 
@@ -255,6 +255,19 @@ class RainbowAgent(rl.core.Agent):
 
     # State
 
+    def __getattr__(self, name: str) -> Any:
+        """Settings read as attributes, as in keras-rl: `agent.gamma`."""
+        if name in SETTING_NAMES:
+            return getattr(self.config, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in SETTING_NAMES and "config" in vars(self) and value != getattr(self, name):
+            raise AttributeError(
+                f"{name} is fixed once the agent is built. Pass it when you build one."
+            )
+        super().__setattr__(name, value)
+
     @property
     def model(self) -> keras.Model:
         return self._learner.model
@@ -278,10 +291,6 @@ class RainbowAgent(rl.core.Agent):
     @property
     def memory(self) -> ReplayMemory:
         return self._trainer.memory
-
-    @property
-    def nb_actions(self) -> int:
-        return self.config.nb_actions
 
     @property
     def policy(self) -> Any:

@@ -69,6 +69,9 @@ class DQNAgent(RainbowAgent):
                 **settings,
             )
 
+    def update_target_model_hard(self) -> None:
+        self._learner.sync_target()
+
 
 def _memory_settings(memory: SequentialMemory) -> dict[str, Any]:
     if memory.nb_entries:

@@ -138,9 +138,12 @@ class Config:
         }
 
 
+SETTING_NAMES = frozenset(field.name for field in dataclasses.fields(Config))
+
+
 def canonical(settings: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[str, Any]:
     """Resolves aliases, and refuses names that are neither settings nor listed in `also`."""
-    valid = [field.name for field in dataclasses.fields(Config)] + list(also)
+    valid = [*sorted(SETTING_NAMES), *also]
     named: dict[str, Any] = {}
     for given, value in settings.items():
         name = _ALIASES.get(given, given)

@@ -45,7 +45,9 @@ PARTS = ("processor", "memory", "model", "torso", "policy", "test_policy", "obse
 
 
 def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
-    from rainbow_keras.envs import spaces  # loads TensorFlow, which listing the presets must not
+    # These load TensorFlow, which listing the presets must not.
+    from rainbow_keras.envs import spaces
+    from rainbow_keras.envs.processors import DiscreteActionProcessor
 
     changes = canonical(changes, also=PARTS)
     processor = changes.get("processor")
@@ -64,4 +66,6 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
         settings["nb_actions"] = spaces.count_actions(env, processor)
         if settings["nb_actions"] is None:
             raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
+    if processor is None and spaces.first_action(env, None):  # `act` has no env to ask
+        changes["processor"] = DiscreteActionProcessor(spaces.single_space(env, "action"))
     return settings | changes

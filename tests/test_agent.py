@@ -152,6 +152,13 @@ def test_bad_arguments_are_refused_at_once(settings, message):
         small_agent(**settings)
 
 
+def test_settings_can_be_read_but_not_changed_to_no_effect():
+    agent = small_agent(gamma=0.5)
+    assert (agent.gamma, agent.nb_actions) == (0.5, 3)
+    with pytest.raises(AttributeError, match="gamma is fixed"):
+        agent.gamma = 0.9
+
+
 def test_training_needs_compile():
     with pytest.raises(RuntimeError, match=r"compile\(\)"):
         RainbowAgent(input_shape=(3,), nb_actions=3).fit(Counting(), 1)

@@ -105,6 +105,8 @@ def test_keras_rls_own_callbacks(tmp_path, capsys):
     twin = old_agent()
     twin.load_weights(tmp_path / "w_50.h5f")
     assert same_weights(twin.model, agent.model)
+    agent.update_target_model_hard()
+    assert same_weights(agent.target_model, agent.model)
 
     capsys.readouterr()
     play(agent, env, 2, callbacks=[rl.callbacks.TestLogger()])

@@ -1,4 +1,4 @@
-"""A processor for actions that are not `Discrete`."""
+"""A processor for actions that are not numbered from 0."""
 
 import itertools
 import math
@@ -14,7 +14,7 @@ _MAX_ACTIONS = 10_000
 
 
 class DiscreteActionProcessor(Processor):
-    """Numbers the actions of a `Box`, `MultiDiscrete` or `MultiBinary` space.
+    """Numbers from 0 the actions of a `Box`, `MultiDiscrete`, `MultiBinary` or `Discrete` space.
 
     A `Box` gets `bins` evenly spaced values per dimension, ends included. The agent chooses among
     all combinations; `nb_actions` says how many there are, and `actions` lists them.
@@ -66,7 +66,6 @@ def _values_per_dimension(space: Any, bins: int) -> list[Any]:
         return [np.unique(row if space.dtype.kind == "f" else row.round()) for row in grid]
     if type(space).__name__ == "MultiBinary":
         return [range(2)] * math.prod(space.shape)
-    raise ValueError(
-        f"DiscreteActionProcessor takes a Box, MultiDiscrete or MultiBinary space; got {space}. "
-        "A Discrete space needs no processor."
-    )
+    if hasattr(space, "n"):
+        return [getattr(space, "start", 0) + np.arange(space.n)]
+    raise ValueError(f"Actions from {space} need a processor of your own, with process_action.")

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,6 +94,8 @@ def read_points(path: PathLike, x: str, y: str) -> tuple[np.ndarray, np.ndarray]
             raise ValueError("it has no points")
     except ValueError as error:
         raise ValueError(f"Cannot read a curve from {path}: {error}.") from None
+    if nb_missing := len(curve.score) - len(xs):
+        warnings.warn(f"{path}: left out {nb_missing} points that lack a value.", stacklevel=2)
     return xs, ys
 
 
@@ -109,10 +112,13 @@ def _from_table(table: tables.Table) -> Curve:
             raise ValueError(f"it has more than one {role} column. Keep only one")
 
     if not {"score", "reward"} & columns.keys():
-        if not unknown or len(table.names) > 2:
+        if not unknown:
+            raise ValueError("it has no column of rewards or scores")
+        if len(table.names) > 2:
             raise ValueError(
                 f"it is not clear which of its {len(table.names)} columns to plot. Keep two, x "
-                "then y, or name them episode or step, and reward or score"
+                "then y, or name them episode or step, and reward or score. If its numbers have "
+                "decimal commas, separate the columns with semicolons"
             )
         columns["reward"] = unknown.pop()
     reward = columns.get("reward", columns.get("score"))

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 _DELIMITERS = ("\t", ";", "|", ",", " ")
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d+)*\.?|[.,]\d+)([eE][+-]?\d+)?")
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(\D|$))")
+# Under a header like this, a comma is a decimal mark and not a second column.
+_ONE_COLUMN = re.compile(r"\s*(reward|score|return)s?(\s*\n-?\d+(,\d+)?)+\s*", re.IGNORECASE)
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in ".,"}
 
 Row = tuple[int, list[str]]  # a line number, and its cells
@@ -26,6 +28,8 @@ def parse(text: str) -> Table:
     # NFKC turns full-width digits and no-break spaces into plain ones.
     lines = unicodedata.normalize("NFKC", text).replace("\u2212", "-").split("\n")
     delimiter = max(_DELIMITERS, key=lambda candidate: _fitness(lines[:200], candidate))
+    if _ONE_COLUMN.fullmatch(text):
+        delimiter = "\t"
     rows = _rows(lines, delimiter)
     first = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
@@ -40,8 +44,8 @@ def parse(text: str) -> Table:
         _require_width(data, len(header) if len(header) > 1 else len(data[0][1]))
     header = header if len(header) >= width else []  # a shorter line above the data is a title
     data = [(line, cells + [""] * (width - len(cells))) for line, cells in data]
-    # A column with no number at all holds labels or notes.
-    kept = [i for i in range(width) if any(_is_number(cells[i]) for _, cells in data)]
+    # A column with no digit at all holds labels or notes.
+    kept = [i for i in range(width) if any(re.search(r"\d", cells[i]) for _, cells in data)]
     decimal = _decimal_mark(data, delimiter)
     values = [[_number(cells[i], decimal, line) for i in kept] for line, cells in data]
     return Table([header[i].lower() if header else "" for i in kept], np.array(values))
@@ -64,9 +68,10 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
     return rows
 
 
-def _fitness(lines: list[str], delimiter: str) -> int:
-    """How many rows this delimiter splits into two numbers or more."""
-    return sum(sum(map(_is_number, cells)) > 1 for _, cells in _rows(lines, delimiter))
+def _fitness(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many rows this delimiter splits into several numbers, and how many into at least one."""
+    counts = [sum(map(_is_number, cells)) for _, cells in _rows(lines, delimiter)]
+    return sum(count > 1 for count in counts), sum(count > 0 for count in counts)
 
 
 def _is_number(cell: str) -> bool:
@@ -74,8 +79,8 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_data(cells: list[str]) -> bool:
-    nb_numbers = sum(map(_is_number, cells))
-    return nb_numbers > 1 or (nb_numbers == 1 and len(cells) == 1)
+    """Generous, so that a first row with one bad cell is reported and not taken for a title."""
+    return _is_number(cells[0]) or sum(map(_is_number, cells)) > 1
 
 
 def _require_width(data: list[Row], width: int) -> None:

@@ -4,6 +4,8 @@ A call into TensorFlow costs several times a small network's update. So acting a
 that are due share one call, which takes few tensors and returns one.
 """
 
+import functools
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -125,6 +127,8 @@ class Learner:
     def _run(self, function: Callable[..., Tensor], arrays: Arrays) -> np.ndarray:
         key = (function.__name__, *[(array.shape, array.dtype) for array in arrays])
         if key not in self._compiled:
+            if self.jit_compile:
+                _mute_xla_notice()
             specs = [tf.TensorSpec(array.shape, array.dtype) for array in arrays]
             # A new Python function each time, or other agents' traces count as retraces.
             traced = tf.function(
@@ -247,6 +251,21 @@ def pack_table(batch: Any, nb_batches: int, nb_actions: int) -> np.ndarray:
     if batch.forbidden is not None:
         table[:, FORBIDDEN:] = batch.forbidden
     return table.reshape(nb_batches, -1, table.shape[1])
+
+
+@functools.cache
+def _mute_xla_notice() -> None:
+    """TensorFlow 2.20 announces its first XLA compilation at any log level, so have one unheard."""
+    if not (tf.__version__.startswith("2.20.") and os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "3"):
+        return
+    standard_error = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            tf.function(ops.square, jit_compile=True, autograph=False)(tf.ones(()))
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
 
 
 def _anonymous(function: Callable[..., Tensor]) -> Callable[..., Tensor]:

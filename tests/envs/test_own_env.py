@@ -135,6 +135,7 @@ def test_discrete_actions_that_start_elsewhere():
     env = Sampled(Box(0, 1, (3,)), Discrete(3, start=10))
     play(small_agent(), env)
     assert set(env.actions) <= {10, 11, 12}
+    assert RainbowAgent.for_env(env, **QUICK).act(np.zeros(3)) in env.action_space
 
 
 def test_mismatches_are_named_before_any_step():

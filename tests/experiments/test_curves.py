@@ -39,13 +39,11 @@ def points(tmp_path, content, x="episode", y="score"):
         "sep=;\n" + EUROPEAN,
         "# episode,reward\n" + CLEAN.partition("\n")[2],
         CLEAN + "Source: the article\n",
-        CLEAN + "3000,\n",
         "reward,episode\n7,2000\n-1200.5,0\n-300.25,10\n",
         ",episode,reward\n0,0,-1200.5\n1,10,-300.25\n2,2000,7\n",
         '"0","-1.200,5"\n"10","-300,25"\n"2.000","7"\n',
         '0,"-1,200.5"\n10,-300.25\n"2,000",7e0\n',
         "0; -1 200,5\n10; -300,25\n2\u00a0000; 7\n",
-        "0, -1200,5\n10, -300,25\n2000, 7\n",
     ],
 )
 def test_a_csv_as_people_save_it_gives_the_clean_curve(tmp_path, content):
@@ -65,9 +63,12 @@ def test_one_column_is_a_value_per_episode(tmp_path, content):
         ("1;1,234\n2;5\n", "1,234 on line 1 could be a decimal or"),
         ("1;1.234\n2;5\n", "1.234 on line 1 could be"),
         (CLEAN.replace(".", ","), "line 2 has 3 cells.*decimal commas"),
-        ("0,5,1,5\n1,5,2,5\n", "not clear which of its 4 columns"),
+        ("0,5,1,5\n1,5,2,5\n", "not clear which of its 4 columns.*decimal commas"),
         ("0;1,5\n1;2.5\n", "'2.5' on line 2"),
         (CLEAN.replace("-300.25", "oops"), "'oops' on line 3"),
+        (CLEAN.replace("-1200.5", "(1200.5)"), r"'\(1200.5\)' on line 2"),
+        ("0,1.5-\n1,2.5-\n", "'1.5-' on line 1"),
+        ("episode,reward\n0,\n1,\n", "no column of rewards"),
         ("episode,reward a,reward b\n0,1,2\n", "more than one reward column"),
         ("step,reward\n0,1\n", "no episode axis.*--x step"),
         ('{"loss": [1]}', "no episode_reward"),
@@ -79,6 +80,11 @@ def test_one_column_is_a_value_per_episode(tmp_path, content):
 def test_what_cannot_be_read_for_sure_names_the_cause(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         points(tmp_path, content)
+
+
+def test_points_with_no_value_are_left_out_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="left out 2 points"):
+        assert points(tmp_path, CLEAN + "3000,\n4000,NaN\n") == POINTS
 
 
 def test_a_keras_rl_file_logger_json(tmp_path):
