@@ -220,9 +220,14 @@ class RainbowAgent(rl.core.Agent):
         weights.load(self.model, filepath)
         self._learner.sync_target()
 
-    def save(self, path: PathLike, *, include_memory: bool = True) -> None:
-        """Saves all that training needs to go on, in one file that is replaced atomically."""
-        saving.save(self, path, include_memory)
+    def save(
+        self, path: PathLike, *, include_memory: bool = True, notes: dict[str, Any] | None = None
+    ) -> None:
+        """Saves all that training needs to go on, in one file that is replaced atomically.
+
+        `notes` are JSON values of your own, kept in the file's manifest.
+        """
+        saving.save(self, path, include_memory, notes or {})
 
     @classmethod
     def load(

@@ -226,7 +226,8 @@ class Loop:
         episode.mask = read_mask(info.get("action_mask"), self._config.nb_actions, ended)
         if not self._config.terminal_on_life_loss:
             return False
-        before, episode.lives = episode.lives, int(info.get("lives", info.get("ale.lives", 0)))
+        before = episode.lives
+        episode.lives = int(info.get("lives", info.get("ale.lives", before)))
         return episode.lives < before
 
     def _finite(self, reward: Any, source: str) -> float:

@@ -21,7 +21,7 @@ _PROCESSORS: dict[str, Any] = {
 }
 
 
-def save(agent: Any, path: PathLike, include_memory: bool) -> None:
+def save(agent: Any, path: PathLike, include_memory: bool, notes: dict[str, Any]) -> None:
     trainer, learner = agent._trainer, agent._learner
     parts = {
         "processor": _describe_processor(agent.processor),
@@ -34,6 +34,7 @@ def save(agent: Any, path: PathLike, include_memory: bool) -> None:
     }
     state = {
         "written_by": __version__,
+        "notes": notes,
         "settings": agent.get_config(),
         "parts": {name: part for name, part in parts.items() if part is not None},
         "metrics": [name for name in learner.metrics if name in NAMED_METRICS],

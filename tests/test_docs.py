@@ -28,12 +28,23 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.filterwarnings("ignore:No update ran", "ignore:Nothing is shown")
-@pytest.mark.parametrize("name", ["README.md", "docs/agent.md", "docs/own-environment.md", "docs/memories.md", "docs/checkpoints.md"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "README.md",
+        "docs/agent.md",
+        "docs/own-environment.md",
+        "docs/memories.md",
+        "docs/checkpoints.md",
+    ],
+)
 def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(variable, raising=False)
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL))
+    code = "\n".join(
+        re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL)
+    )
     names = {}
     exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=200", code), names)
     assert isinstance(names["agent"], RainbowAgent)

@@ -3,10 +3,12 @@
 import inspect
 import math
 import statistics
+from pathlib import Path
 from typing import Any
 
 from rl.callbacks import Callback
 
+from rainbow_keras import checkpoint
 from rainbow_keras.checks import Real, Whole
 from rainbow_keras.files import PathLike
 
@@ -50,6 +52,11 @@ class Evaluation(Callback):
         if training is testing:
             raise ValueError("Evaluation would reset the training env. Give it a second env.")
         inspect.signature(self.model.test).bind(self._test_env, **self._arguments)  # fail early
+        if self.model.step and self._best_path is not None and Path(self._best_path).exists():
+            # A resumed run must beat its own earlier best before replacing it.
+            with checkpoint.read(self._best_path, skip=("memory", "learner")) as saved:
+                if saved["settings"]["seed"] == self.model.config.seed:
+                    self.best_score = saved["notes"].get("mean_score", self.best_score)
 
     def on_step_end(self, step: int, logs: Any = None) -> None:
         agent = self.model
@@ -62,6 +69,6 @@ class Evaluation(Callback):
         if mean > self.best_score:
             self.best_score = mean
             if self._best_path is not None:
-                agent.save(self._best_path, include_memory=False)
+                agent.save(self._best_path, include_memory=False, notes={"mean_score": mean})
         if mean >= self._stop_at:
             agent.stop_training = True

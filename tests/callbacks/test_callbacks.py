@@ -50,6 +50,14 @@ def test_evaluation_leaves_training_alone_and_keeps_the_best(tmp_path):
     assert np.mean(replayed) == pytest.approx(max(scores)) == evaluation.best_score
 
 
+def test_a_resumed_run_does_not_replace_its_best_with_worse(tmp_path):
+    agent, path = small_agent(), tmp_path / "best"
+    for length, best_step in [(3, 5), (2, 5), (4, 15)]:  # a longer episode scores more
+        callback = Evaluation(Counting([length]), interval=5, nb_episodes=1, best_path=path)
+        agent.fit(Counting(), 5, callbacks=[callback], verbose=0)
+        assert RainbowAgent.load(path).step == best_step
+
+
 def test_evaluation_refuses_the_training_env_and_wrong_arguments():
     env = Counting()
     with pytest.raises(ValueError, match="second env"):

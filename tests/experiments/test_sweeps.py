@@ -6,7 +6,7 @@ import pytest
 from runs import QUICK, episodes
 from toys import run_python, same_weights
 
-from rainbow_keras.experiments import load_agent, sweep, train
+from rainbow_keras.experiments import load_agent, resume, sweep, train
 
 COUNTING, CRASHES, RAISES = (f"troubled:{name}-v0" for name in ("Counting", "Crashes", "Raises"))
 
@@ -64,19 +64,22 @@ def test_a_mistake_creates_nothing(tmp_path, arguments, message):
 
 
 ON_RAY = """
-import json, os, sys, psutil
-from runs import QUICK
-from rainbow_keras.experiments import ray_cluster, sweep
+import json, os, subprocess, sys, psutil
+from runs import QUICK_FLAGS
+from rainbow_keras.experiments import ray_cluster
 
 with ray_cluster._connected("local", 2) as ray:
-    vary = {"env": ["CartPole-v1", "troubled:Raises-v0"]}
-    options = {"seeds": 1, "steps": 60, "verbose": 0} | QUICK
-    results = sweep("dqn", sys.argv[1], vary=vary, ray="local", **options)
+    command = [sys.executable, "-m", "rainbow_keras", "sweep", "dqn", "--out", sys.argv[1]]
+    command += ["--seeds=1", "--steps=60", "--vary=env=CartPole-v1,troubled:Raises-v0"]
+    command += ["--ray", ray.get_runtime_context().gcs_address, *QUICK_FLAGS]
+    loopback = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    sweep = subprocess.run(command, env=loopback, capture_output=True, text=True)
     children = psutil.Process().children(recursive=True)
-    sockets = [c for child in children for c in child.net_connections()]
-    homes = {c.environ()["HOME"] for c in children if "dashboard" in " ".join(c.cmdline())}
+    alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+    sockets = [socket for child in alive for socket in child.net_connections()]
+    homes = {child.environ()["HOME"] for child in alive}
     print(json.dumps({
-        "results": list(results.values()),
+        "output": sweep.stdout + sweep.stderr,
         "addresses": sorted({a.ip for c in sockets for a in (c.laddr, c.raddr) if a}),
         "bootstrapped": [os.path.exists(f"{home}/ray_bootstrap_config.yaml") for home in homes],
     }))
@@ -85,15 +88,17 @@ with ray_cluster._connected("local", 2) as ray:
 
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
 def test_ray_resumes_a_run_brings_it_back_and_stays_on_loopback(tmp_path):
-    run, local = tmp_path / "sweep" / "env=CartPole-v1" / "seed-0", tmp_path / "local"
+    run, twin = tmp_path / "sweep" / "env=CartPole-v1" / "seed-0", tmp_path / "twin"
     train("dqn", run, env="CartPole-v1", steps=35, verbose=0, **QUICK)
-    shutil.copytree(run, local / "dqn" / "seed-0")
+    shutil.copytree(run, twin)
     report = json.loads(run_python("-c", ON_RAY, tmp_path / "sweep")[0])
-    assert report["results"] == [None, "the env broke"]
+    assert "FAILED: the env broke" in report["output"]
+    assert "1 of 2 runs failed" in report["output"]
+    assert report["addresses"]
     assert set(report["addresses"]) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-    assert all(report["bootstrapped"])  # which is what turns cloud detection off
+    assert report["bootstrapped"] == [True]  # which is what turns cloud detection off
     assert str(run) not in (run / "log.txt").read_text()  # it ran in a folder of its own
 
-    (twin,) = quick(local, seeds=1)
+    resume(twin, steps=60, verbose=0)
     assert episodes(run) == episodes(twin)
     assert same_weights(load_agent(run).model, load_agent(twin).model)

@@ -1,4 +1,7 @@
-"""Peak RAM while a million 84x84 transitions are saved and loaded. Needs 8 GB of RAM and disk."""
+"""RAM for a million 84x84 transitions: in each memory, and while one is saved and loaded.
+
+It needs Linux, and 8 GB of RAM and of disk.
+"""
 
 import argparse
 import resource
@@ -6,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -17,17 +19,16 @@ SIZE, EPISODE = 1_000_000, 500
 
 
 def peak() -> float:
-    """In bytes, on Linux."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def save(path: Path) -> None:
+def fill(memory_type: str) -> RainbowAgent:
     agent = RainbowAgent(
         input_shape=(84, 84),
         enable_image_layer=True,
         nb_actions=4,
         window_length=4,
-        memory_type="per_proportional",
+        memory_type=memory_type,
         memory_max_size=SIZE,
     )
     empty, frame = peak(), np.ones((84, 84), np.uint8)
@@ -36,13 +37,20 @@ def save(path: Path) -> None:
         for _ in range(EPISODE):
             writer.append(0, 0.0, frame)
         writer.close()
-    print(f"Filled: peak {peak() / 1e9:.2f} GB, {(peak() - empty) / SIZE:.0f} bytes a transition")
+    print(
+        f"{memory_type}: peak {peak() / 1e9:.2f} GB, {(peak() - empty) / SIZE:.0f} B a transition"
+    )
+    return agent
+
+
+def save(path: str) -> None:
+    agent = fill("per_proportional")
     start = time.perf_counter()
     agent.save(path)
     print(f"Saved in {time.perf_counter() - start:.0f} s: peak {peak() / 1e9:.2f} GB")
 
 
-def load(path: Path) -> None:
+def load(path: str) -> None:
     start = time.perf_counter()
     size = len(RainbowAgent.load(path).memory)
     print(f"Loaded {size:,} in {time.perf_counter() - start:.0f} s: peak {peak() / 1e9:.2f} GB")
@@ -52,9 +60,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--phase", nargs=2, help=argparse.SUPPRESS)
     if phase := parser.parse_args().phase:
-        {"save": save, "load": load}[phase[0]](Path(phase[1]))
+        globals()[phase[0]](phase[1])
     else:
         with tempfile.TemporaryDirectory() as folder:
-            for name in ("save", "load"):  # a process each, since a peak never goes down
-                command = [sys.executable, __file__, "--phase", name, f"{folder}/agent.rainbow"]
-                subprocess.run(command, check=True)
+            phases = [("fill", name) for name in ("replay", "per_greedy", "per_rankbase")]
+            phases += [(name, f"{folder}/agent.rainbow") for name in ("save", "load")]
+            for phase in phases:  # a process each, since a peak never goes down
+                subprocess.run([sys.executable, __file__, "--phase", *phase], check=True)
