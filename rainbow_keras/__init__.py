@@ -12,6 +12,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 if TYPE_CHECKING:
     from rainbow_keras.agent import RainbowAgent
     from rainbow_keras.compat import DQNAgent
+    from rainbow_keras.envs.atari import AtariEnvs
+    from rainbow_keras.envs.game_wrapper import GameWrapper, process_frame
     from rainbow_keras.envs.make import make_env
     from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
     from rainbow_keras.envs.processors import DiscreteActionProcessor
@@ -32,10 +34,12 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "AtariEnvs",
     "BoltzmannQPolicy",
     "DQNAgent",
     "DiscreteActionProcessor",
     "EpsGreedyQPolicy",
+    "GameWrapper",
     "GreedyQPolicy",
     "LinearAnnealedPolicy",
     "NoisyDense",
@@ -48,12 +52,15 @@ __all__ = [
     "ReplayMemory",
     "Sampler",
     "make_env",
+    "process_frame",
 ]
 
 # Names load on first use, so that the memories and the command line start without TensorFlow.
 _HOMES = {
     "agent": ["RainbowAgent"],
     "compat": ["DQNAgent"],
+    "envs.atari": ["AtariEnvs"],
+    "envs.game_wrapper": ["GameWrapper", "process_frame"],
     "envs.make": ["make_env"],
     "envs.pendulum": ["PendulumProcessorForDQN"],
     "envs.processors": ["DiscreteActionProcessor"],

@@ -58,6 +58,9 @@ class Actor:
                 self._decisions[lane] = Decision(action, self._windows[lane, -1, ...])
         return [self._decision(lane).action for lane in lanes]
 
+    def catch_up(self) -> None:
+        """Does what need not be done before the env gets its actions."""
+
     def observe(
         self, lane: int, reward: float, observation: Any, mask: Mask, terminal: bool
     ) -> None:

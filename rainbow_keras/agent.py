@@ -15,7 +15,7 @@ from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
 from rainbow_keras.config import SETTING_NAMES, Config, canonical
-from rainbow_keras.envs.lanes import as_lanes, copied
+from rainbow_keras.envs.lanes import as_env, as_lanes, copied
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
 from rainbow_keras.hand_loop import HandLoop
@@ -86,7 +86,8 @@ class RainbowAgent(rl.core.Agent):
     @classmethod
     def for_env(cls, env: Any, **changes: Any) -> Self:
         """A compiled, full Rainbow for this env. `changes` are any constructor arguments."""
-        as_lanes(env)
+        env = as_env(env)
+        as_lanes(env)  # refuses what is no env
         agent = cls(**defaults.settings_for(env, changes))
         agent.compile()
         return agent
@@ -124,6 +125,7 @@ class RainbowAgent(rl.core.Agent):
         rules = Rules(
             action_repetition, nb_max_start_steps, start_step_policy, nb_max_episode_steps
         )
+        env = as_env(env)
         listeners = [*(callbacks or ()), *(viewer(env) if visualize else ())]
         if verbose:
             listeners.append(TrainProgress(log_interval, every_episode=verbose > 1))
@@ -153,6 +155,7 @@ class RainbowAgent(rl.core.Agent):
         )
         if seed is None:
             seed = draw_seed(generator(self.config.seed, "test"))
+        env = as_env(env)
         listeners = [*(callbacks or ()), *(viewer(env) if visualize else ())]
         if verbose:
             listeners.append(TestProgress())
@@ -163,6 +166,7 @@ class RainbowAgent(rl.core.Agent):
         self, env: Any, path: PathLike, *, seed: int | None = None, nb_max_steps: int = 1_000
     ) -> Gif:
         """Plays one episode into a GIF. A notebook shows the result."""
+        env = as_env(env)
         recorder = Recorder(env, path)
         limit = nb_max_steps if as_lanes(env).can_cut_episodes else None
         self.test(env, 1, 1, [recorder], False, nb_max_episode_steps=limit, verbose=0, seed=seed)

@@ -12,7 +12,13 @@ from rainbow_keras.learning.feeding import Feeder, check_q_output, with_inputs
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.networks import Builder
 from rainbow_keras.observations import Codec, Field
-from rainbow_keras.policies import EpsGreedyQPolicy, GreedyQPolicy, LinearAnnealedPolicy, Policy
+from rainbow_keras.policies import (
+    EpsGreedyQPolicy,
+    GreedyQPolicy,
+    LinearAnnealedPolicy,
+    Policy,
+    ScheduledEpsilon,
+)
 from rainbow_keras.seeding import generator
 
 
@@ -79,6 +85,8 @@ def make_learner(
 def default_policy(config: Config) -> Policy:
     if config.enable_noisynet:
         return GreedyQPolicy()  # the noise explores
+    if config.epsilon_schedule is not None:
+        return ScheduledEpsilon(config.epsilon_schedule)
     start, end = config.initial_epsilon, config.final_epsilon
     return LinearAnnealedPolicy(
         EpsGreedyQPolicy(), "eps", start, end, 0.0, config.exploration_steps

@@ -213,9 +213,10 @@ def _report(folder: str, summary: dict[str, Any]) -> None:
 
 def _describe_test(test: dict[str, Any]) -> str:
     scores, seed = test["scores"], test["seed"]
+    switches = "".join(f"; {key}={value}" for key, value in test.get("game", {}).items())
     return (
         f"Test score: {test['mean']:.1f} (raw mean over reset seeds {seed} to "
-        f"{seed + len(scores) - 1}; lowest {min(scores):.1f}, highest {max(scores):.1f})"
+        f"{seed + len(scores) - 1}; lowest {min(scores):.1f}, highest {max(scores):.1f}{switches})"
     )
 
 

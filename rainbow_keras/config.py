@@ -1,6 +1,8 @@
 """Every setting of the agent, with its range and default. A "step" is one step of one env."""
 
 import dataclasses
+import itertools
+import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,12 +19,41 @@ DUELING_TYPES = ("avg", "max", "naive")
 ENCODERS = {
     "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
     "nature_same": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),  # the article's: "same" padding
+    "data_efficient": ((32, 5, 5), (64, 5, 5)),
     "small": ((16, 8, 4), (32, 4, 2)),
 }
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
 _FRACTION = Real(0, 1)
 _POSITIVE = Real(0, above=True)
+
+
+def _encoder(name: str, value: Any) -> str | tuple[tuple[int, ...], ...]:
+    if isinstance(value, str):
+        return OneOf(tuple(ENCODERS))(name, value)
+    rows = _rows(name, value, "[filters, kernel size, stride]", 3)
+    return tuple(sizes(name, row) for row in rows)
+
+
+def _schedule(name: str, value: Any) -> tuple[tuple[int, float], ...]:
+    rows = _rows(name, value, "[step, epsilon]", 2)
+    points = tuple(
+        (Whole(0)(f"A step in {name}", s), _FRACTION(f"An epsilon in {name}", e)) for s, e in rows
+    )
+    if any(a[0] >= b[0] for a, b in itertools.pairwise(points)):
+        raise ValueError(f"The steps in {name} must rise; got {value!r}.")
+    return points
+
+
+def _rows(name: str, value: Any, form: str, width: int) -> Any:
+    lists = tuple | list
+    if not (
+        isinstance(value, lists)
+        and value
+        and all(isinstance(r, lists) and len(r) == width for r in value)
+    ):
+        raise ValueError(f"{name} must be a list of {form}; got {value!r}.")
+    return value
 
 
 def _setting(default: Any, check: Callable[[str, Any], Any], optional: bool = False) -> Any:
@@ -46,7 +77,7 @@ class Config:
 
     # The network
     enable_image_layer: bool = _setting(False, flag)
-    image_encoder: str = _setting("nature_same", OneOf(tuple(ENCODERS)))
+    image_encoder: str | tuple[tuple[int, ...], ...] = _setting("nature_same", _encoder)
     invert_image: bool = _setting(False, flag)
     hidden_layers: tuple[int, ...] = _setting((), sizes)
     layer_norm: bool = _setting(False, flag)
@@ -82,6 +113,7 @@ class Config:
     initial_epsilon: float = _setting(1.0, _FRACTION)
     final_epsilon: float = _setting(0.1, _FRACTION)
     exploration_steps: int = _setting(10_000, Whole(0))  # steps
+    epsilon_schedule: tuple[tuple[int, float], ...] | None = _setting(None, _schedule)
 
     # The memory
     memory_type: str = _setting("replay", OneOf(MEMORY_TYPES))
@@ -132,10 +164,7 @@ class Config:
 
     def to_settings(self) -> dict[str, Any]:
         """The settings as JSON would hold them."""
-        return {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, value in dataclasses.asdict(self).items()
-        }
+        return json.loads(json.dumps(dataclasses.asdict(self)))
 
 
 SETTING_NAMES = frozenset(field.name for field in dataclasses.fields(Config))

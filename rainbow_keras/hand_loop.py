@@ -22,7 +22,9 @@ class HandLoop:
             self.actor.end(0)
             self.actor.begin(0, observation, mask)
         self._running, self._reward = True, None
-        return self.actor.act([0])[0]
+        (action,) = self.actor.act([0])
+        self.actor.catch_up()
+        return action
 
     def backward(self, reward: float, terminal: bool) -> list[float]:
         if not self._running or self._reward is not None:

@@ -104,7 +104,8 @@ class Loop:
         for episode, action in zip(episodes, self._env_actions, strict=True):
             if episode.is_reset:
                 episode.callbacks.emit("on_action_begin", action)
-        for lane, outcome in enumerate(self.lanes.step(self._env_actions)):
+        outcomes = self.lanes.step(self._env_actions, meanwhile=self._actor.catch_up)
+        for lane, outcome in enumerate(outcomes):
             if lane and should_stop():
                 return
             if outcome is not None:

@@ -123,9 +123,29 @@ class LinearAnnealedPolicy(Policy):
         return {"inner_policy": describe(self.inner_policy)} | {n: getattr(self, n) for n in names}
 
 
+class ScheduledEpsilon(EpsGreedyQPolicy):
+    """Epsilon along straight lines between (step, epsilon) points."""
+
+    def __init__(self, points: Any) -> None:
+        self.points = [list(point) for point in points]
+
+    @property
+    def eps(self) -> float:  # type: ignore[override]
+        return float(np.interp(self.agent.step, *zip(*self.points, strict=True)))
+
+    def get_config(self) -> dict[str, Any]:
+        return {"points": self.points}
+
+
 _BUILT_IN: dict[str, type[Policy]] = {
     kind.__name__: kind
-    for kind in (GreedyQPolicy, EpsGreedyQPolicy, BoltzmannQPolicy, LinearAnnealedPolicy)
+    for kind in (
+        GreedyQPolicy,
+        EpsGreedyQPolicy,
+        BoltzmannQPolicy,
+        LinearAnnealedPolicy,
+        ScheduledEpsilon,
+    )
 }
 
 

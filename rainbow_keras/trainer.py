@@ -54,11 +54,12 @@ class Trainer(Actor):
 
     def act(self, lanes: list[int]) -> list[int]:
         self._metrics = None
-        actions = super().act(lanes)
+        return super().act(lanes)
+
+    def catch_up(self) -> None:
         while self._is_due():
             batch, states, table = self._sample()
             self._learn_from(batch, self.learner.update(states, table))
-        return actions
 
     def end(self, lane: int) -> None:
         super().end(lane)

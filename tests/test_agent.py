@@ -139,6 +139,8 @@ def test_a_narrow_c51_support_gets_one_warning_and_a_wide_one_none():
         ({"memory_max_size": 4}, "below batch_size=8"),
         ({"memory": PERRankBaseMemory(4)}, "below batch_size=8"),
         ({"dence_units_num": 9}, "give only one"),
+        ({"epsilon_schedule": [[5, 1], [5, 0]]}, "must rise"),
+        ({"image_encoder": [[16, 8]]}, "filters, kernel size, stride"),
         ({"v_min": 10}, "below v_max"),
         ({"target_model_update": 2.5}, "soft rate"),
         ({"per_eviction": "lowest"}, "per_greedy"),
@@ -157,6 +159,13 @@ def test_settings_can_be_read_but_not_changed_to_no_effect():
     assert (agent.gamma, agent.nb_actions) == (0.5, 3)
     with pytest.raises(AttributeError, match="gamma is fixed"):
         agent.gamma = 0.9
+
+
+def test_an_epsilon_schedule_joins_its_points():
+    agent = small_agent(epsilon_schedule=[[10, 1], [20, 0.2], [120, 0.1]])
+    for step, epsilon in [(0, 1), (15, 0.6), (70, 0.15), (999, 0.1)]:
+        agent.step = step
+        assert agent.epsilon == pytest.approx(epsilon)
 
 
 def test_training_needs_compile():

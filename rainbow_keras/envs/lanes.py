@@ -6,7 +6,7 @@ last observation, and the next one begins only through `start`.
 
 import contextlib
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -52,7 +52,8 @@ class SingleLane:
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         return result if has_info else (result, {})
 
-    def step(self, actions: list[Any]) -> list[Outcome | None]:
+    def step(self, actions: list[Any], meanwhile: Callable[[], None]) -> list[Outcome | None]:
+        meanwhile()
         result = self._env.step(actions[0])
         if len(result) == 5:
             return [Outcome(*result)]
@@ -96,7 +97,7 @@ class VectorLanes:
         options = {"reset_mask": np.arange(self.size) == lane}
         return self._split(*self._env.reset(options=options))[lane]
 
-    def step(self, actions: list[Any]) -> list[Outcome | None]:
+    def step(self, actions: list[Any], meanwhile: Callable[[], None]) -> list[Outcome | None]:
         """One outcome per lane, or None where the step only reset the lane."""
         space = self._env.single_action_space
         if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
@@ -104,7 +105,7 @@ class VectorLanes:
             batch = concatenate(space, actions, empty)
         else:
             batch = np.array(actions, space.dtype)
-        observations, rewards, terminated, truncated, infos = self._env.step(batch)
+        observations, rewards, terminated, truncated, infos = self._step(batch, meanwhile)
         infos = dict(infos)
         last_observations = infos.pop("final_obs", None)
         last_infos = infos.pop("final_info", None)
@@ -127,6 +128,19 @@ class VectorLanes:
             )
         return outcomes
 
+    def _step(self, batch: Any, meanwhile: Callable[[], None]) -> Any:
+        """Atari's emulators run in their own threads, so other work can overlap their step."""
+        env: Any = self._env
+        if not hasattr(env, "send"):
+            meanwhile()
+            return env.step(batch)
+        env.send(batch)
+        try:
+            meanwhile()
+        finally:
+            result = env.recv()  # or the env would be left in the middle of a step
+        return result
+
     def _split(self, observations: Any, infos: Mapping[str, Any]) -> list[Start]:
         # Copied, because an env may reuse its buffer while a start waits in `_ready`.
         if isinstance(observations, np.ndarray):
@@ -145,6 +159,11 @@ def as_lanes(env: Any) -> Lanes:
     if not (hasattr(env, "reset") and hasattr(env, "step")):
         raise TypeError(f"Expected an env, such as gymnasium.make('CartPole-v1'); got {env!r}.")
     return SingleLane(env)
+
+
+def as_env(env: Any) -> Any:
+    """The env within a `GameWrapper`, or any other env as it is."""
+    return env.as_env() if hasattr(type(env), "as_env") else env
 
 
 def cannot_cut(cause: str) -> str:

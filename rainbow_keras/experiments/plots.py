@@ -1,6 +1,7 @@
 """What goes into a plot: runs grouped by their settings, other curves, and final scores."""
 
 import csv
+import dataclasses
 import os
 import warnings
 from collections import defaultdict
@@ -41,6 +42,7 @@ def plot(
     compare: PathLike | Sequence[PathLike] = (),
     smooth: int | None = None,
     title: str | None = None,
+    note: str = "",
 ) -> str:
     """Plots runs to a PNG or SVG file. Runs that differ only in their seed form a group.
 
@@ -52,6 +54,7 @@ def plot(
         y: "score" (raw) or "reward" (after the processor, as the Rainbow article plots it).
         compare: files with other curves to lay on top.
         smooth: episodes in the moving average; by default a 25th of a run.
+        note: small print under the title, such as the protocols of the compared curves.
     """
     _check(out, x, y, smooth)
     others = _other_curves(compare, x, y)
@@ -65,7 +68,7 @@ def plot(
     if not loaded:
         raise ValueError("None of the runs has finished an episode yet.")
     chart = _chart(loaded, x, y, smooth, title, others)
-    chart.save(out)
+    dataclasses.replace(chart, caption=f"{chart.caption}\n{note}".strip()).save(out)
     beside = Path(out).with_suffix(".scores.csv")
     with atomic(beside) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows(chart.table)

@@ -1,29 +1,12 @@
-"""Named experiments. Each is defined here and nowhere else."""
+"""Named experiments. Each is defined once: here, or in atari_presets.py."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
-ARTICLE = "the Rainbow article's"
-OURS = "ours"
-
-
-@dataclass(frozen=True)
-class Preset:
-    """`settings` are `RainbowAgent` arguments; with no `env`, changes to `for_env`'s defaults."""
-
-    description: str
-    origin: str  # whose settings these are
-    steps: int
-    env: str | None = None
-    nb_envs: int = 1
-    processor: str | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-
+from rainbow_keras.experiments.atari_presets import ATARI_PRESETS
+from rainbow_keras.experiments.preset import OURS, Preset
 
 PRESETS = {
     "pendulum-vector": Preset(
         "Pendulum from its angle and velocity",
-        origin=ARTICLE,
+        origin="the Rainbow article's",
         steps=100_000,
         env="Pendulum-v1",
         processor="pendulum-vector",
@@ -101,4 +84,5 @@ PRESETS = {
         },
     ),
     "rainbow": Preset("RainbowAgent.for_env's full Rainbow, for any env", OURS, steps=50_000),
+    **ATARI_PRESETS,
 }

@@ -1,6 +1,7 @@
 """A recipe: a preset with the user's changes, which is all that decides a run."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,15 @@ _RUN_NUMBERS = {
     "nb_max_episode_steps": 0,
     "action_bins": 2,
 }
-RUN_KEYS = ("env", *_RUN_NUMBERS)
+_GAME_KEYS = (
+    "noop_max",
+    "sticky_actions",
+    "fire_after_life_loss",
+    "max_idle_steps",
+    "frame_size",
+    "crop",
+)
+RUN_KEYS = ("env", *_RUN_NUMBERS, *_GAME_KEYS)
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,8 @@ class Recipe:
     test_episodes: int = 100  # played when training ends
     nb_max_episode_steps: int = 0  # 0 leaves it to the env
     action_bins: int = 5  # per dimension of a Box action
+    emulator: str | None = None
+    game: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def make(cls, name: str, changes: Mapping[str, Any]) -> "Recipe":
@@ -46,22 +57,28 @@ class Recipe:
         env = settings.pop("env", preset.env)
         if not isinstance(env, str):
             raise ValueError(f"The preset {name!r} needs an env's id, such as --env CartPole-v1.")
-        if preset.env and env.rpartition("-v")[0] != preset.env.rpartition("-v")[0]:
+        own_env = preset.env if preset.processor else None
+        if own_env and env.rpartition("-v")[0] != own_env.rpartition("-v")[0]:
             raise ValueError(f"The preset {name!r} is for {preset.env}. For {env}, use 'rainbow'.")
-        numbers = {"steps": preset.steps, "nb_envs": preset.nb_envs}
+        game = {key: settings.pop(key) for key in _GAME_KEYS if key in settings}
+        if unused := game.keys() - preset.game.keys():
+            raise ValueError(f"The preset {name!r} has no Atari switch {min(unused)!r}.")
+        numbers = {key: getattr(preset, key) for key in _RUN_NUMBERS if hasattr(preset, key)}
         for key, least in _RUN_NUMBERS.items():
             if key in settings:
                 numbers[key] = Whole(least)(key, settings.pop(key))
         settings = preset.settings | settings
-        base = {} if preset.env else {"nb_actions": 1, **RAINBOW}
+        base = {"nb_actions": 1} | ({} if preset.env else RAINBOW)
         checked = Config.from_settings(base | settings).to_settings()
         settings = {key: checked[key] for key in settings}
         return cls(
             name,
-            preset.env or env,
+            own_env or env,
             settings=settings,
             for_env=not preset.env,
             processor=preset.processor,
+            emulator=preset.emulator,
+            game=json.loads(json.dumps(preset.game | game)),
             **numbers,
         )
 
@@ -70,4 +87,5 @@ class Recipe:
 
     def flat(self) -> dict[str, Any]:
         """Every choice under the key that changes it."""
-        return {key: getattr(self, key) for key in ("preset", *RUN_KEYS)} | self.settings
+        own = {key: getattr(self, key) for key in ("preset", "env", *_RUN_NUMBERS)}
+        return own | self.game | self.settings

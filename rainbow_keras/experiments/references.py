@@ -1,6 +1,6 @@
-"""Reference lines for plots. benchmarks/references.py computes these scores."""
+"""Reference lines for plots. benchmarks/references.py computes `SCORES`."""
 
-TEST_SEED = 1_000  # every score here is a mean over the reset seeds 1000 to 1099
+TEST_SEED = 1_000  # each of SCORES is a mean over the reset seeds 1000 to 1099
 
 SCORES: dict[str, dict[str, float]] = {
     "Pendulum-v1": {"optimum": -143.9, "random policy": -1_263.8},
@@ -8,8 +8,11 @@ SCORES: dict[str, dict[str, float]] = {
     "Acrobot-v1": {"random policy": -500.0},
 }
 
+# Published, not computed here: from the table in DeepMind's dqn_zoo.
+PUBLISHED = {"ALE/Breakout-v5": {"human": 30.5, "random policy": 1.7}}
+
 
 def lines(env: str | None, pendulum_scale: bool = False) -> dict[str, float]:
     """`pendulum_scale` converts to the Rainbow article's rewards, summed over 200 steps."""
-    scores = SCORES.get(env or "", {})
+    scores = (SCORES | PUBLISHED).get(env or "", {})
     return {name: 200 + score / 11 if pendulum_scale else score for name, score in scores.items()}

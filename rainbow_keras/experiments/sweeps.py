@@ -122,11 +122,16 @@ def _require_compatible(folder: RunFolder, recipe: Recipe) -> None:
 
 def _require_envs(recipes: dict[Path, Recipe]) -> None:
     """A wrong id shared by every run is a mistake in the command, and should create no folders."""
+    from rainbow_keras.envs.atari import rom_name
     from rainbow_keras.envs.make import make_env
 
-    env_ids = {recipe.env for recipe in recipes.values()}
-    if len(env_ids) == 1:
-        make_env(env_ids.pop()).close()
+    first, *rest = recipes.values()
+    if any(recipe.env != first.env for recipe in rest):
+        return
+    if first.emulator is None:
+        make_env(first.env).close()
+    else:
+        rom_name(first.env)
 
 
 def _outcome(run: Path, failure: str | None) -> str:

@@ -3,7 +3,6 @@
 TensorFlow is imported inside the functions, so that a mistake is reported before it loads.
 """
 
-import contextlib
 import dataclasses
 import statistics
 from collections.abc import Sequence
@@ -39,9 +38,9 @@ def train(
     recipe = Recipe.make(preset, changes)
     folder = RunFolder(out)
     folder.require_free(overwrite)
-    with _training_env(recipe) as env:
-        from rainbow_keras.experiments.building import new_agent
+    from rainbow_keras.experiments.building import new_agent, new_env
 
+    with new_env(recipe, recipe.nb_envs) as env:
         agent = new_agent(recipe, env)  # first, so that a mistake leaves the folder as it was
         with folder.locked():
             folder.require_free(overwrite)
@@ -71,9 +70,9 @@ def resume(
             recipe = dataclasses.replace(recipe, steps=int(steps))
         if folder.is_finished(recipe.steps):
             return folder.read_summary()
-        with _training_env(recipe) as env:
-            from rainbow_keras.experiments.building import new_agent
+        from rainbow_keras.experiments.building import new_agent, new_env
 
+        with new_env(recipe, recipe.nb_envs) as env:
             agent = load_agent(run, include_memory=True) if reached else new_agent(recipe, env)
             folder.update(recipe=recipe.to_json())
             return _run(folder, recipe, env, agent, callbacks, verbose)
@@ -92,14 +91,19 @@ def load_agent(run: PathLike, *, include_memory: bool = False) -> "RainbowAgent"
 
 
 def evaluate(
-    run: PathLike, *, episodes: int = 100, seed: int = TEST_SEED, video: PathLike | None = None
+    run: PathLike,
+    *,
+    episodes: int = 100,
+    seed: int = TEST_SEED,
+    video: PathLike | None = None,
+    visualize: bool = False,
 ) -> dict[str, Any]:
     """The raw `scores` of greedy episodes, and their `mean`. Episode i is reset with `seed + i`.
 
-    `video` names a GIF to write of the first episode.
+    `video` names a GIF to write of the first episode. `visualize` shows them all as they play.
     """
     episodes, seed = Whole()("episodes", episodes), Whole(0)("seed", seed)
-    return _score(load_agent(run), RunFolder(run).recipe(), episodes, seed, video)
+    return _score(load_agent(run), RunFolder(run).recipe(), episodes, seed, video, visualize)
 
 
 def _run(
@@ -115,7 +119,7 @@ def _run(
 
     folder.summary.unlink(missing_ok=True)
     folder.drop_episodes_after(agent.step)
-    folder.update(agent=agent.get_config(), frames_per_step=frames_per_step(env))
+    folder.update(agent=agent.get_config(), frames_per_step=frames_per_step(recipe, env))
     folder.note_machine()
     if agent.step < recipe.steps:
         # The log comes first, so that no checkpoint is ever ahead of it.
@@ -147,27 +151,27 @@ def _run(
 
 
 def _score(
-    agent: "RainbowAgent", recipe: Recipe, episodes: int, seed: int, video: PathLike | None = None
+    agent: "RainbowAgent",
+    recipe: Recipe,
+    episodes: int,
+    seed: int,
+    video: PathLike | None = None,
+    visualize: bool = False,
 ) -> dict[str, Any]:
-    from rainbow_keras.envs.make import make_env
-    from rainbow_keras.experiments.building import test_step_limit
+    from rainbow_keras.experiments.building import new_env, test_step_limit
 
     if not episodes:
         return {}
-    with make_env(recipe.env) as env:
-        if video is not None:
+    if video is not None:
+        with new_env(recipe, filmed=True) as env:
             agent.record(env, video, seed=seed)
+    with new_env(recipe, filmed=visualize) as env:
         limit = test_step_limit(recipe, env)
         history = agent.test(
-            env, episodes, visualize=False, verbose=0, nb_max_episode_steps=limit, seed=seed
+            env, episodes, visualize=visualize, verbose=0, nb_max_episode_steps=limit, seed=seed
         )
     if history.interrupted:
         raise KeyboardInterrupt
     scores = history.history["episode_score"]
-    return {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
-
-
-def _training_env(recipe: Recipe) -> contextlib.closing[Any]:
-    from rainbow_keras.envs.make import make_env
-
-    return contextlib.closing(make_env(recipe.env, recipe.nb_envs))
+    test = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
+    return test | ({"game": recipe.game} if recipe.emulator else {})

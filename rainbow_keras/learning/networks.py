@@ -72,7 +72,7 @@ class Builder:
         elif scale != 1:
             x = layers.Rescaling(scale)(x)
         encoder = self._config.image_encoder
-        for filters, kernel, stride in ENCODERS[encoder]:
+        for filters, kernel, stride in ENCODERS[encoder] if isinstance(encoder, str) else encoder:
             padded = encoder == "nature_same" or min(x.shape[1:3]) < kernel
             x = layers.Conv2D(
                 filters,

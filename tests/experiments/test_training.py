@@ -33,12 +33,23 @@ def test_a_run_folder_describes_itself(tmp_path):
     assert (tmp_path / "reward.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", [name for name in PRESETS if not PRESETS[name].emulator])
 def test_every_preset_trains_and_pendulum_gets_its_actions_discretised(tmp_path, name):
     quick(tmp_path, 48, name, "Pendulum-v1", test_episodes=0)
     agent = load_agent(tmp_path)
     assert agent.nb_updates > 0
     assert agent.nb_actions == 5
+
+
+@pytest.mark.parametrize("name", [name for name in PRESETS if PRESETS[name].emulator])
+def test_every_atari_preset_trains_on_another_game_and_records_its_switches(tmp_path, name):
+    changes = {"test_episodes": 1, "nb_max_episode_steps": 30, "sticky_actions": 0.25}
+    summary = quick(tmp_path, 64, name, "ALE/Pong-v5", **changes)
+    agent = load_agent(tmp_path)
+    assert (agent.nb_actions, agent.nb_updates > 0) == (6, True)
+    assert summary["test"]["game"] == PRESETS[name].game | {"sticky_actions": 0.25}
+    assert evaluate(tmp_path, episodes=1, video=tmp_path / "play.gif") == summary["test"]
+    assert json.loads((tmp_path / "run.json").read_text())["frames_per_step"] == 4
 
 
 def test_nothing_is_overwritten_unasked(tmp_path):

@@ -1,0 +1,34 @@
+"""Score a trained agent on whole games, and watch one."""
+
+import argparse
+from pathlib import Path
+
+from rainbow_keras import experiments
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument(
+    "run",
+    nargs="?",
+    type=Path,
+    default=Path(__file__).parent / "pretrained" / "breakout",
+    help="a run folder; by default the agent that ships with the examples",
+)
+parser.add_argument("--games", type=int, default=5)
+parser.add_argument("--seed", type=int, default=1000)
+parser.add_argument("--gif", type=Path, default=Path("runs/breakout.gif"))
+parser.add_argument("--window", action="store_true", help="watch the games live, and write no GIF")
+options = parser.parse_args()
+
+# The run folder records the preprocessing, so the agent sees what it was trained on.
+test = experiments.evaluate(
+    options.run,
+    episodes=options.games,
+    seed=options.seed,
+    video=None if options.window else options.gif,
+    visualize=options.window,
+)
+
+print("Scores:", *(f"{score:g}" for score in test["scores"]))
+print(f"Mean: {test['mean']:.1f}, with {test['game']}")
+if not options.window:
+    print(f"The first game is in {options.gif}")

@@ -1,0 +1,41 @@
+"""Train on Breakout. Stop it at any time, and run the same command again to go on."""
+
+import argparse
+from pathlib import Path
+from pprint import pprint
+
+from rainbow_keras import experiments
+
+PUBLISHED = sorted((Path(__file__).parent / "published" / "breakout").glob("*.csv"))
+PROTOCOLS = (
+    "Ours: training games. Dopamine: five runs, taken to be training games, with sticky actions.\n"
+    "MushroomRL: five runs, evaluation games, no sticky actions. Human and random: from dqn_zoo."
+)
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument(
+    "--preset",
+    default="breakout-cpu",
+    choices=[name for name in experiments.PRESETS if name.startswith("breakout")],
+)
+parser.add_argument("--steps", type=int, help="in all; by default the preset's")
+parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--out", type=Path, default=Path("runs/breakout"))
+options = parser.parse_args()
+
+try:
+    if (options.out / "run.json").exists():
+        print(f"Going on with the run in {options.out}, under its own preset and seed.")
+        summary = experiments.resume(options.out, steps=options.steps)
+    else:
+        preset = experiments.PRESETS[options.preset]
+        pprint(preset.game | preset.settings, sort_dicts=False)
+        steps = preset.steps if options.steps is None else options.steps
+        summary = experiments.train(options.preset, options.out, steps=steps, seed=options.seed)
+    print(f"Test score: {summary['test']['mean']:.1f} over whole games")
+except KeyboardInterrupt:
+    print("Saved. Run the same command to go on.")
+
+plot = options.out / "breakout.png"
+print(experiments.plot(options.out, plot, x="frame", compare=PUBLISHED, note=PROTOCOLS))
+print(f"The plot is {plot}. To watch: python examples/breakout_play.py {options.out}")
