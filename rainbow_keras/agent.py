@@ -225,13 +225,18 @@ class RainbowAgent(rl.core.Agent):
         self._learner.sync_target()
 
     def save(
-        self, path: PathLike, *, include_memory: bool = True, notes: dict[str, Any] | None = None
+        self,
+        path: PathLike,
+        *,
+        include_memory: bool = True,
+        include_optimizer: bool = True,
+        notes: dict[str, Any] | None = None,
     ) -> None:
         """Saves all that training needs to go on, in one file that is replaced atomically.
 
         `notes` are JSON values of your own, kept in the file's manifest.
         """
-        saving.save(self, path, include_memory, notes or {})
+        saving.save(self, path, include_memory, include_optimizer, notes or {})
 
     @classmethod
     def load(

@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_evaluate, "score a run's last checkpoint")
     add("folder", metavar="DIR")
-    add("--episodes", type=_value, default=100, metavar="N", help="default: %(default)s")
+    add("--episodes", type=_value, metavar="N", help="default: as in the run's final test")
     add(
         "--seed",
         type=_value,
@@ -123,7 +123,7 @@ def _add_recipe_arguments(add: Any) -> None:
 def _list(arguments: argparse.Namespace) -> None:
     for name, preset in experiments.PRESETS.items():
         print(
-            f"{name:<16} {preset.description} ({preset.steps:,} steps; settings: {preset.origin})"
+            f"{name:<17} {preset.description} ({preset.steps:,} steps; settings: {preset.origin})"
         )
 
 

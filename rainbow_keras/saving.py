@@ -21,14 +21,16 @@ _PROCESSORS: dict[str, Any] = {
 }
 
 
-def save(agent: Any, path: PathLike, include_memory: bool, notes: dict[str, Any]) -> None:
+def save(
+    agent: Any, path: PathLike, include_memory: bool, include_optimizer: bool, notes: dict[str, Any]
+) -> None:
     trainer, learner = agent._trainer, agent._learner
     parts = {
         "processor": _describe_processor(agent.processor),
         "policy": policies.describe(agent.policy),
         "test_policy": policies.describe(agent.test_policy),
         "memory": _describe_memory(agent),
-        "optimizer": _describe_keras(agent.optimizer),
+        "optimizer": _describe_keras(agent.optimizer if include_optimizer else None),
         "model": _describe_keras(agent._source["model"]),
         "torso": _describe_keras(agent._source["torso"]),
     }
@@ -40,7 +42,7 @@ def save(agent: Any, path: PathLike, include_memory: bool, notes: dict[str, Any]
         "metrics": [name for name in learner.metrics if name in NAMED_METRICS],
         "fields": [field.to_json() for field in trainer.codec.fields],
         "trainer": trainer.get_state(),
-        "learner": learner.get_state(),
+        "learner": learner.get_state() | ({} if include_optimizer else {"optimizer": []}),
         "memory": agent.memory.get_state() if include_memory else None,
     }
     checkpoint.write(path, state)

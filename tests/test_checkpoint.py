@@ -131,6 +131,15 @@ def test_without_its_memory_a_run_warms_up_again(tmp_path):
         assert loaded.nb_updates == agent.nb_updates + 4
 
 
+def test_without_its_optimizer_a_checkpoint_keeps_the_networks(tmp_path):
+    agent = small_agent(nb_steps_warmup=0)
+    agent.fit(Counting(), 12, verbose=0)
+    agent.save(tmp_path / "small", include_optimizer=False)
+    loaded = RainbowAgent.load(tmp_path / "small")
+    assert (loaded.compiled, loaded.step) == (False, 12)
+    assert same_weights(loaded.model, agent.model)
+
+
 def test_a_loaded_agent_acts_as_in_test_with_no_env_or_optimizer(tmp_path):
     class Actions(Callback):
         def on_action_begin(self, action, logs):

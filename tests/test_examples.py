@@ -5,6 +5,8 @@ import pytest
 from PIL import Image
 from toys import ROOT, run_python
 
+from rainbow_keras.experiments import train
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -33,3 +35,16 @@ def test_a_short_keras_rl_run_writes_its_log(tmp_path):
     run_python(ROOT / "examples" / "cartpole_keras_rl.py", "--steps", 1_100, "--out", tmp_path)
     assert json.loads((tmp_path / "log.json").read_text())["mae"][-1] > 0
     assert (tmp_path / "weights.h5f").exists()
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_the_breakout_scripts_train_go_on_and_play(tmp_path):
+    def run(name, *arguments):
+        return run_python(ROOT / "examples" / f"breakout_{name}.py", *arguments)[0]
+
+    train("breakout-cpu", tmp_path, steps=32, nb_envs=1, test_episodes=1, verbose=0)
+    assert "Going on" in run("train", "--steps", 800, "--out", tmp_path)
+    assert json.loads((tmp_path / "summary.json").read_text())["steps"] == 800
+    assert "fire_after_life_loss': True" in run("play", "--games", 1, "--gif", tmp_path / "a.gif")
+    with Image.open(tmp_path / "breakout.png") as plot, Image.open(tmp_path / "a.gif") as film:
+        assert (plot.format, film.size) == ("PNG", (160, 210))

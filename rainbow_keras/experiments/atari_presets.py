@@ -93,8 +93,10 @@ ATARI_PRESETS = {
         origin=OURS,
         steps=550_000,
         nb_envs=16,
+        # Only the space below the bricks: the ball and the paddle on black.
         game=_PAPERS_GAME
         | {"fire_after_life_loss": True, "frame_size": [70, 54], "crop": [31, 67, 3, 51]},
+        other_games={"frame_size": [54, 54], "crop": None},
         settings=_COMMON
         | {
             "image_encoder": [[16, 6, 3], [32, 3, 2]],

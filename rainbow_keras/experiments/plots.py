@@ -21,7 +21,15 @@ from rainbow_keras.experiments.summaries import bootstrap_interval, interquartil
 from rainbow_keras.files import PathLike, atomic
 
 _Y_LABELS = {"score": "score (raw)", "reward": "reward"}
-_TABLE_HEADER = ["runs", "seeds", "final score of", "IQM", "95% interval", "median", "each seed"]
+_TABLE_HEADER = [
+    "runs",
+    "seeds",
+    "final raw score of",
+    "IQM",
+    "95% interval",
+    "median",
+    "each seed",
+]
 _NO_EFFECT_ON_LEARNING = ("seed", "checkpoint_interval", "test_episodes")
 
 

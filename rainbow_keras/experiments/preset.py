@@ -19,5 +19,6 @@ class Preset:
     settings: dict[str, Any] = field(default_factory=dict)
     emulator: str | None = None  # for Atari: "native" (`AtariEnvs`) or "article" (`GameWrapper`)
     game: dict[str, Any] = field(default_factory=dict)  # that emulator's switches
+    other_games: dict[str, Any] = field(default_factory=dict)  # changes to them, under --env
     checkpoint_interval: int = 10_000
     test_episodes: int = 100

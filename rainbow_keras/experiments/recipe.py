@@ -63,6 +63,8 @@ class Recipe:
         game = {key: settings.pop(key) for key in _GAME_KEYS if key in settings}
         if unused := game.keys() - preset.game.keys():
             raise ValueError(f"The preset {name!r} has no Atari switch {min(unused)!r}.")
+        if preset.env and not _same_game(env, preset.env):
+            game = preset.other_games | game
         numbers = {key: getattr(preset, key) for key in _RUN_NUMBERS if hasattr(preset, key)}
         for key, least in _RUN_NUMBERS.items():
             if key in settings:
@@ -89,3 +91,8 @@ class Recipe:
         """Every choice under the key that changes it."""
         own = {key: getattr(self, key) for key in ("preset", "env", *_RUN_NUMBERS)}
         return own | self.game | self.settings
+
+
+def _same_game(env: str, preset_env: str) -> bool:
+    """ALE/Breakout-v5 is also BreakoutDeterministic-v4, and breakout."""
+    return preset_env.removeprefix("ALE/").partition("-")[0].lower() in env.lower()

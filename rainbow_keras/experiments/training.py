@@ -74,6 +74,8 @@ def resume(
 
         with new_env(recipe, recipe.nb_envs) as env:
             agent = load_agent(run, include_memory=True) if reached else new_agent(recipe, env)
+            if not agent.compiled:  # a checkpoint that was saved small, to be shared
+                agent.compile()
             folder.update(recipe=recipe.to_json())
             return _run(folder, recipe, env, agent, callbacks, verbose)
 
@@ -93,7 +95,7 @@ def load_agent(run: PathLike, *, include_memory: bool = False) -> "RainbowAgent"
 def evaluate(
     run: PathLike,
     *,
-    episodes: int = 100,
+    episodes: int | None = None,
     seed: int = TEST_SEED,
     video: PathLike | None = None,
     visualize: bool = False,
@@ -102,8 +104,10 @@ def evaluate(
 
     `video` names a GIF to write of the first episode. `visualize` shows them all as they play.
     """
-    episodes, seed = Whole()("episodes", episodes), Whole(0)("seed", seed)
-    return _score(load_agent(run), RunFolder(run).recipe(), episodes, seed, video, visualize)
+    recipe = RunFolder(run).recipe()
+    episodes = (recipe.test_episodes or 100) if episodes is None else Whole()("episodes", episodes)
+    seed = Whole(0)("seed", seed)
+    return _score(load_agent(run), recipe, episodes, seed, video, visualize)
 
 
 def _run(

@@ -5,7 +5,7 @@ import time
 import pytest
 from rl.callbacks import Callback
 from runs import QUICK, QUICK_FLAGS, episodes
-from toys import FIXTURES, same_weights, start_python
+from toys import FIXTURES, ROOT, same_weights, start_python
 
 from rainbow_keras import checkpoint
 from rainbow_keras.callbacks import StopAfterEpisodes
@@ -47,9 +47,22 @@ def test_every_atari_preset_trains_on_another_game_and_records_its_switches(tmp_
     summary = quick(tmp_path, 64, name, "ALE/Pong-v5", **changes)
     agent = load_agent(tmp_path)
     assert (agent.nb_actions, agent.nb_updates > 0) == (6, True)
-    assert summary["test"]["game"] == PRESETS[name].game | {"sticky_actions": 0.25}
+    assert summary["test"]["game"] == PRESETS[name].game | PRESETS[name].other_games | {
+        "sticky_actions": 0.25
+    }
     assert evaluate(tmp_path, episodes=1, video=tmp_path / "play.gif") == summary["test"]
     assert json.loads((tmp_path / "run.json").read_text())["frames_per_step"] == 4
+
+
+def test_the_shipped_breakout_agent_plays_and_can_train_on(tmp_path):
+    shipped = ROOT / "examples" / "pretrained" / "breakout"
+    assert sum(path.stat().st_size for path in shipped.rglob("*")) < 5e6
+    assert evaluate(shipped, episodes=2)["mean"] > 15  # random play scores under 2
+    steps = RunFolder(shipped).recipe().steps + 32
+    run = shutil.copytree(shipped, tmp_path / "run")
+    RunFolder(run).update(recipe=RunFolder(run).recipe().to_json() | {"test_episodes": 0})
+    with pytest.warns(UserWarning, match="No update ran"):
+        assert resume(run, steps=steps, verbose=0)["steps"] == steps
 
 
 def test_nothing_is_overwritten_unasked(tmp_path):
