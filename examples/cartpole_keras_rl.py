@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import warnings
 from pathlib import Path
 
 # Imported before Keras, it can hide TensorFlow's start-up notes.
@@ -19,6 +20,7 @@ parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/cartpole_keras_rl"))
 options = parser.parse_args()
 options.out.mkdir(parents=True, exist_ok=True)
+warnings.filterwarnings("ignore", "Mean of empty slice")  # FileLogger's, before the first update
 
 env = gym.make("CartPole-v1")
 keras.utils.set_random_seed(options.seed)  # the model draws its weights before the agent exists

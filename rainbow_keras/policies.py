@@ -131,7 +131,8 @@ class ScheduledEpsilon(EpsGreedyQPolicy):
 
     @property
     def eps(self) -> float:  # type: ignore[override]
-        return float(np.interp(self.agent.step, *zip(*self.points, strict=True)))
+        steps, values = zip(*self.points, strict=True)
+        return float(np.interp(self.agent.step, steps, values))
 
     def get_config(self) -> dict[str, Any]:
         return {"points": self.points}

@@ -36,6 +36,7 @@ def test_links_lead_somewhere(page):
         "docs/own-environment.md",
         "docs/memories.md",
         "docs/checkpoints.md",
+        "docs/atari.md",
     ],
 )
 def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):

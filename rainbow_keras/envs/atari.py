@@ -60,7 +60,7 @@ class AtariEnvs(gym.vector.VectorEnv):
         rom = rom_name(game)
         ALEInterface.setLoggerMode(LoggerMode.Error)
         self._fires = flag("fire_after_life_loss", fire_after_life_loss) and _has_fire(rom)
-        rules = {
+        rules: dict[str, Any] = {
             "noop_max": Whole(0)("noop_max", noop_max),
             "repeat_action_probability": Real(0, 1)("sticky_actions", sticky_actions),
             "frameskip": FRAMES_PER_STEP,
@@ -72,8 +72,8 @@ class AtariEnvs(gym.vector.VectorEnv):
         # The native env cannot render, so a twin in colour replays the first game.
         self._twin = None
         if render_mode == "rgb_array":
-            screen = {"img_height": SCREEN[0], "img_width": SCREEN[1], "grayscale": False}
-            self._twin = AtariVectorEnv(rom, 1, **screen, **rules)
+            rules |= {"img_height": SCREEN[0], "img_width": SCREEN[1], "grayscale": False}
+            self._twin = AtariVectorEnv(rom, 1, **rules)
         self._picture = np.zeros((*SCREEN, 3), np.uint8)
 
         shape = np.empty((1, 1, height, width))[self._window].shape[1:]
@@ -133,7 +133,7 @@ def rom_name(game: str) -> str:
 
 
 def _has_fire(rom: str) -> bool:
-    emulator = ALEInterface()
+    emulator: Any = ALEInterface()
     emulator.loadROM(roms.get_rom_path(rom))
     return emulator.getMinimalActionSet()[_FIRE].name == "FIRE"
 
