@@ -12,9 +12,10 @@ from rainbow_keras import RainbowAgent, make_env
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--envs", type=int, default=1)
+parser.add_argument("--train-interval", type=int, default=4)
 options = parser.parse_args()
 env = make_env("CartPole-v1", options.envs)
-agent = RainbowAgent.for_env(env, seed=0)
+agent = RainbowAgent.for_env(env, seed=0, train_interval=options.train_interval)
 
 readings = []
 for _ in range(10):

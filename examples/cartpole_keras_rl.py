@@ -7,6 +7,7 @@ from pathlib import Path
 
 # Imported before Keras, it can hide TensorFlow's start-up notes.
 from rainbow_keras import DQNAgent, EpsGreedyQPolicy, LinearAnnealedPolicy
+from rainbow_keras.callbacks import Evaluation
 
 # isort: split
 import gymnasium as gym
@@ -54,7 +55,9 @@ dqn = DQNAgent(
 learning_rate = keras.optimizers.schedules.CosineDecay(1e-3, options.steps)
 dqn.compile(keras.optimizers.Adam(learning_rate), metrics=["mae"])
 
-dqn.fit(env, nb_steps=options.steps, callbacks=[FileLogger(options.out / "log.json")])
+# DQN's policy comes and goes on CartPole, so stop at one that balances 30 times in a row.
+solved = Evaluation(gym.make("CartPole-v1"), interval=2_500, nb_episodes=30, stop_at=500)
+dqn.fit(env, nb_steps=options.steps, callbacks=[FileLogger(options.out / "log.json"), solved])
 dqn.save_weights(options.out / "weights.h5f", overwrite=True)
 
 test = dqn.test(env, nb_episodes=100, visualize=False, verbose=0, seed=1000)
