@@ -26,7 +26,7 @@ setup(
     extras_require={
         "ray": ["ray>=2.61,<3"],
         "tensorboard": ["tensorboard>=2.20"],
-        "test": ["pytest>=8", "pytest-xdist>=3.5", "hypothesis>=6.100"],
+        "test": ["pytest>=8", "pytest-xdist>=3.6", "hypothesis>=6.100"],
         "lint": ["ruff>=0.17,<0.18", "mypy>=2.5,<2.6", "import-linter>=2.18"],
     },
     entry_points={"console_scripts": ["rainbow-keras = rainbow_keras.cli:main"]},

@@ -247,6 +247,8 @@ def test_divergence_is_named():
 
 @pytest.mark.parametrize("by_signal", [True, False])
 def test_ctrl_c_returns_the_history(by_signal):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs inherit "ignore"
+
     class Interrupt(Callback):
         def on_step_end(self, step, logs):
             if self.model.step == 12:

@@ -10,6 +10,7 @@ from rl.callbacks import Callback
 
 from rainbow_keras import checkpoint
 from rainbow_keras.checks import Real, Whole
+from rainbow_keras.envs.lanes import as_env
 from rainbow_keras.files import PathLike
 
 
@@ -38,7 +39,7 @@ class Evaluation(Callback):
         **test_arguments: Any,
     ) -> None:
         super().__init__()
-        self._test_env = env
+        self._test_env = as_env(env)
         self._interval = Whole()("interval", interval)
         self._best_path = best_path
         self._stop_at = math.inf if stop_at is None else Real()("stop_at", stop_at)

@@ -66,15 +66,14 @@ def plot(
     """
     _check(out, x, y, smooth)
     others = _other_curves(compare, x, y)
-    loaded = []
-    for folder in _find_runs(_as_list(runs)):
-        run = _load(folder, folder.read_summary())
-        if len(run.curve.score):
-            loaded.append(run)
-        else:
-            warnings.warn(f"{folder.path} has no finished episode, and is left out.", stacklevel=2)
-    if not loaded:
+    found = {f.path: _load(f, f.read_summary()) for f in _find_runs(_as_list(runs))}
+    for path, run in found.items():
+        if not len(run.curve.score):
+            warnings.warn(f"{path} has no finished episode, and is left out.", stacklevel=2)
+    loaded = [run for run in found.values() if len(run.curve.score)]
+    if not loaded and not others:
         raise ValueError("None of the runs has finished an episode yet.")
+    loaded = loaded or list(found.values())[:1]  # for the title and the reference lines
     chart = _chart(loaded, x, y, smooth, title, others)
     dataclasses.replace(chart, caption=f"{chart.caption}\n{note}".strip()).save(out)
     beside = Path(out).with_suffix(".scores.csv")

@@ -91,6 +91,10 @@ def test_a_run_with_no_episode_is_left_out_and_a_half_written_row_ignored(tmp_pa
     made_up_run(tmp_path / "empty", [], seed=1)
     with pytest.warns(UserWarning, match="left out"), pytest.raises(ValueError, match="None of"):
         plot(tmp_path, tmp_path / "plot.png")
+    (tmp_path / "other.csv").write_text("0,5\n2,7\n")
+    with pytest.warns(UserWarning, match="left out"):
+        plot(tmp_path, tmp_path / "plot.svg", compare=tmp_path / "other.csv")
+    assert ">other.csv<" in (tmp_path / "plot.svg").read_text()
     with (made_up_run(tmp_path / "live", [4]) / "episodes.csv").open("a") as log:
         log.write("1,20,10,-9")
     assert plot(tmp_path / "live", tmp_path / "plot.png").endswith("4.0")
