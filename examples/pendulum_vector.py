@@ -35,7 +35,7 @@ history = agent.fit(env, options.steps, callbacks=[CSVLogger(options.out / "epis
 
 agent.save_weights(options.out / "agent.weights.h5", overwrite=True)
 plot_history(history, options.out / "reward.png", title="Pendulum from vectors")
-agent.record(env, options.out / "agent.gif", seed=1000)
+agent.record(env, options.out / "agent.gif", seed=1004)  # this one starts hanging down
 
 test = agent.test(env, nb_episodes=100, visualize=False, verbose=0, seed=1000)
 score = statistics.fmean(test.history["episode_score"])
