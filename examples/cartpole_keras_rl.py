@@ -16,7 +16,7 @@ from rl.callbacks import FileLogger
 from rl.memory import SequentialMemory
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=50_000)
+parser.add_argument("--steps", type=int, default=100_000)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/cartpole_keras_rl"))
 options = parser.parse_args()
@@ -29,10 +29,9 @@ model = keras.Sequential(
     [
         keras.Input((1, 4)),  # (window_length, *observation)
         keras.layers.Flatten(),
-        keras.layers.Dense(64),
-        keras.layers.LayerNormalization(),
-        keras.layers.Activation("relu"),
-        keras.layers.Dense(64, activation="relu"),
+        keras.layers.Dense(128, activation="relu"),
+        keras.layers.Dense(128, activation="relu"),
+        keras.layers.Dense(128, activation="relu"),
         keras.layers.Dense(2),
     ]
 )
@@ -42,21 +41,21 @@ dqn = DQNAgent(
     nb_actions=2,
     memory=SequentialMemory(limit=50_000, window_length=1),
     policy=LinearAnnealedPolicy(
-        EpsGreedyQPolicy(), "eps", value_max=1.0, value_min=0.05, value_test=0.0, nb_steps=10_000
+        EpsGreedyQPolicy(), "eps", value_max=1.0, value_min=0.1, value_test=0.0, nb_steps=5_000
     ),
     batch_size=64,
-    target_model_update=1e-2,
+    train_interval=4,
+    target_model_update=200,
     enable_double_dqn=True,
     enable_dueling_network=True,
     # keras-rl has neither of these two.
-    multireward_steps=3,
+    multireward_steps=5,
     seed=options.seed,
 )
-learning_rate = keras.optimizers.schedules.CosineDecay(1e-3, options.steps)
-dqn.compile(keras.optimizers.Adam(learning_rate), metrics=["mae"])
+dqn.compile(keras.optimizers.Adam(learning_rate=1e-3), metrics=["mae"])
 
 # DQN's policy comes and goes on CartPole, so stop at one that balances 30 times in a row.
-solved = Evaluation(gym.make("CartPole-v1"), interval=2_500, nb_episodes=30, stop_at=500)
+solved = Evaluation(gym.make_vec("CartPole-v1", 30), interval=1_000, nb_episodes=30, stop_at=500)
 dqn.fit(env, nb_steps=options.steps, callbacks=[FileLogger(options.out / "log.json"), solved])
 dqn.save_weights(options.out / "weights.h5f", overwrite=True)
 
