@@ -18,7 +18,10 @@ def test_a_full_run_learns(tmp_path, name, least):
     assert float(re.search(r"Test score: (\S+)", output)[1]) >= least
 
 
-@pytest.mark.parametrize(("name", "steps"), [("pendulum_vector", 400), ("pendulum_image", 1_600)])
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [("pendulum_vector", 400), pytest.param("pendulum_image", 1_600, marks=pytest.mark.slow)],
+)
 def test_a_short_pendulum_run_writes_everything_quietly(tmp_path, name, steps):
     script = ROOT / "examples" / f"{name}.py"
     output, errors = run_python(script, "--steps", steps, "--seed", 1, "--out", tmp_path)

@@ -72,12 +72,13 @@ with ray_cluster._connected("local", 2) as ray:
     command = [sys.executable, "-m", "rainbow_keras", "sweep", "dqn", "--out", sys.argv[1]]
     command += ["--seeds=1", "--steps=60", "--vary=env=CartPole-v1,troubled:Raises-v0"]
     command += ["--ray", ray.get_runtime_context().gcs_address, *QUICK_FLAGS]
-    loopback = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    sweep = subprocess.run(command, env=loopback, capture_output=True, text=True)
+    # The instance's own environment keeps the client on loopback, and leads to its access token.
+    (server,) = [c for c in psutil.Process().children() if c.name() == "gcs_server"]
+    sweep = subprocess.run(command, env=server.environ(), capture_output=True, text=True)
     children = psutil.Process().children(recursive=True)
     alive = [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
     sockets = [socket for child in alive for socket in child.net_connections()]
-    homes = {child.environ()["HOME"] for child in alive}
+    homes = {child.environ().get("HOME") for child in alive} - {None}
     print(json.dumps({
         "output": sweep.stdout + sweep.stderr,
         "addresses": sorted({a.ip for c in sockets for a in (c.laddr, c.raddr) if a}),

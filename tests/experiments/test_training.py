@@ -44,7 +44,7 @@ def test_every_preset_trains_and_pendulum_gets_its_actions_discretised(tmp_path,
 @pytest.mark.parametrize("name", [name for name in PRESETS if PRESETS[name].emulator])
 def test_every_atari_preset_trains_on_another_game_and_records_its_switches(tmp_path, name):
     changes = {"test_episodes": 1, "nb_max_episode_steps": 30, "sticky_actions": 0.25}
-    summary = quick(tmp_path, 64, name, "ALE/Pong-v5", **changes)
+    summary = quick(tmp_path, 32 + 6 * PRESETS[name].nb_envs, name, "ALE/Pong-v5", **changes)
     agent = load_agent(tmp_path)
     assert (agent.nb_actions, agent.nb_updates > 0) == (6, True)
     assert summary["test"]["game"] == PRESETS[name].game | PRESETS[name].other_games | {
