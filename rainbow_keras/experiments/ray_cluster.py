@@ -92,6 +92,7 @@ def _private_environment() -> Iterator[None]:
         "USERPROFILE": home,
         "PYTHONUSERBASE": site.getuserbase(),
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # by default its workers yield to every other process
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, what makes Ray use loopback
     }
     before = dict(os.environ)
