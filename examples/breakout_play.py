@@ -6,13 +6,7 @@ from pathlib import Path
 from rainbow_keras import experiments
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument(
-    "run",
-    nargs="?",
-    type=Path,
-    default=Path(__file__).parent / "pretrained" / "breakout",
-    help="a run folder; by default the agent that ships with the examples",
-)
+parser.add_argument("run", nargs="?", type=Path, default=Path("runs/breakout"), help="a run folder")
 parser.add_argument("--games", type=int, default=5)
 parser.add_argument("--seed", type=int, default=1000)
 parser.add_argument("--gif", type=Path, default=Path("runs/breakout.gif"))

@@ -48,6 +48,8 @@ def test_the_breakout_scripts_train_go_on_and_play(tmp_path):
     train("breakout-cpu", tmp_path, steps=32, nb_envs=1, test_episodes=1, verbose=0)
     assert "Going on" in run("train", "--steps", 800, "--out", tmp_path)
     assert json.loads((tmp_path / "summary.json").read_text())["steps"] == 800
-    assert "fire_after_life_loss': True" in run("play", "--games", 1, "--gif", tmp_path / "a.gif")
+    assert "fire_after_life_loss': True" in run(
+        "play", tmp_path, "--games", 1, "--gif", tmp_path / "a.gif"
+    )
     with Image.open(tmp_path / "breakout.png") as plot, Image.open(tmp_path / "a.gif") as film:
         assert (plot.format, film.size) == ("PNG", (160, 210))

@@ -20,22 +20,18 @@ class Workers:
         self._environment = dict.fromkeys(_THREAD_LIMITS, str(nb_threads)) | dict(os.environ)
         # The caller's own modules too, since an id like "my_envs:Maze-v0" imports one.
         self._environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-        self._children: list[subprocess.Popen[str]] = []
+        self._children: list[subprocess.Popen[bytes]] = []
 
     def finish(self, run: Path, steps: int) -> Result:
         command = [sys.executable, "-m", "rainbow_keras", "resume", str(run), f"--steps={steps}"]
-        child = subprocess.Popen(
-            command,
-            env=self._environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        self._children.append(child)
-        output, _ = child.communicate()
-        with (run / "log.txt").open("a", encoding="utf-8") as log:
-            log.write(output)
+        # Straight to the file: a pipe would take the child down if this process were killed.
+        with (run / "log.txt").open("ab+") as log:
+            start = log.tell()
+            child = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
+            self._children.append(child)
+            child.wait()
+            log.seek(start)
+            output = log.read().decode(errors="replace")
         if child.returncode == 0:
             return run, None
         _, found, cause = output.rpartition(_ERROR_PREFIX)

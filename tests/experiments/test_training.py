@@ -5,7 +5,7 @@ import time
 import pytest
 from rl.callbacks import Callback
 from runs import QUICK, QUICK_FLAGS, episodes
-from toys import FIXTURES, ROOT, same_weights, start_python
+from toys import FIXTURES, same_weights, start_python
 
 from rainbow_keras import checkpoint
 from rainbow_keras.callbacks import StopAfterEpisodes
@@ -54,15 +54,13 @@ def test_every_atari_preset_trains_on_another_game_and_records_its_switches(tmp_
     assert json.loads((tmp_path / "run.json").read_text())["frames_per_step"] == 4
 
 
-def test_the_shipped_breakout_agent_plays_and_can_train_on(tmp_path):
-    shipped = ROOT / "examples" / "pretrained" / "breakout"
-    assert sum(path.stat().st_size for path in shipped.rglob("*")) < 5e6
-    assert evaluate(shipped, episodes=2)["mean"] > 15  # random play scores under 2
-    steps = RunFolder(shipped).recipe().steps + 32
-    run = shutil.copytree(shipped, tmp_path / "run")
-    RunFolder(run).update(recipe=RunFolder(run).recipe().to_json() | {"test_episodes": 0})
-    with pytest.warns(UserWarning, match="No update ran"):
-        assert resume(run, steps=steps, verbose=0)["steps"] == steps
+def test_a_run_saved_small_for_sharing_is_scored_and_trains_on(tmp_path):
+    summary, agent = quick(tmp_path), load_agent(tmp_path)
+    path = checkpoint.numbered(tmp_path / "checkpoints")[60]
+    agent.save(path, include_memory=False, include_optimizer=False)
+    assert evaluate(tmp_path) == summary["test"]
+    resume(tmp_path, steps=100, verbose=0)
+    assert load_agent(tmp_path).nb_updates > agent.nb_updates
 
 
 def test_nothing_is_overwritten_unasked(tmp_path):
