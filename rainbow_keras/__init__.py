@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         PERRankBaseMemory,
         ReplayMemory,
         Sampler,
+        TDErrorMemory,
     )
     from rainbow_keras.policies import (
         BoltzmannQPolicy,
@@ -51,6 +52,7 @@ __all__ = [
     "RainbowAgent",
     "ReplayMemory",
     "Sampler",
+    "TDErrorMemory",
     "make_env",
     "process_frame",
 ]

@@ -209,9 +209,17 @@ class RainbowAgent(rl.core.Agent):
         """C51's atoms, and their probabilities for one window as (nb_actions, nb_atoms)."""
         config = self.config
         if not config.enable_c51:
-            raise ValueError("Only an agent with enable_c51=True learns distributions.")
+            raise ValueError(
+                "Only an agent with enable_c51=True has atoms. See also compute_quantiles()."
+            )
         atoms = np.linspace(config.v_min, config.v_max, config.nb_atoms)
         return atoms, self._learner.distributions(self._inputs(state))[0]
+
+    def compute_quantiles(self, state: Any) -> np.ndarray:
+        """The quantiles of the return for one window, as (nb_actions, nb_quantiles)."""
+        if not self.config.enable_quantiles:
+            raise ValueError("Only an agent with enable_quantiles=True learns quantiles.")
+        return self._learner.distributions(self._inputs(state))[0]
 
     # Files
 

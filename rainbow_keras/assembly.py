@@ -14,6 +14,7 @@ from rainbow_keras.learning.networks import Builder
 from rainbow_keras.observations import Codec, Field
 from rainbow_keras.policies import (
     EpsGreedyQPolicy,
+    ExponentialEpsilon,
     GreedyQPolicy,
     LinearAnnealedPolicy,
     Policy,
@@ -61,10 +62,10 @@ def make_learner(
     if model is not None and torso is not None:
         raise ValueError("Pass model= (a whole Q-network) or torso= (under our head), not both.")
     if model is not None:
-        if config.enable_noisynet or config.enable_c51:
+        if config.enable_noisynet or config.distribution_size:
             raise ValueError(
-                "enable_noisynet and enable_c51 need our head. Leave the output layer off your "
-                "model, and pass it as torso= in place of model=."
+                "enable_noisynet, enable_c51 and enable_quantiles need our head. Leave the output "
+                "layer off your model, and pass it as torso= in place of model=."
             )
         network = with_inputs(model, codec, config.window_length, hook)
         check_q_output(network, config.nb_actions, config.window_length)
@@ -88,6 +89,8 @@ def default_policy(config: Config) -> Policy:
     if config.epsilon_schedule is not None:
         return ScheduledEpsilon(config.epsilon_schedule)
     start, end = config.initial_epsilon, config.final_epsilon
+    if config.epsilon_decay == "exponential":
+        return ExponentialEpsilon(start, end, config.exploration_steps)
     return LinearAnnealedPolicy(
         EpsGreedyQPolicy(), "eps", start, end, 0.0, config.exploration_steps
     )

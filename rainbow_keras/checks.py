@@ -73,4 +73,4 @@ def nearest(word: Any, valid: Collection[str]) -> str:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool)

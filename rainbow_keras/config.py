@@ -10,9 +10,10 @@ from typing import Any
 
 from rainbow_keras.checks import OneOf, Real, Whole, flag, nearest, sizes
 
-MEMORY_TYPES = ("replay", "per_greedy", "per_proportional", "per_rankbase", "custom")
+MEMORY_TYPES = ("replay", "per_greedy", "per_proportional", "per_rankbase", "td_error", "custom")
 RANK_LAWS = ("paper", "power", "linear")
 EVICTIONS = ("oldest", "lowest")
+NEW_PRIORITIES = ("max_ever", "max_stored")
 DUELING_TYPES = ("avg", "max", "naive")
 
 # Filters, kernel size and stride of each convolution.
@@ -90,15 +91,21 @@ class Config:
     nb_atoms: int = _setting(51, Whole(2))
     v_min: float = _setting(-10.0, Real())
     v_max: float = _setting(10.0, Real())
+    enable_quantiles: bool = _setting(False, flag)
+    nb_quantiles: int = _setting(32, Whole())
 
     # Learning
     gamma: float = _setting(0.99, _FRACTION)  # per decision
     multireward_steps: int = _setting(1, Whole())  # decisions
     enable_double_dqn: bool = _setting(False, flag)
+    enable_munchausen: bool = _setting(False, flag)
+    munchausen_alpha: float = _setting(0.9, _FRACTION)
+    munchausen_temperature: float = _setting(0.03, _POSITIVE)  # in units of Q
     batch_size: int = _setting(32, Whole())  # transitions
     nb_steps_warmup: int = _setting(1_000, Whole(0))  # steps
     train_interval: int = _setting(1, Whole())  # steps per update
     target_model_update: float = _setting(500, _POSITIVE)  # steps; below 1, a rate per update
+    target_update_unit: str = _setting("steps", OneOf(("steps", "episodes")))
     delta_clip: float | None = _setting(1.0, _POSITIVE, optional=True)  # None: squared error
     jit_compile: bool | None = _setting(None, flag)  # None: XLA if the layers support it
 
@@ -113,6 +120,7 @@ class Config:
     initial_epsilon: float = _setting(1.0, _FRACTION)
     final_epsilon: float = _setting(0.1, _FRACTION)
     exploration_steps: int = _setting(10_000, Whole(0))  # steps
+    epsilon_decay: str = _setting("linear", OneOf(("linear", "exponential")))
     epsilon_schedule: tuple[tuple[int, float], ...] | None = _setting(None, _schedule)
 
     # The memory
@@ -124,6 +132,8 @@ class Config:
     per_beta_steps: int = _setting(100_000, Whole())  # steps
     per_rank_law: str = _setting("paper", OneOf(RANK_LAWS))
     per_eviction: str = _setting("oldest", OneOf(EVICTIONS))
+    per_new_priority: str = _setting("max_ever", OneOf(NEW_PRIORITIES))
+    per_uniform_episodes: int = _setting(30, Whole(0))  # episodes
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -147,7 +157,19 @@ class Config:
                 "target_model_update must be a soft rate below 1 or a whole number of steps; "
                 f"got {self.target_model_update}."
             )
-        if self.per_eviction == "lowest" and self.memory_type in ("replay", "per_proportional"):
+        if self.target_update_unit == "episodes" and self.target_model_update < 1:
+            raise ValueError(
+                "With target_update_unit='episodes', target_model_update must be a whole number "
+                f"of episodes; got {self.target_model_update}."
+            )
+        if self.enable_c51 and self.enable_quantiles:
+            raise ValueError(
+                "enable_c51 and enable_quantiles are two forms of one distribution. Turn one off."
+            )
+        if self.epsilon_decay != "linear" and self.epsilon_schedule is not None:
+            raise ValueError("epsilon_schedule replaces epsilon_decay. Set one of them only.")
+        keeps_no_order = self.memory_type in ("replay", "per_proportional", "td_error")
+        if self.per_eviction == "lowest" and keeps_no_order:
             raise ValueError(
                 "per_eviction='lowest' needs memory_type 'per_greedy' or 'per_rankbase'; "
                 f"got {self.memory_type!r}."
@@ -161,6 +183,11 @@ class Config:
                 "nb_actions is required. RainbowAgent.for_env(env) reads it from an env."
             )
         return cls(**named)
+
+    @property
+    def distribution_size(self) -> int:
+        """The atoms or quantiles per action; 0 where the network gives plain Q-values."""
+        return self.nb_atoms * self.enable_c51 + self.nb_quantiles * self.enable_quantiles
 
     def to_settings(self) -> dict[str, Any]:
         """The settings as JSON would hold them."""

@@ -38,10 +38,20 @@ _FOR_IMAGES: dict[str, Any] = {
     "learning_rate_steps": 500_000,
 }
 
+_DISTRIBUTIONS = ("enable_c51", "enable_quantiles")
+
 # A whole Q-network leaves no room for our head.
-_FOR_OWN_MODEL = {"enable_dueling_network": False, "enable_noisynet": False, "enable_c51": False}
+_FOR_OWN_MODEL = dict.fromkeys(
+    ("enable_dueling_network", "enable_noisynet", *_DISTRIBUTIONS), False
+)
 
 PARTS = ("processor", "memory", "model", "torso", "policy", "test_policy", "observation_space")
+
+
+def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
+    """The defaults that `changes` go on top of. Asking for one distribution turns the other off."""
+    chosen = any(changes.get(name) for name in _DISTRIBUTIONS)
+    return RAINBOW | (dict.fromkeys(_DISTRIBUTIONS, False) if chosen else {})
 
 
 def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
@@ -51,7 +61,7 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
 
     changes = canonical(changes, also=PARTS)
     processor = changes.get("processor")
-    settings = dict(RAINBOW)
+    settings = rainbow_before(changes)
     if "input_shape" not in changes and "observation_space" not in changes:
         fields = spaces.observed_fields(env, processor)
         settings["observation_space"] = [field.to_json() for field in fields]

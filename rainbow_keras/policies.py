@@ -1,5 +1,6 @@
 """Rules that pick an action from Q-values, with keras-rl's names, arguments and defaults."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class GreedyQPolicy(Policy):
     """Always the best action."""
 
     def select_action(self, q_values: np.ndarray) -> int:
-        return int(np.argmax(q_values))
+        return int(np.asarray(q_values).argmax())
 
 
 class EpsGreedyQPolicy(Policy):
@@ -53,7 +54,7 @@ class EpsGreedyQPolicy(Policy):
     def select_action(self, q_values: np.ndarray) -> int:
         if self.rng.random() < self.eps:
             return int(self.rng.integers(len(q_values)))
-        return int(np.argmax(q_values))
+        return int(np.asarray(q_values).argmax())
 
     def get_config(self) -> dict[str, Any]:
         return {"eps": self.eps}
@@ -138,6 +139,21 @@ class ScheduledEpsilon(EpsGreedyQPolicy):
         return {"points": self.points}
 
 
+class ExponentialEpsilon(EpsGreedyQPolicy):
+    """Epsilon's distance from `end` shrinks by a factor of e every `nb_steps`."""
+
+    def __init__(self, start: float, end: float, nb_steps: int) -> None:
+        self.start, self.end, self.nb_steps = start, end, nb_steps
+
+    @property
+    def eps(self) -> float:  # type: ignore[override]
+        left = math.exp(-self.agent.step / self.nb_steps) if self.nb_steps else 0.0
+        return self.end + (self.start - self.end) * left
+
+    def get_config(self) -> dict[str, Any]:
+        return {"start": self.start, "end": self.end, "nb_steps": self.nb_steps}
+
+
 _BUILT_IN: dict[str, type[Policy]] = {
     kind.__name__: kind
     for kind in (
@@ -146,6 +162,7 @@ _BUILT_IN: dict[str, type[Policy]] = {
         BoltzmannQPolicy,
         LinearAnnealedPolicy,
         ScheduledEpsilon,
+        ExponentialEpsilon,
     )
 }
 

@@ -27,6 +27,7 @@ class Trainer(Actor):
         self.policy_rng = generator(self.config.seed, "policy")
         self.env_rng = generator(self.config.seed, "env")
         self.nb_episodes = 0  # begun
+        self.nb_finished_episodes = 0
         self.nb_updates = 0
         self.warm_until = self.config.nb_steps_warmup
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
@@ -37,13 +38,18 @@ class Trainer(Actor):
     def open_lanes(self, nb_lanes: int) -> None:
         """Ends the episodes under way, and gets ready for this many envs."""
         for lane in list(self._writers):
-            self.end(lane)
+            self._close(lane)
         self._make_lanes(nb_lanes)
 
     def begin(self, lane: int, observation: Any, mask: Mask) -> None:
+        config = self.config
+        if mask is not None and config.enable_munchausen:
+            raise ValueError(
+                "Munchausen targets need the policy in the state acted from, and replay keeps no "
+                "action_mask for that state. With masks, set enable_munchausen=False."
+            )
         super().begin(lane, observation, mask)
         assert self._windows is not None
-        config = self.config
         self._writers[lane] = EpisodeWriter(
             self.memory,
             self._windows[lane, -1, ...],
@@ -62,17 +68,16 @@ class Trainer(Actor):
             self._learn_from(batch, self.learner.update(states, table))
 
     def end(self, lane: int) -> None:
-        super().end(lane)
-        if writer := self._writers.pop(lane, None):
-            writer.close()
+        if self._close(lane):
+            self.nb_finished_episodes += 1
+            self._sync_target_at("episodes", self.nb_finished_episodes)
+            self.memory.end_episode(lambda batch: self.learner.errors(*self._inputs(batch, 1)))
 
     def count_step(self) -> list[float]:
         self.step += 1
-        config = self.config
-        if self.step > self.warm_until and len(self.memory) >= config.batch_size:
+        if self.step > self.warm_until and len(self.memory) >= self.config.batch_size:
             self._steps_unlearned += 1
-        if config.target_model_update >= 1 and self.step % config.target_model_update == 0:
-            self.learner.sync_target()
+        self._sync_target_at("steps", self.step)
         return self._metrics or self.no_metrics()
 
     def logged_step(self, nb_episode_steps: int) -> int:
@@ -80,6 +85,7 @@ class Trainer(Actor):
 
     def get_state(self) -> dict[str, Any]:
         return {name.lstrip("_"): getattr(self, name) for name in _COUNTERS} | {
+            "nb_finished_episodes": self.nb_finished_episodes,
             "totals": self.totals,
             "policy_rng": self.policy_rng.bit_generator.state,
             "env_rng": self.env_rng.bit_generator.state,
@@ -88,6 +94,7 @@ class Trainer(Actor):
     def set_state(self, state: dict[str, Any]) -> None:
         for name in _COUNTERS:
             setattr(self, name, state[name.lstrip("_")])
+        self.nb_finished_episodes = state.get("nb_finished_episodes", self.nb_episodes)
         self.totals = dict(state["totals"])
         self.policy_rng.bit_generator.state = state["policy_rng"]
         self.env_rng.bit_generator.state = state["env_rng"]
@@ -96,6 +103,25 @@ class Trainer(Actor):
         """For a run that goes on with an empty memory."""
         self.warm_until = self.step + self.config.nb_steps_warmup
         self._steps_unlearned = 0
+
+    def _close(self, lane: int) -> bool:
+        """Stores the rest of the lane's episode. Returns whether it had any steps."""
+        super().end(lane)
+        writer = self._writers.pop(lane, None)
+        if writer is not None:
+            writer.close()
+        return writer is not None and not writer.is_empty
+
+    def _sync_target_at(self, unit: str, count: int) -> None:
+        period = self.config.target_model_update
+        if period >= 1 and count % period == 0 and unit == self.config.target_update_unit:
+            self.learner.sync_target()
+
+    def _make_lanes(self, nb_lanes: int) -> None:
+        super()._make_lanes(nb_lanes)
+        # Fixed for a number of envs, because each new count would compile a new function.
+        per_round = math.ceil(nb_lanes / self.config.train_interval)
+        self._updates_per_call = per_round if self.learner.can_loop else 1
 
     def _q_values(self, windows: list[np.ndarray]) -> np.ndarray:
         if not self._is_due():
@@ -111,21 +137,18 @@ class Trainer(Actor):
         )
         super()._conclude(lane, decision, terminal)
 
-    @property
-    def _updates_per_call(self) -> int:
-        # Fixed for a number of envs, because each new count would compile a new function.
-        per_round = math.ceil(len(self._masks) / self.config.train_interval)
-        return per_round if self.learner.can_loop else 1
-
     def _is_due(self) -> bool:
         return self._steps_unlearned >= self._updates_per_call * self.config.train_interval
 
     def _sample(self) -> tuple[Batch, list[np.ndarray], np.ndarray]:
         count = self._updates_per_call
         batch = self.memory.sample(self.config.batch_size, self.step, count)
+        return batch, *self._inputs(batch, count)
+
+    def _inputs(self, batch: Batch, nb_batches: int) -> tuple[list[np.ndarray], np.ndarray]:
         windows = batch.windows.reshape(-1, *batch.windows.shape[2:])
         states = self.learner.feeder.arrays(self.codec, windows)
-        return batch, states, pack_table(batch, count, self.config.nb_actions)
+        return states, pack_table(batch, nb_batches, self.config.nb_actions)
 
     def _learn_from(self, batch: Batch, report: Report) -> None:
         loss, *_, mean_q = report.metrics

@@ -8,12 +8,13 @@ from typing import Any
 
 from rainbow_keras.checks import OneOf, Whole
 from rainbow_keras.config import Config, canonical
-from rainbow_keras.defaults import RAINBOW
+from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.experiments.presets import PRESETS
 
 # The keys that set up the run, with the least value of each. All others are agent settings.
 _RUN_NUMBERS = {
     "steps": 1,
+    "episodes": 0,
     "seed": 0,
     "nb_envs": 1,
     "checkpoint_interval": 1,
@@ -40,6 +41,7 @@ class Recipe:
     settings: dict[str, Any]
     for_env: bool  # whether `settings` are changes to the defaults of `RainbowAgent.for_env`
     processor: str | None = None
+    episodes: int = 0  # training ends here or at `steps`, whichever is first; 0 for no limit
     seed: int = 0
     nb_envs: int = 1
     checkpoint_interval: int = 10_000  # steps
@@ -70,7 +72,7 @@ class Recipe:
             if key in settings:
                 numbers[key] = Whole(least)(key, settings.pop(key))
         settings = preset.settings | settings
-        base = {"nb_actions": 1} | ({} if preset.env else RAINBOW)
+        base = {"nb_actions": 1} | ({} if preset.env else rainbow_before(settings))
         checked = Config.from_settings(base | settings).to_settings()
         settings = {key: checked[key] for key in settings}
         return cls(

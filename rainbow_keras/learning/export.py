@@ -8,7 +8,7 @@ import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.files import PathLike, atomic
-from rainbow_keras.learning.layers import NoisyDense, Tensor, dueling, expected_value
+from rainbow_keras.learning.layers import NoisyDense, Tensor, dueling, expected_value, quantile_mean
 from rainbow_keras.learning.networks import input_structure
 
 
@@ -36,6 +36,8 @@ def _call(layer: Any, *args: Any, **kwargs: Any) -> Tensor:
         return _dense(args[0], means, layer.activation, layer.name)
     if function is dueling:
         return dueling(args[0], **layer.arguments)
+    if function is quantile_mean:
+        return quantile_mean(args[0])
     if function is expected_value:
         logits = args[0]
         support = np.linspace(layer.arguments["v_min"], layer.arguments["v_max"], logits.shape[-1])

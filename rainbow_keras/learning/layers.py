@@ -118,8 +118,8 @@ class NoisyDense(keras.layers.Layer):
 def dueling(streams: Tensor, dueling_type: str = "avg") -> Tensor:
     """Q = V + A - baseline(A) (Wang et al., 2016).
 
-    Along axis 1, `streams` holds the value and then each action's advantage. Under C51 a last
-    axis holds the atoms.
+    Along axis 1, `streams` holds the value and then each action's advantage. A last axis
+    may hold atoms or quantiles.
     """
     value, advantages = streams[:, :1], streams[:, 1:]
     if dueling_type == "naive":
@@ -132,3 +132,9 @@ def dueling(streams: Tensor, dueling_type: str = "avg") -> Tensor:
 def expected_value(logits: Tensor, v_min: float, v_max: float) -> Tensor:
     """The mean of each action's C51 distribution: (batch, actions, atoms) to (batch, actions)."""
     return ops.sum(ops.softmax(logits) * ops.linspace(v_min, v_max, logits.shape[-1]), axis=-1)
+
+
+@register
+def quantile_mean(quantiles: Tensor) -> Tensor:
+    """The mean of each action's quantiles: (batch, actions, quantiles) to (batch, actions)."""
+    return ops.mean(quantiles, axis=-1)

@@ -7,32 +7,29 @@ that are due share one call, which takes few tensors and returns one.
 import functools
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras import ops
+from tensorflow.python.eager import context, execute
 
 from rainbow_keras.config import Config
-from rainbow_keras.learning import losses, networks
+from rainbow_keras.learning import losses, networks, objective
 from rainbow_keras.learning.feeding import Feeder
-from rainbow_keras.learning.layers import Noise, Tensor, expected_value, noise
+from rainbow_keras.learning.layers import Noise, Tensor, noise
+from rainbow_keras.learning.objective import ACTION, DISCOUNT, FORBIDDEN, REWARD, WEIGHT
 from rainbow_keras.learning.optimizer import make_optimizer, metric_functions
 from rainbow_keras.seeding import draw_seed, generator
 
 Arrays = list[np.ndarray]  # one per model input
 
-# Columns of the table that carries a batch's scalars. One column per action follows them.
-ACTION, REWARD, DISCOUNT, WEIGHT, FORBIDDEN = range(5)
 
-
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     """What a run of updates found."""
 
-    errors: np.ndarray  # per sample and unweighted: the TD error, or under C51 the KL divergence
+    errors: np.ndarray  # per sample and unweighted: the TD error, or a distribution's loss
     metrics: list[float]  # as named by `Learner.metrics_names`
     share_clipped: float  # of C51 targets, those whose mean lay outside the support
 
@@ -54,7 +51,8 @@ class Learner:
         self.can_loop = not any(len(weight.shape) > 2 for weight in model.weights)
         self._online = networks.learned_outputs(model, config)
         self._target = networks.learned_outputs(self.target_model, config)
-        self._compiled: dict[Any, Any] = {}
+        self._objective = objective.Objective(config)
+        self._compiled: dict[Any, _Compiled] = {}
         # Cloning copies the layers' seeds, which would give both networks the same noise.
         rng = generator(config.seed, "noise")
         for state in self._random_states():
@@ -85,6 +83,10 @@ class Learner:
         along its first axis, and then all the next states.
         """
         return self._report(self._run(self._update_all, [table, *states]), table)
+
+    def errors(self, states: Arrays, table: np.ndarray) -> np.ndarray:
+        """The errors of one batch, laid out as for `update`, without noise and without learning."""
+        return self._run(self._errors, [table, *states])
 
     def act_and_update(
         self, windows: Arrays, states: Arrays, table: np.ndarray
@@ -127,24 +129,14 @@ class Learner:
     def _run(self, function: Callable[..., Tensor], arrays: Arrays) -> np.ndarray:
         key = (function.__name__, *[(array.shape, array.dtype) for array in arrays])
         if key not in self._compiled:
-            if self.jit_compile:
-                _mute_xla_notice()
-            specs = [tf.TensorSpec(array.shape, array.dtype) for array in arrays]
-            # A new Python function each time, or other agents' traces count as retraces.
-            traced = tf.function(
-                _anonymous(function), jit_compile=self.jit_compile, autograph=False
-            )
-            concrete = traced.get_concrete_function(*specs)
-            self._compiled[key] = concrete, concrete.captured_inputs
-        concrete, variables = self._compiled[key]
-        # The public call checks the signature again, which the key has done, at a third of the
-        # cost of a small update. requirements.txt caps TensorFlow at a version that has this one.
-        return concrete._call_flat([tf.constant(array) for array in arrays], variables).numpy()
+            self._compiled[key] = _Compiled(function, arrays, self.jit_compile)
+        return self._compiled[key](arrays)
 
     def _report(self, flat: np.ndarray, table: np.ndarray) -> Report:
         nb_batches, batch_size = table.shape[:2]
         rows = flat.reshape(nb_batches, -1)
-        *metrics, share_clipped = (rows[:, batch_size:].sum(axis=0) / nb_batches).tolist()
+        summary = rows[0, batch_size:] if nb_batches == 1 else rows[:, batch_size:].mean(axis=0)
+        *metrics, share_clipped = summary.tolist()
         return Report(rows[:, :batch_size].ravel(), metrics, share_clipped)
 
     # Everything below runs while tracing.
@@ -156,18 +148,21 @@ class Learner:
             outputs = network(self.feeder.tensors(list(parts)), training=training)
         return ops.cast(keras.tree.flatten(outputs)[0], "float32")
 
-    def _q(self, outputs: Tensor) -> Tensor:
-        config = self.config
-        return expected_value(outputs, config.v_min, config.v_max) if config.enable_c51 else outputs
-
     def _exploit(self, *windows: Tensor) -> Tensor:
-        return self._q(self._forward(self._online, windows, "off"))
+        return self._objective.q_values(self._forward(self._online, windows, "off"))
 
     def _explore(self, *windows: Tensor) -> Tensor:
-        return self._q(self._forward(self._online, windows, "per_row"))
+        return self._objective.q_values(self._forward(self._online, windows, "per_row"))
 
     def _distributions(self, *windows: Tensor) -> Tensor:
-        return ops.softmax(self._forward(self._online, windows, "off"))
+        outputs = self._forward(self._online, windows, "off")
+        return ops.softmax(outputs) if self.config.enable_c51 else outputs
+
+    def _errors(self, table: Tensor, *states: Tensor) -> Tensor:
+        now, later = ([ops.split(part, 2)[when] for part in states] for when in (0, 1))
+        targets = self._targets(now, later, table[0], "off")
+        outputs = self._forward(self._online, now, "off")
+        return self._objective.errors_and_losses(outputs, targets, table[0])[0]
 
     def _act_and_update(self, table: Tensor, *parts: Tensor) -> Tensor:
         states, windows = parts[: len(parts) // 2], parts[len(parts) // 2 :]
@@ -192,53 +187,65 @@ class Learner:
     def _update(self, states: list[Tensor], next_states: list[Tensor], table: Tensor) -> Tensor:
         """One gradient step. Returns the errors, the metrics and the clipped share, end to end."""
         config = self.config
-        actions = ops.cast(table[:, ACTION], "int32")
-        target_q, target_distributions = self._targets(next_states, table)
+        targets = self._targets(states, next_states, table, "shared")
         with tf.GradientTape() as tape:
             outputs = self._forward(self._online, states, "shared", training=True)
-            taken = losses.select(outputs, actions)
-            if config.enable_c51:
-                errors = per_sample = losses.kl_divergence(target_distributions, taken)
-            else:
-                errors = target_q - taken
-                per_sample = losses.huber(errors, config.delta_clip)
+            errors, per_sample = self._objective.errors_and_losses(outputs, targets, table)
             loss = ops.mean(table[:, WEIGHT] * per_sample) + sum(self._online.losses)
         weights = self.model.trainable_variables
         self.optimizer.apply(tape.gradient(loss, weights), weights)
         if config.target_model_update < 1:
             self._sync_target(config.target_model_update)
 
-        q_values = self._q(outputs)
-        pair = (target_q[:, None], losses.select(q_values, actions)[:, None])
-        outside = (target_q < config.v_min) | (target_q > config.v_max)
+        q_values = self._objective.q_values(outputs)
+        taken = losses.select(q_values, objective.actions(table))
+        pair = (targets.q_values[:, None], taken[:, None])
         summary = [
             loss,
             *(ops.mean(metric(*pair)) for metric in self.metrics.values()),
             ops.mean(ops.max(q_values, axis=1)),
-            ops.mean(ops.cast(outside, "float32")) if config.enable_c51 else 0.0,
+            self._objective.share_clipped(targets),
         ]
         return ops.concatenate([errors, ops.stack(summary)])
 
-    def _targets(self, next_states: list[Tensor], table: Tensor) -> tuple[Tensor, Tensor]:
-        """The target Q-values, and under C51 the target distributions."""
-        config = self.config
-        rewards, discounts = table[:, REWARD], table[:, DISCOUNT]
-        outputs = self._forward(self._target, next_states, "shared")
-        next_q = judge = self._q(outputs)
-        if config.enable_double_dqn:
-            judge = self._q(self._forward(self._online, next_states, "shared"))
-        next_actions = losses.best_actions(judge, table[:, FORBIDDEN:] > 0)
-        target_q = losses.q_targets(rewards, discounts, next_q, next_actions)
-        if not config.enable_c51:
-            return target_q, None
-        probabilities = ops.softmax(losses.select(outputs, next_actions))
-        support = ops.linspace(config.v_min, config.v_max, config.nb_atoms)
-        return target_q, losses.categorical_targets(rewards, discounts, probabilities, support)
+    def _targets(
+        self, states: list[Tensor], next_states: list[Tensor], table: Tensor, mode: Noise
+    ) -> objective.Targets:
+        online = functools.partial(self._forward, self._online, mode=mode)
+        target = functools.partial(self._forward, self._target, mode=mode)
+        return self._objective.targets(online, target, states, next_states, table)
 
     def _sync_target(self, rate: float = 1.0) -> Tensor:
         for target, online in zip(self.target_model.weights, self.model.weights, strict=True):
             target.assign(online if rate == 1 else target + rate * (online - target))
         return ops.zeros(())
+
+
+class _Compiled:
+    """A function traced for one set of shapes, from arrays to an array.
+
+    TensorFlow's public call checks the signature and rebuilds its options each time, which takes
+    as long as a small update. So this uses the private call beneath it, and requirements.txt caps
+    TensorFlow at a version that has it.
+    """
+
+    def __init__(self, function: Callable[..., Tensor], like: Arrays, jit_compile: bool) -> None:
+        if jit_compile:
+            _mute_xla_notice()
+        # A new Python function each time, or other agents' traces count as retraces.
+        traced = tf.function(lambda *x: function(*x), jit_compile=jit_compile, autograph=False)
+        specs = [tf.TensorSpec(array.shape, array.dtype) for array in like]
+        self._function = traced.get_concrete_function(*specs)
+        self._name, self._variables = self._function.name, self._function.captured_inputs
+        self._context = context.context()
+        options = self._context.function_call_options.as_attrs()  # for the graph optimizer
+        self._options = () if jit_compile else sum(options.items(), ())
+
+    def __call__(self, arrays: Arrays) -> np.ndarray:
+        device = self._context.device_name
+        inputs = [tf.__internal__.EagerTensor(array, device) for array in arrays] + self._variables
+        (output,) = execute.quick_execute(self._name, 1, inputs, self._options, self._context)
+        return output.numpy()
 
 
 def pack_table(batch: Any, nb_batches: int, nb_actions: int) -> np.ndarray:
@@ -266,7 +273,3 @@ def _mute_xla_notice() -> None:
     finally:
         os.dup2(standard_error, 2)
         os.close(standard_error)
-
-
-def _anonymous(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda *tensors: function(*tensors)

@@ -1,4 +1,4 @@
-"""Building the Q-network: a torso that makes features, under a dueling, noisy or C51 head."""
+"""The Q-network: a torso that makes features, under a dueling, noisy or distributional head."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,11 +8,12 @@ import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.config import ENCODERS, Config
-from rainbow_keras.learning.layers import NoisyDense, Tensor, dueling, expected_value
+from rainbow_keras.learning.layers import NoisyDense, Tensor, dueling, expected_value, quantile_mean
 from rainbow_keras.observations import Field
 from rainbow_keras.seeding import draw_seed
 
 LOGITS = "atom_logits"  # the layer whose output C51 learns
+QUANTILES = "quantiles"
 
 
 class Builder:
@@ -94,6 +95,9 @@ class Builder:
             outputs = self._dueling(layers.Concatenate(axis=1, name="streams")([value, advantages]))
         else:
             outputs = self._stream(features, config.nb_actions, "action")
+        if config.enable_quantiles:
+            mean = layers.Lambda(quantile_mean, (config.nb_actions,), name="quantile_mean")
+            return mean(layers.Identity(name=QUANTILES)(outputs))
         if not config.enable_c51:
             return outputs
         return layers.Lambda(
@@ -106,10 +110,10 @@ class Builder:
     def _stream(self, features: Tensor, width: int, name: str) -> Tensor:
         config, noisy = self._config, self._config.enable_noisynet
         hidden = self._hidden(features, config.dense_units, f"{name}_hidden", noisy)
-        if not config.enable_c51:
+        if not config.distribution_size:
             return self._dense(width, f"{name}_output", noisy)(hidden)
-        flat = self._dense(width * config.nb_atoms, f"{name}_output", noisy)(hidden)
-        return layers.Reshape((width, config.nb_atoms), name=f"{name}_atoms")(flat)
+        flat = self._dense(width * config.distribution_size, f"{name}_output", noisy)(hidden)
+        return layers.Reshape((width, config.distribution_size), name=f"{name}_atoms")(flat)
 
     def _dueling(self, streams: Tensor) -> Tensor:
         return layers.Lambda(
@@ -141,10 +145,11 @@ def input_structure(model: keras.Model) -> Any:
 
 
 def learned_outputs(model: keras.Model, config: Config) -> keras.Model:
-    """The model up to what the loss needs: Q-values, or under C51 the logits behind them."""
-    if not config.enable_c51:
+    """The model up to what the loss needs: Q-values, or the distributions behind them."""
+    if not config.distribution_size:
         return model
-    return keras.Model(model.input, model.get_layer(LOGITS).output)
+    last = model.get_layer(LOGITS if config.enable_c51 else QUANTILES)
+    return keras.Model(model.input, last.output)
 
 
 def clone(model: keras.Model) -> keras.Model:

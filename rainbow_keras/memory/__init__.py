@@ -5,6 +5,7 @@ from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Sampler
+from rainbow_keras.memory.td_error import TDErrorMemory
 
 __all__ = [
     "PERGreedyMemory",
@@ -12,4 +13,5 @@ __all__ = [
     "PERRankBaseMemory",
     "ReplayMemory",
     "Sampler",
+    "TDErrorMemory",
 ]

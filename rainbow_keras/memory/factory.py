@@ -5,21 +5,24 @@ from rainbow_keras.memory.greedy import PERGreedyMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
 from rainbow_keras.memory.replay import ReplayMemory
+from rainbow_keras.memory.td_error import TDErrorMemory
 
 
 def make_memory(config: Config) -> ReplayMemory:
-    capacity = config.memory_max_size
+    capacity, new = config.memory_max_size, config.per_new_priority
     per = (config.per_alpha, config.per_beta_initial, config.per_beta_steps, config.per_enable_is)
     match config.memory_type:
         case "replay":
             return ReplayMemory(capacity)
         case "per_greedy":
-            return PERGreedyMemory(capacity, eviction=config.per_eviction)
+            return PERGreedyMemory(capacity, eviction=config.per_eviction, new_priority=new)
         case "per_proportional":
-            return PERProportionalMemory(capacity, *per)
+            return PERProportionalMemory(capacity, *per, new_priority=new)
         case "per_rankbase":
             law, eviction = config.per_rank_law, config.per_eviction
-            return PERRankBaseMemory(capacity, *per, law=law, eviction=eviction)
+            return PERRankBaseMemory(capacity, *per, law=law, eviction=eviction, new_priority=new)
+        case "td_error":
+            return TDErrorMemory(capacity, config.per_uniform_episodes)
     raise ValueError(
         "memory_type='custom' stands for your own sampling rule. "
         f"Pass memory=ReplayMemory({capacity}, sampler=...)."

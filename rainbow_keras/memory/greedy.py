@@ -42,8 +42,10 @@ class PERGreedyMemory(ReplayMemory):
 
     sampler: GreedySampler
 
-    def __init__(self, capacity: int, *, eviction: str = "oldest") -> None:
-        super().__init__(capacity, sampler=GreedySampler(eviction))
+    def __init__(
+        self, capacity: int, *, eviction: str = "oldest", new_priority: str = "max_ever"
+    ) -> None:
+        super().__init__(capacity, sampler=GreedySampler(eviction), new_priority=new_priority)
 
     def get_config(self) -> dict[str, Any]:
         own = {"memory_type": "per_greedy", "per_eviction": self.sampler.eviction}

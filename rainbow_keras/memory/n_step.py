@@ -39,6 +39,7 @@ class EpisodeWriter:
         self._held = deque([self._pool.put(first_frame)])  # frames that pending steps may need
         self._window: Window = (BLANK,) * (window_length - 1) + (self._held[0],)
         self._mask: np.ndarray | None = None
+        self.is_empty = True
 
     def append(
         self,
@@ -52,7 +53,7 @@ class EpisodeWriter:
         self._held.append(self._pool.put(next_frame))
         self._pending.append(_Pending(self._window, action))
         self._window = (*self._window[1:], self._held[-1])
-        self._mask = next_mask
+        self._mask, self.is_empty = next_mask, False
         for step in self._pending:
             step.reward += step.discount * reward
             step.discount *= 0.0 if terminal else self._gamma

@@ -20,7 +20,7 @@ class ProportionalSampler(Sampler):
         self._tree = SumTree(capacity)
 
     def update(self, slots: np.ndarray, priorities: np.ndarray) -> None:
-        self._tree.set(slots, priorities**self.alpha)
+        self._tree.set(slots, priorities, self.alpha)
 
     def sample(self, priorities: np.ndarray, count: int, rng: np.random.Generator) -> Draw:
         return self._tree.find(stratified(count, rng))
@@ -39,6 +39,7 @@ class PERProportionalMemory(ReplayMemory):
         beta_steps: int = 100_000,
         enable_is: bool = True,
         *,
+        new_priority: str = "max_ever",
         seed: int | None = None,
     ) -> None:
         super().__init__(
@@ -47,6 +48,7 @@ class PERProportionalMemory(ReplayMemory):
             beta_initial=beta_initial,
             beta_steps=beta_steps,
             enable_is=enable_is,
+            new_priority=new_priority,
             seed=seed,
         )
 

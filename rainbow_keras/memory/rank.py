@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 
 from rainbow_keras.checks import OneOf, Real
@@ -42,7 +43,7 @@ class RankSampler(OrderedSampler):
             places = (4 * points / (2 - alpha + root)).astype(np.int64)
         else:
             total = self._totals[size - 1]
-            places = self._totals.searchsorted(stratified(count, rng) * total, side="right")
+            places = _count_reached(self._totals[:size], stratified(count, rng) * total)
         places = np.minimum(places, size - 1)
         ranks = places if self.law == "paper" else size - 1 - places
         return self._tree.find(ranks), self._weights(places) / total
@@ -52,6 +53,18 @@ class RankSampler(OrderedSampler):
         if self.law == "linear":
             return 1 + places * self.alpha
         return (places + 1.0) ** (-self.alpha if self.law == "paper" else self.alpha)
+
+
+@numba.njit(cache=True)
+def _count_reached(totals: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """NumPy's searchsorted, halving all the ranges together so that the cache misses overlap."""
+    starts, length = np.zeros(len(points), np.int64), len(totals)
+    while length > 1:
+        half = length // 2
+        for i in range(len(points)):
+            starts[i] += half * (totals[starts[i] + half - 1] <= points[i])
+        length -= half
+    return starts
 
 
 class PERRankBaseMemory(ReplayMemory):
@@ -73,6 +86,7 @@ class PERRankBaseMemory(ReplayMemory):
         *,
         law: str = "paper",
         eviction: str = "oldest",
+        new_priority: str = "max_ever",
         seed: int | None = None,
     ) -> None:
         super().__init__(
@@ -81,6 +95,7 @@ class PERRankBaseMemory(ReplayMemory):
             beta_initial=beta_initial,
             beta_steps=beta_steps,
             enable_is=enable_is,
+            new_priority=new_priority,
             seed=seed,
         )
 

@@ -9,6 +9,7 @@ import numpy as np
 
 # Columns of the node table. Node 0 stands for "no node", and its LEFT points to the root.
 LEFT, RIGHT, SIZE, KEY = range(4)
+_FITS_IN_CACHE = 2**15  # nodes
 
 
 class RankTree:
@@ -35,10 +36,14 @@ def _height(node: int) -> np.uint64:
 
 
 @numba.njit(cache=True, inline="always")
+def _is_behind(key: int, node: int, other_key: int, other: int) -> int:
+    return np.int64((key < other_key) | ((key == other_key) & (node > other)))  # type: ignore[return-value]
+
+
+@numba.njit(cache=True, inline="always")
 def _side(nodes: np.ndarray, node: int, other: int) -> int:
     """Whether `node` belongs to the LEFT of `other`, ahead of it, or to its RIGHT."""
-    key, other_key = nodes[node, KEY], nodes[other, KEY]
-    return np.int64((key < other_key) | ((key == other_key) & (node > other)))  # type: ignore[return-value]
+    return _is_behind(nodes[node, KEY], node, nodes[other, KEY], other)
 
 
 @numba.njit(cache=True)
@@ -100,27 +105,52 @@ def _remove(nodes: np.ndarray, node: int) -> None:
     nodes[parent, side] = left if left else right
 
 
+# In a large tree the time goes on cache misses. So a batch descends one level at a time, which
+# lets its misses overlap.
+
+
 @numba.njit(cache=True)
-def _set(nodes: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> None:
+def _fetch_paths(nodes: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> int:
+    """Brings into the cache the path to where each key belongs. Returns the nodes visited."""
+    places = np.full(len(slots), nodes[0, LEFT])
+    visited, moving = 0, 1
+    while moving:
+        moving = 0
+        for i in range(len(slots)):
+            place = places[i]
+            behind = _is_behind(keys[i], slots[i] + 1, nodes[place, KEY], place)
+            places[i] = nodes[place, behind] * (place != 0)
+            moving += place != 0
+        visited += moving
+    return visited
+
+
+@numba.njit(cache=True)
+def _set(nodes: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> int:
+    visited = 0  # returned only so that the compiler keeps the fetching
+    if len(nodes) > _FITS_IN_CACHE:
+        visited = _fetch_paths(nodes, slots, keys)
     for i in range(len(slots)):
         node = slots[i] + 1
         if nodes[node, SIZE]:
             _remove(nodes, node)
         nodes[node, KEY] = keys[i]
         _insert(nodes, node)
+    return visited
 
 
 @numba.njit(cache=True)
 def _find(nodes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    slots = np.empty(len(ranks), np.int64)
-    for i in range(len(ranks)):
-        rank, node = ranks[i], nodes[0, LEFT]
-        while node:
-            nb_ahead = nodes[nodes[node, LEFT], SIZE]
-            if rank == nb_ahead:
-                break
-            side = np.int64(rank > nb_ahead)
-            rank -= side * (nb_ahead + 1)
-            node = nodes[node, side]
-        slots[i] = node - 1
-    return slots
+    places, ranks = np.full(len(ranks), np.int64(nodes[0, LEFT])), ranks.copy()
+    moving = 1
+    while moving:
+        moving = 0
+        for i in range(len(ranks)):
+            place = places[i]
+            nb_ahead = nodes[nodes[place, LEFT], SIZE]
+            goes_on = (ranks[i] != nb_ahead) & (place != 0)
+            side = np.int64(ranks[i] > nb_ahead)
+            ranks[i] -= side * (nb_ahead + 1)
+            places[i] = nodes[place, side] if goes_on else place
+            moving += goes_on
+    return places - 1

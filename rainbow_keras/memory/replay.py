@@ -1,19 +1,25 @@
 """The replay memory: storage, a priority per slot, and a rule that samples the slots."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rainbow_keras.checks import Real, Whole, flag
+from rainbow_keras.checks import OneOf, Real, Whole, flag
+from rainbow_keras.config import NEW_PRIORITIES
 from rainbow_keras.memory import ram
+from rainbow_keras.memory.priorities import deal, reprioritize
 from rainbow_keras.memory.sampler import Sampler, UniformSampler
 from rainbow_keras.memory.storage import Storage, Window
+from rainbow_keras.memory.sum_tree import MaxTree
+from rainbow_keras.memory.usage import Usage, UsageCounter
 
-MIN_PRIORITY = 1e-4  # added to |error|, so that no transition becomes impossible to draw
+_ANY_NUMBER, _FRACTION = Real(), Real(0, 1)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Batch:
     """Sampled transitions. Each has its own discount: gamma^k over k steps, or 0 at a terminal."""
 
@@ -35,6 +41,9 @@ class Batch:
         return self.windows[1]
 
 
+Scorer = Callable[[Batch], np.ndarray]  # gives each transition's error under today's networks
+
+
 class ReplayMemory:
     """Uniform replay, or with `sampler=`, replay by any rule.
 
@@ -44,6 +53,8 @@ class ReplayMemory:
         beta_initial, beta_steps: the importance exponent rises from `beta_initial` to 1 over
             `beta_steps` steps.
         enable_is: whether batches carry importance weights.
+        new_priority: a new transition gets the highest priority seen so far ("max_ever"), or the
+            highest that is stored now ("max_stored").
         seed: for use on its own; an agent reseeds its memory.
     """
 
@@ -55,6 +66,7 @@ class ReplayMemory:
         beta_initial: float = 0.4,
         beta_steps: int = 100_000,
         enable_is: bool = False,
+        new_priority: str = "max_ever",
         seed: int | None = None,
     ) -> None:
         if sampler is not None and not isinstance(sampler, Sampler):
@@ -64,10 +76,13 @@ class ReplayMemory:
         self.beta_initial = Real(0, 1)("beta_initial", beta_initial)
         self.beta_steps = Whole()("beta_steps", beta_steps)
         self.enable_is = flag("enable_is", enable_is)
+        self.new_priority = OneOf(NEW_PRIORITIES)("new_priority", new_priority)
         self.rng = np.random.default_rng(seed)
         self._storage: Storage | None = None
-        self._priorities = np.zeros(0)
+        self._priorities = self._readable = np.zeros(0)
         self._max_priority = 1.0
+        self._max_tree: MaxTree | None = None
+        self._usage = UsageCounter(1)
 
     def __len__(self) -> int:
         return 0 if self._storage is None else len(self._storage)
@@ -80,9 +95,7 @@ class ReplayMemory:
     @property
     def priorities(self) -> np.ndarray:
         """Each stored slot's priority, before any exponent. Read-only."""
-        view = self._priorities[: len(self)]
-        view.flags.writeable = False
-        return view
+        return self._readable[: len(self)]
 
     @property
     def nbytes(self) -> int:
@@ -90,6 +103,10 @@ class ReplayMemory:
         if self._storage is None:
             return 0
         return self._bytes_for(self._storage.pool.frames[:1].nbytes, self._storage.window_length)
+
+    def usage(self) -> Usage:
+        """How often transitions have been replayed, and how old they were when drawn."""
+        return self._usage.read(len(self))
 
     def beta(self, step: int) -> float:
         return min(1.0, self.beta_initial + (1 - self.beta_initial) * step / self.beta_steps)
@@ -99,61 +116,55 @@ class ReplayMemory:
 
         This shares no frames. An agent fills its memory by episode instead, each frame once.
         """
-        if np.ndim(state) == 0 or np.shape(state) != np.shape(next_state):
+        state, next_state = np.asarray(state), np.asarray(next_state)
+        if state.ndim == 0 or state.shape != next_state.shape:
             raise ValueError(
                 "state and next_state must both have shape (window_length, *frame); "
-                f"got {np.shape(state)} and {np.shape(next_state)}."
+                f"got {state.shape} and {next_state.shape}."
             )
-        reward, discount = Real()("reward", reward), Real(0, 1)("discount", discount)
-        frames = np.concatenate([state, next_state])
-        length = len(frames) // 2
+        reward, discount = _ANY_NUMBER("reward", reward), _FRACTION("discount", discount)
+        frames, length = np.concatenate([state, next_state]), len(state)
         pool = self._open(frames[0], length).pool
-        ids = tuple(pool.put(frame) for frame in frames)
+        ids = tuple(map(pool.put, frames))
         self._store((ids[:length], ids[length:]), action, reward, discount, None)
         pool.release(ids)
 
     def sample(self, batch_size: int, step: int = 0, nb_batches: int = 1) -> Batch:
         """Draws `nb_batches` batches, laid end to end. `step` sets the importance exponent."""
-        storage = self._storage
-        if storage is None or not len(storage):
+        storage, size = self._storage, len(self)
+        if storage is None or not size:
             raise ValueError("The memory is empty. Add transitions before sampling.")
         count = batch_size * nb_batches
-        drawn, chances = self.sampler.sample(self.priorities, count, self.rng)
-        slots = np.asarray(drawn)
-        if slots.shape != (count,) or slots.min() < 0 or slots.max() >= len(storage):
-            raise ValueError(
-                f"{type(self.sampler).__name__}.sample must return {count} slots "
-                f"from 0 to {len(storage) - 1}; got {slots}."
-            )
-        # Dealt out like cards, so that each batch spans a draw that comes in sorted order.
-        slots = slots.reshape(batch_size, nb_batches).T.ravel()
-        weights = np.ones(count, np.float32)
-        if self.enable_is and chances is not None:
-            # (N P)^-beta, divided by the batch's largest.
-            dealt = np.reshape(chances, (batch_size, nb_batches)).T
-            weights[:] = ((dealt.min(axis=1, keepdims=True) / dealt) ** self.beta(step)).ravel()
-        rows = storage.rows.take(slots)
-        return Batch(
-            windows=storage.windows(rows),
-            actions=rows["action"],
-            rewards=rows["reward"],
-            discounts=rows["discount"],
-            weights=weights,
-            forbidden=None if storage.forbidden is None else storage.forbidden[slots],
-            slots=slots,
-            serials=rows["serial"],
+        drawn, chances = self.sampler.sample(self._readable[:size], count, self.rng)
+        drawn = np.asarray(drawn)
+        chances = np.asarray(chances, float) if self.enable_is and chances is not None else None
+        valid = drawn.shape == (count,) and drawn.dtype.kind in "iu"
+        if valid and (chances is None or chances.shape == drawn.shape):
+            slots, weights, valid = deal(drawn, chances, nb_batches, self.beta(step), size)
+            if valid:
+                batch = self._batch(slots, weights)
+                self._usage.count_draws(slots, batch.serials, storage.nb_added)
+                return batch
+        raise ValueError(
+            f"{type(self.sampler).__name__}.sample must return {count} slots "
+            f"from 0 to {size - 1}, and a chance for each or None; got {drawn}."
         )
 
     def update(self, batch: Batch, errors: Any) -> None:
         """Sets priorities to |error| + 0.0001, except in slots overwritten since `sample`."""
-        priorities = np.abs(errors, dtype=np.float64) + MIN_PRIORITY
-        if priorities.shape != batch.slots.shape or not np.isfinite(priorities).all():
-            raise ValueError(f"errors must be {len(batch.slots)} finite numbers; got {errors}.")
         assert self._storage is not None
-        current = self._storage.rows["serial"][batch.slots] == batch.serials
-        slots, priorities = batch.slots[current], priorities[current]
-        self._max_priority = float(priorities.max(initial=self._max_priority))
-        self._set_priorities(slots, priorities)
+        errors, highest = np.asarray(errors, np.float64), math.nan
+        if errors.shape == batch.slots.shape:
+            slots, priorities, highest = reprioritize(
+                self._priorities, self._storage.serials, batch.slots, batch.serials, errors
+            )
+        if math.isnan(highest):
+            raise ValueError(f"errors must be {len(batch.slots)} finite numbers; got {errors}.")
+        self._max_priority = max(self._max_priority, highest)
+        self._index(slots, priorities)
+
+    def end_episode(self, errors_of: Scorer) -> None:
+        """An agent calls this after each episode, for a memory that rescores what it holds."""
 
     def get_config(self) -> dict[str, Any]:
         """This memory in terms of the agent's settings."""
@@ -164,6 +175,7 @@ class ReplayMemory:
             "per_beta_initial": self.beta_initial,
             "per_beta_steps": self.beta_steps,
             "per_eviction": "oldest",
+            "per_new_priority": self.new_priority,
         }
 
     def get_state(self) -> dict[str, Any]:
@@ -173,6 +185,7 @@ class ReplayMemory:
             "priorities": self.priorities,
             "storage": None if self._storage is None else self._storage.get_state(),
             "sampler": self.sampler.get_state(),
+            "usage": self._usage.get_state(len(self)),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -181,7 +194,10 @@ class ReplayMemory:
         self._storage = None
         if (stored := state["storage"]) is not None:
             self._open(stored["blank"], stored["window_length"]).set_state(stored)
-            self._set_priorities(np.arange(len(self)), np.array(state["priorities"]))
+            self._priorities[: len(self)] = state["priorities"]
+            self._index(np.arange(len(self)), self._priorities[: len(self)])
+            if "usage" in state:  # a checkpoint without it counts from here on
+                self._usage.set_state(state["usage"])
         self.sampler.set_state(state["sampler"])
 
     def _open(self, frame: np.ndarray, window_length: int) -> Storage:
@@ -189,6 +205,11 @@ class ReplayMemory:
         if self._storage is None:
             ram.require_room(self.capacity, self._bytes_for(frame.nbytes, window_length))
             self._priorities = np.zeros(self.capacity)
+            self._readable = self._priorities.view()
+            self._readable.flags.writeable = False
+            self._usage = UsageCounter(self.capacity)
+            if self.new_priority == "max_stored":
+                self._max_tree = MaxTree(self.capacity)
             self.sampler.reset(self.capacity)
             self._storage = Storage(self.capacity, frame, window_length)
         if window_length != self._storage.window_length:
@@ -208,16 +229,38 @@ class ReplayMemory:
     ) -> None:
         storage = self._storage
         assert storage is not None
-        slot = self.sampler.evict() if storage.nb_added >= self.capacity else None
-        if slot is None:
-            slot = storage.nb_added % self.capacity
+        slot = storage.nb_added % self.capacity
+        if storage.nb_added >= self.capacity:
+            chosen = self.sampler.evict()
+            slot = slot if chosen is None else chosen
+            self._usage.count_eviction(slot)
+        self._priorities[slot] = priority = self._new_priority()
         storage.write(slot, windows, action, reward, discount, next_mask)
-        # The highest priority so far, so that a new transition is soon replayed.
-        self._set_priorities(np.array([slot]), np.array([self._max_priority]))
+        self._index(np.array([slot]), np.array([priority]))
 
-    def _set_priorities(self, slots: np.ndarray, priorities: np.ndarray) -> None:
-        self._priorities[slots] = priorities
+    def _new_priority(self) -> float:
+        """High, so that a new transition is soon replayed."""
+        return self._max_priority if self._max_tree is None else self._max_tree.highest or 1.0
+
+    def _index(self, slots: np.ndarray, priorities: np.ndarray) -> None:
         self.sampler.update(slots, priorities)
+        if self._max_tree is not None:
+            self._max_tree.set(slots, priorities)
+
+    def _batch(self, slots: np.ndarray, weights: np.ndarray) -> Batch:
+        storage = self._storage
+        assert storage is not None
+        rows = storage.rows.take(slots)
+        return Batch(
+            windows=storage.windows(rows),
+            actions=rows["action"],
+            rewards=rows["reward"],
+            discounts=rows["discount"],
+            weights=weights,
+            forbidden=None if storage.forbidden is None else storage.forbidden[slots],
+            slots=slots,
+            serials=rows["serial"],
+        )
 
     def _bytes_for(self, frame_bytes: int, window_length: int) -> int:
         shared = self.get_config()["per_eviction"] == "oldest"

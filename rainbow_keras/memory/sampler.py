@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 
 Draw = tuple[np.ndarray, np.ndarray | None]
@@ -48,4 +49,11 @@ class UniformSampler(Sampler):
 
 def stratified(count: int, rng: np.random.Generator) -> np.ndarray:
     """One random point in each of `count` equal parts of [0, 1)."""
-    return (np.arange(count) + rng.random(count)) / count
+    return _spread(rng.random(count))
+
+
+@numba.njit(cache=True)
+def _spread(points: np.ndarray) -> np.ndarray:
+    for i in range(len(points)):
+        points[i] = (i + points[i]) / len(points)
+    return points

@@ -28,6 +28,8 @@ class Storage:
         self.window_length = window_length
         self.pool = FramePool(example_frame, capacity)
         self.rows = np.zeros(capacity, row_dtype(window_length))
+        self.serials = self.rows["serial"]
+        self._frame_ids = self.rows["windows"]
         self.forbidden: np.ndarray | None = None  # actions masked out in each next state
         self.nb_added = 0
 
@@ -45,7 +47,7 @@ class Storage:
     ) -> None:
         self.pool.retain(windows[0] + windows[1])
         if slot < self.nb_added:
-            self.pool.release(self.rows["windows"][slot].ravel().tolist())
+            self.pool.release(self._frame_ids[slot].ravel().tolist())
         self.nb_added += 1
         self.rows[slot] = (self.nb_added, windows, action, reward, discount)
         if next_mask is not None and self.forbidden is None:

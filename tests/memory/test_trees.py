@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rainbow_keras.memory.rank_tree import LEFT, RIGHT, RankTree
-from rainbow_keras.memory.sum_tree import SumTree
+from rainbow_keras.memory.sum_tree import MaxTree, SumTree
 
 
 def operations(values):
@@ -65,3 +65,20 @@ def test_rank_tree_stays_shallow_when_every_priority_is_equal():
         children = tree._nodes[level][:, [LEFT, RIGHT]].ravel()
         level, depth = children[children > 0], depth + 1
     assert depth <= 3 * 16
+
+
+@given(st.integers(1, 37), operations(st.floats(1e-8, 1e6)))
+def test_max_tree_agrees_with_max(capacity, batches):
+    tree, twin = MaxTree(capacity), {}
+    for batch in batches:
+        apply(tree, twin, batch, capacity)
+        assert tree.highest == max(twin.values())
+
+
+def test_a_rank_tree_too_large_for_the_cache_agrees_with_a_sort():
+    size, rng = 2**16, np.random.default_rng(0)
+    tree, priorities = RankTree(size), rng.integers(1, 999, size).astype(float)
+    tree.set(np.arange(size), rng.random(size))
+    for slots in np.split(rng.permutation(size), 64):
+        tree.set(slots, priorities[slots])
+    assert tree.find(np.arange(size)).tolist() == np.argsort(-priorities, kind="stable").tolist()
