@@ -1,7 +1,9 @@
 import re
+import shutil
 from pathlib import Path
 
 from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
 
@@ -10,7 +12,21 @@ def read(name: str) -> str:
     return (ROOT / name).read_text(encoding="utf-8")
 
 
+class BuildWithExamples(build_py):
+    """Puts examples/ inside the package, so that notebooks have it without a checkout."""
+
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            copy = Path(self.build_lib, "rainbow_keras", "_examples")
+            shutil.rmtree(copy, ignore_errors=True)
+            shutil.copytree(
+                ROOT / "examples", copy, ignore=shutil.ignore_patterns("__pycache__", "runs")
+            )
+
+
 setup(
+    cmdclass={"build_py": BuildWithExamples},
     name="rainbow_keras",
     version=re.findall(r'__version__ = "(.+)"', read("rainbow_keras/__init__.py"))[0],
     description="Rainbow DQN for Keras 3, with the keras-rl interface",
@@ -26,7 +42,13 @@ setup(
     extras_require={
         "ray": ["ray>=2.61,<3"],
         "tensorboard": ["tensorboard>=2.20"],
-        "test": ["pytest>=8", "pytest-xdist>=3.6", "hypothesis>=6.100"],
+        "test": [
+            "pytest>=8",
+            "pytest-xdist>=3.6",
+            "hypothesis>=6.100",
+            "nbclient>=0.10",
+            "ipykernel>=6.17",
+        ],
         "lint": ["ruff>=0.17,<0.18", "mypy>=2.5,<2.6", "import-linter>=2.18"],
     },
     entry_points={"console_scripts": ["rainbow-keras = rainbow_keras.cli:main"]},

@@ -96,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="FILE",
-        help="a CSV, a FileLogger JSON or a monitor.csv to lay on top",
+        help="a CSV, a FileLogger JSON, a monitor.csv or a folder of seeds to lay on top",
     )
     add("--x", choices=AXES, default="episode", help="default: %(default)s")
     add(
@@ -122,9 +122,8 @@ def _add_recipe_arguments(add: Any) -> None:
 
 def _list(arguments: argparse.Namespace) -> None:
     for name, preset in experiments.PRESETS.items():
-        print(
-            f"{name:<17} {preset.description} ({preset.steps:,} steps; settings: {preset.origin})"
-        )
+        length = f"{preset.episodes:,} episodes" if preset.episodes else f"{preset.steps:,} steps"
+        print(f"{name:<17} {preset.description} ({length}; settings: {preset.origin})")
 
 
 def _train(arguments: argparse.Namespace) -> None:

@@ -9,6 +9,7 @@ import keras
 
 from rainbow_keras import __version__, checkpoint, policies
 from rainbow_keras.checks import nearest
+from rainbow_keras.envs.cartpole import CartPoleProcessor
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
 from rainbow_keras.envs.processors import DiscreteActionProcessor
 from rainbow_keras.files import PathLike
@@ -17,7 +18,8 @@ from rainbow_keras.observations import Codec, Field
 
 _PARTS = ("processor", "policy", "test_policy", "memory", "optimizer", "model", "torso")
 _PROCESSORS: dict[str, Any] = {
-    kind.__name__: kind for kind in (PendulumProcessorForDQN, DiscreteActionProcessor)
+    kind.__name__: kind
+    for kind in (PendulumProcessorForDQN, CartPoleProcessor, DiscreteActionProcessor)
 }
 
 

@@ -2,6 +2,7 @@
 
 from rainbow_keras.callbacks.checkpoints import Checkpoints
 from rainbow_keras.callbacks.evaluation import Evaluation
+from rainbow_keras.callbacks.live_plot import LivePlot
 from rainbow_keras.callbacks.logs import CSVLogger, TensorBoard
 from rainbow_keras.callbacks.stopping import StopAfterEpisodes, StopWhenSolved
 
@@ -9,6 +10,7 @@ __all__ = [
     "CSVLogger",
     "Checkpoints",
     "Evaluation",
+    "LivePlot",
     "StopAfterEpisodes",
     "StopWhenSolved",
     "TensorBoard",

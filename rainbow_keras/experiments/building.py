@@ -7,6 +7,7 @@ import gymnasium as gym
 
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.envs.atari import FRAMES_PER_STEP, AtariEnvs
+from rainbow_keras.envs.cartpole import CartPoleProcessor
 from rainbow_keras.envs.game_wrapper import ArticleEnv
 from rainbow_keras.envs.make import make_env
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
@@ -25,6 +26,11 @@ def new_env(recipe: Recipe, nb_envs: int = 1, filmed: bool = False) -> contextli
     elif recipe.emulator == "article":
         copies = [lambda: ArticleEnv(recipe.env, **recipe.game)] * nb_envs
         env = copies[0]() if nb_envs == 1 else gym.vector.SyncVectorEnv(copies)
+    elif recipe.processor == "cartpole":
+        counted = gym.wrappers.RecordEpisodeStatistics
+        several = nb_envs > 1
+        env = make_env(recipe.env, nb_envs, **({"wrappers": [counted]} if several else {}))
+        env = env if several else counted(env)
     else:
         env = make_env(recipe.env, nb_envs)
     return contextlib.closing(env)
@@ -61,6 +67,8 @@ def test_step_limit(recipe: Recipe, env: gym.Env) -> int | None:
 
 
 def _processor(recipe: Recipe, env: Any) -> Any:
+    if recipe.processor == "cartpole":
+        return CartPoleProcessor()
     if recipe.processor is not None:
         image = recipe.processor == "pendulum-image"
         return PendulumProcessorForDQN(image, recipe.settings["input_shape"][0] if image else 84)

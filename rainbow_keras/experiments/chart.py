@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_keras.checks import OneOf
 from rainbow_keras.experiments.summaries import (
     bootstrap_interval,
     interquartile_mean,
@@ -18,7 +19,7 @@ from rainbow_keras.files import PathLike, atomic
 Points = tuple[np.ndarray, np.ndarray]
 
 # Okabe and Ito's palette, which stays distinct under colour blindness, less its pale yellow.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "AppleGothic", "Malgun Gothic")
 _GRID_POINTS = 200
 _TABLE_WIDTHS = (30, 12, 20, 8, 20, 8, 42)  # characters
@@ -68,16 +69,18 @@ class Chart:
             figure.savefig(partial, format=Path(path).suffix[1:].lower(), dpi=110)
 
     def _draw_curves(self, axes: Any) -> None:
-        longest = max(len(xs) for group in self.groups for xs, _ in group.seeds)
+        logs = self.groups + [other for other in self.others if len(other.seeds) > 1]
+        longest = max(len(xs) for group in logs for xs, _ in group.seeds)
         window = self.smooth or max(1, longest // 25)
         looks = (
             {"color": colour, "linestyle": dashes}
-            for dashes, colour in itertools.cycle(itertools.product(("-", "-.", ":"), _COLOURS))
+            for dashes, colour in itertools.cycle(itertools.product(("-", "-.", ":"), COLOURS))
         )
         legend = [(_draw_group(axes, g.seeds, window, next(looks)), g.label) for g in self.groups]
         for other in self.others:
             # A log gets the same smoothing as ours; a few digitised points are drawn as they are.
-            own_window = window if len(other.seeds[0][0]) >= 10 * window else 1
+            length = len(other.seeds[0][0])
+            own_window = window if length >= 10 * window or len(other.seeds) > 1 else 1
             look = next(looks) | {"linestyle": "--"}
             legend.append((_draw_group(axes, other.seeds, own_window, look), other.label))
         for (name, level), dashes in zip(self.lines.items(), itertools.cycle(("--", ":", "-."))):
@@ -85,7 +88,7 @@ class Chart:
             legend.append((line, f"{name} ({level:,.1f})"))
 
         method = f"Moving average of {window} episodes."
-        if any(len(group.seeds) > 1 for group in self.groups):
+        if any(len(group.seeds) > 1 for group in self.groups + self.others):
             method += " Faint: each seed. Bold: interquartile mean, with a 95% bootstrap interval."
         axes.set(xlabel=self.x_label, ylabel=self.y_label)
         axes.figure.suptitle(self.title)
@@ -97,6 +100,10 @@ class Chart:
             place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # type: ignore[dict-item]
         handles, labels = zip(*legend, strict=True)
         axes.legend(handles, [textwrap.fill(label, 44) for label in labels], fontsize=8, **place)
+
+
+def check_picture_name(path: PathLike) -> None:
+    OneOf((".png", ".svg"))(f"The ending of {path}", Path(path).suffix.lower())
 
 
 def _draw_group(axes: Any, seeds: list[Points], window: int, look: dict[str, str]) -> Any:

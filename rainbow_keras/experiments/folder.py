@@ -30,6 +30,7 @@ class RunFolder:
         self.episodes = self.path / "episodes.csv"
         self.checkpoints = self.path / "checkpoints"
         self.plot = self.path / "reward.png"
+        self.replay_plot = self.path / "replay.png"
         self.summary = self.path / "summary.json"
 
     @contextlib.contextmanager
@@ -63,7 +64,7 @@ class RunFolder:
 
     def create(self, recipe: Recipe) -> None:
         """Clears what an earlier run wrote, and nothing else."""
-        for file in (self.summary, self.plot, self.episodes):
+        for file in (self.summary, self.plot, self.replay_plot, self.episodes):
             file.unlink(missing_ok=True)
         shutil.rmtree(self.checkpoints, ignore_errors=True)
         manifest = {"format": FORMAT, "version": VERSION, "recipe": recipe.to_json()}
@@ -90,11 +91,13 @@ class RunFolder:
         self.update(machines=machines if here in machines else [*machines, here])
 
     def read_summary(self) -> dict[str, Any]:
-        """Empty until the run has reached its steps."""
+        """Empty until the run has reached its steps or episodes."""
         return _read_json(self.summary) if self.summary.exists() else {}
 
     def is_finished(self, steps: int) -> bool:
-        return self.read_summary().get("steps", 0) >= steps
+        summary = self.read_summary()
+        enough_episodes = 0 < self.recipe().episodes <= summary.get("episodes", 0)
+        return enough_episodes or summary.get("steps", 0) >= steps
 
     def drop_episodes_after(self, step: int) -> None:
         """Takes the log back to a checkpoint. The steps after it will be played again."""

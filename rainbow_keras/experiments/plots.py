@@ -5,7 +5,7 @@ import dataclasses
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,13 @@ import numpy as np
 
 from rainbow_keras.checks import OneOf, Whole
 from rainbow_keras.experiments import curves, references
-from rainbow_keras.experiments.chart import Chart, Series
+from rainbow_keras.experiments.chart import Chart, Points, Series, check_picture_name
 from rainbow_keras.experiments.folder import RunFolder, describe_machine
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.summaries import bootstrap_interval, interquartile_mean
 from rainbow_keras.files import PathLike, atomic
+
+Compared = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
 
 _Y_LABELS = {"score": "score (raw)", "reward": "reward"}
 _TABLE_HEADER = [
@@ -47,7 +49,7 @@ def plot(
     *,
     x: str = "episode",
     y: str = "score",
-    compare: PathLike | Sequence[PathLike] = (),
+    compare: Compared = (),
     smooth: int | None = None,
     title: str | None = None,
     note: str = "",
@@ -60,7 +62,8 @@ def plot(
         runs: run folders, or folders that hold them.
         x: "episode", "step", "frame" or "time".
         y: "score" (raw) or "reward" (after the processor, as the Rainbow article plots it).
-        compare: files with other curves to lay on top.
+        compare: other curves to lay on top: files, or folders whose runs or CSV files are the seeds
+            of one curve. A mapping gives each its label.
         smooth: episodes in the moving average; by default a 25th of a run.
         note: small print under the title, such as the protocols of the compared curves.
     """
@@ -89,7 +92,7 @@ def plot_history(
     *,
     x: str = "episode",
     y: str = "reward",
-    compare: PathLike | Sequence[PathLike] = (),
+    compare: Compared = (),
     smooth: int | None = None,
     title: str | None = None,
 ) -> None:
@@ -110,7 +113,7 @@ def plot_history(
         others=_other_curves(compare, x, y),
         lines=lines if y == "score" or pendulum or agent.processor is None else {},
         smooth=smooth,
-        caption=_caption([agent.step], [describe_machine()]),
+        caption=_caption({f"{agent.step:,} steps"}, [describe_machine()]),
     ).save(out)
 
 
@@ -122,7 +125,7 @@ def plot_run(folder: RunFolder, summary: dict[str, Any] | None = None) -> None:
 def _check(out: PathLike, x: str, y: str, smooth: int | None) -> None:
     OneOf(tuple(curves.AXES))("x", x)
     OneOf(tuple(_Y_LABELS))("y", y)
-    OneOf((".png", ".svg"))(f"The ending of {out}", Path(out).suffix.lower())
+    check_picture_name(out)
     if smooth is not None:
         Whole()("smooth", smooth)
 
@@ -131,10 +134,29 @@ def _as_list(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def _other_curves(paths: PathLike | Sequence[PathLike], x: str, y: str) -> list[Series]:
-    files = [Path(path) for path in _as_list(paths)]
-    distinct = len({file.name for file in files}) == len(files)
-    return [Series(f.name if distinct else str(f), [curves.read_points(f, x, y)]) for f in files]
+def _other_curves(compare: Compared, x: str, y: str) -> list[Series]:
+    if not isinstance(compare, Mapping):
+        paths = [Path(path) for path in _as_list(compare)]
+        distinct = len({path.name for path in paths}) == len(paths)
+        compare = {path.name if distinct else str(path): path for path in paths}
+    return [Series(label, _seeds_in(Path(path), x, y)) for label, path in compare.items()]
+
+
+def _seeds_in(path: Path, x: str, y: str) -> list[Points]:
+    if not path.is_dir():
+        return [curves.read_points(path, x, y)]
+    if any(path.rglob("run.json")):
+        runs = [_load(folder, {}) for folder in _find_runs([path])]
+        if len(_groups(runs)) > 1:
+            raise ValueError(
+                f"The runs under {path} differ in more than their seed. Pick a variant."
+            )
+        seeds = [run.curve.points(x, y) for run in runs if len(run.curve.score)]
+    else:
+        seeds = [curves.read_points(file, x, y) for file in sorted(path.glob("*.csv"))]
+    if not seeds:
+        raise FileNotFoundError(f"{path} holds no CSV file, and no run with a finished episode.")
+    return seeds
 
 
 def _find_runs(paths: list[PathLike]) -> list[RunFolder]:
@@ -174,7 +196,7 @@ def _chart(
 ) -> Chart:
     groups = _groups(runs)
     envs = sorted({run.recipe.env for run in runs})
-    scaled = {y == "reward" and run.recipe.processor is not None for run in runs}
+    scaled = {y == "reward" and "pendulum" in (run.recipe.processor or "") for run in runs}
     comparable = len(envs) == len(scaled) == 1
     return Chart(
         ", ".join(envs) if title is None else title,
@@ -185,7 +207,9 @@ def _chart(
         lines=references.lines(envs[0], scaled.pop()) if comparable else {},
         smooth=smooth,
         table=[_TABLE_HEADER, *(_table_row(label, group) for label, group in groups.items())],
-        caption=_caption([r.recipe.steps for r in runs], [m for r in runs for m in r.machines]),
+        caption=_caption(
+            {_length(run.recipe) for run in runs}, [m for r in runs for m in r.machines]
+        ),
     )
 
 
@@ -210,8 +234,10 @@ def _table_row(label: str, runs: list[_Run]) -> list[str]:
     ]
 
 
-def _caption(steps: list[int], machines: list[dict[str, Any]]) -> str:
+def _length(recipe: Recipe) -> str:
+    return f"{recipe.episodes:,} episodes" if recipe.episodes else f"{recipe.steps:,} steps"
+
+
+def _caption(lengths: set[str], machines: list[dict[str, Any]]) -> str:
     hardware = sorted({f"{machine['cpu']}, {machine['cores']} cores" for machine in machines})
-    return " ".join(
-        [f"{'/'.join(f'{n:,}' for n in sorted(set(steps)))} steps.", "; ".join(hardware)]
-    )
+    return f"{' or '.join(sorted(lengths))}. {'; '.join(hardware)}"

@@ -14,6 +14,8 @@ class Preset:
     origin: str  # whose settings these are
     steps: int
     env: str | None = None
+    episodes: int = 0  # ends the run sooner, unless 0
+    nb_max_episode_steps: int = 0
     nb_envs: int = 1
     processor: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)

@@ -15,10 +15,13 @@ from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plots import plot_run
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.references import TEST_SEED
+from rainbow_keras.experiments.replay_plot import plot_replay
 from rainbow_keras.files import PathLike
 
 if TYPE_CHECKING:
     from rainbow_keras.agent import RainbowAgent
+
+_REPLAY_FIGURES = ("mean_replays", "share_never_replayed", "mean_age")
 
 
 def train(
@@ -68,6 +71,11 @@ def resume(
                     f"so give more than that, not {steps:,}."
                 )
             recipe = dataclasses.replace(recipe, steps=int(steps))
+            if recipe.episodes and folder.is_finished(steps) and steps > folder.recipe().steps:
+                raise ValueError(
+                    f"{folder.path} has played its {recipe.episodes:,} episodes, so more steps "
+                    "change nothing. Train with a higher `episodes`, or with episodes=0."
+                )
         if folder.is_finished(recipe.steps):
             return folder.read_summary()
         from rainbow_keras.experiments.building import new_agent, new_env
@@ -118,18 +126,20 @@ def _run(
     callbacks: Sequence[Any],
     verbose: int,
 ) -> dict[str, Any]:
-    from rainbow_keras.callbacks import Checkpoints, CSVLogger
+    from rainbow_keras.callbacks import Checkpoints, CSVLogger, StopAfterEpisodes
     from rainbow_keras.experiments.building import frames_per_step
 
     folder.summary.unlink(missing_ok=True)
     folder.drop_episodes_after(agent.step)
     folder.update(agent=agent.get_config(), frames_per_step=frames_per_step(recipe, env))
     folder.note_machine()
-    if agent.step < recipe.steps:
+    episodes_left = recipe.episodes - len(read_episodes(folder.episodes).score)
+    if agent.step < recipe.steps and (episodes_left > 0 or not recipe.episodes):
         # The log comes first, so that no checkpoint is ever ahead of it.
         keepers = [
             CSVLogger(folder.episodes, append=True),
             Checkpoints(folder.checkpoints, recipe.checkpoint_interval),
+            *([StopAfterEpisodes(episodes_left)] if recipe.episodes else []),
         ]
         history = agent.fit(
             env,
@@ -142,13 +152,15 @@ def _run(
             plot_run(folder)
             raise KeyboardInterrupt
 
-    log = read_episodes(folder.episodes)
+    log, usage = read_episodes(folder.episodes), agent.memory.usage()
     summary = {
         "steps": agent.step,
         "episodes": len(log.score),
         "training_seconds": float(log.axes["time"].max(initial=0)),
         "test": _score(agent, recipe, recipe.test_episodes, TEST_SEED),
+        "replay": {name: getattr(usage, name) for name in _REPLAY_FIGURES},
     }
+    plot_replay(agent.memory, folder.replay_plot)
     plot_run(folder, summary)
     write_json(folder.summary, summary)  # last: it marks the run as finished
     return summary

@@ -1,0 +1,61 @@
+"""A reward curve that grows in a notebook while the agent trains."""
+
+import io
+import sys
+import time
+from typing import Any
+
+import numpy as np
+from rl.callbacks import Callback
+
+from rainbow_keras.callbacks.viewer import in_notebook
+from rainbow_keras.checks import Real
+
+
+class LivePlot(Callback):
+    """Redraws the raw scores in one output, every few `seconds`. Outside a notebook it is idle."""
+
+    def __init__(self, seconds: float = 5.0) -> None:
+        super().__init__()
+        self._seconds = Real(0)("seconds", seconds)
+        self._steps: list[int] = []
+        self._scores: list[float] = []
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._output: Any = None
+        self._drawn_at = time.monotonic()
+
+    def on_episode_end(self, episode: int, logs: Any = None) -> None:
+        self._steps.append(logs["nb_steps"])
+        self._scores.append(logs["episode_score"])
+        if time.monotonic() - self._drawn_at >= self._seconds:
+            self._show()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._show()
+
+    def _show(self) -> None:
+        if not (self._scores and in_notebook()):
+            return
+        display = sys.modules["IPython"].display
+        picture = display.Image(self._draw())
+        if self._output is None:
+            self._output = display.display(picture, display_id=True)
+        else:
+            self._output.update(picture)
+        self._drawn_at = time.monotonic()
+
+    def _draw(self) -> bytes:
+        from matplotlib.figure import Figure
+
+        window = max(1, len(self._scores) // 20)
+        smoothed = np.convolve(self._scores, np.ones(window) / window, "valid")
+        figure = Figure(figsize=(7, 3), layout="constrained")
+        axes = figure.subplots()
+        axes.plot(self._steps, self._scores, ".", color="C0", alpha=0.3, markersize=3)
+        axes.plot(self._steps[window - 1 :], smoothed, color="C0")
+        axes.set(xlabel="step", ylabel="score (raw)")
+        axes.set_title(f"{len(self._scores):,} episodes; lately {smoothed[-1]:.1f}", fontsize=10)
+        file = io.BytesIO()
+        figure.savefig(file, format="png", dpi=80)
+        return file.getvalue()

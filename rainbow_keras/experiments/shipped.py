@@ -1,0 +1,14 @@
+"""The examples folder, with its scripts, committed results and trained weights."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def example_path(name: str) -> Path:
+    """The file or folder `examples/<name>`: in a checkout, or in the installed copy."""
+    installed = _PACKAGE / "_examples"
+    examples = installed if installed.is_dir() else _PACKAGE.parent / "examples"
+    if not (examples / name).exists():
+        raise FileNotFoundError(f"The examples, in {examples}, have no {name!r}.")
+    return examples / name
