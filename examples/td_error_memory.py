@@ -1,0 +1,35 @@
+"""The TD-error memory article's method, beside the other four memories on CartPole.
+
+Stop it at any time, and run the same command again to go on.
+"""
+
+import argparse
+from pathlib import Path
+
+from rainbow_keras import experiments
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--steps", type=int, default=20_000)
+parser.add_argument("--seeds", type=int, default=5)
+parser.add_argument("--out", type=Path, default=Path("runs/td_error_memory"))
+options = parser.parse_args()
+
+# The article names dueling, Double DQN, Adam at 1e-4, batches of 32 and a memory of 10,000.
+# The preset has all but Double DQN. The target period is ours: 20 episodes is long for a short run.
+failures = experiments.sweep(
+    "cartpole-per",
+    options.out,
+    seeds=options.seeds,
+    vary={"memory_type": ["replay", "per_greedy", "per_proportional", "per_rankbase", "td_error"]},
+    steps=options.steps,
+    episodes=0,
+    enable_double_dqn=True,
+    target_model_update=2,
+    test_episodes=20,
+)
+if any(failures.values()):
+    raise SystemExit("Some runs failed; see above.")
+
+plot = options.out / "comparison.png"
+experiments.plot(options.out, plot, x="step", smooth=10, title="Five memories on CartPole")
+print(f"The plot is {plot}. Each run's replay.png shows what its memory replayed.")
