@@ -22,6 +22,20 @@ def seconds(*arguments: object) -> float:
     return time.perf_counter() - start
 
 
+def seconds_to_first_step(out: Path) -> float:
+    """Until a run of one-step episodes has logged its first."""
+    flags = ["--env=CartPole-v1", "--set=nb_max_episode_steps=1", "--set=test_episodes=0"]
+    command = [sys.executable, "-m", "rainbow_keras", "train", "rainbow", *flags, f"--out={out}"]
+    log, start = out / "episodes.csv", time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        while not (log.exists() and log.read_text().count("\n") > 1):
+            if child.poll() is not None:
+                raise SystemExit("The run failed.")
+            time.sleep(0.02)
+        child.kill()
+        return time.perf_counter() - start
+
+
 def write_random_runs(out: Path) -> None:
     """Five settings of ten seeds. The numbers are noise: only their amount matters here."""
     rng = np.random.default_rng(0)
@@ -39,6 +53,9 @@ def main() -> None:
         print(f"{command}: {np.median([seconds(command) for _ in range(5)]):.2f} s")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        starts = [seconds_to_first_step(folder / f"start-{index}") for index in range(3)]
+        print(f"train, to the end of its first step: {np.median(starts):.1f} s", flush=True)
+
         write_random_runs(folder / "runs")
         plot = seconds("plot", folder / "runs", "--out", folder / "plot.png")
         print(f"plot, 50 runs of {NB_EPISODES:,} episodes: {plot:.1f} s", flush=True)

@@ -1,0 +1,56 @@
+"""The Nature network's update as a share of this machine's matrix-multiply peak. Run it idle."""
+
+import math
+import statistics
+import timeit
+
+import keras
+import numpy as np
+
+from rainbow_keras import RainbowAgent
+
+BATCH, SIDE = 32, 2_048
+
+
+def peak_flops() -> float:
+    matrix = np.ones((SIDE, SIDE), np.float32)
+    return 2 * SIDE**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=10))
+
+
+def update_flops(model: keras.Model) -> int:
+    """Two forward passes, the kernels' gradients, and the inputs' for all but the first layer."""
+    layers = [layer for layer in model.layers if hasattr(layer, "kernel")]
+    passes = [2 * math.prod(each.kernel.shape + each.output.shape[1:-1]) for each in layers]
+    return BATCH * (4 * sum(passes) - passes[0])
+
+
+def main() -> None:
+    peak = peak_flops()
+    print(f"Peak, from a float32 product of {SIDE}x{SIDE} matrices: {peak / 1e9:.0f} GFLOP/s")
+    states = np.random.default_rng(0).integers(256, size=(2 * BATCH, 4, 84, 84), dtype=np.uint8)
+    table = np.zeros((1, BATCH, 8), np.float32)
+    table[..., 1:4] = 1.0, 0.99, 1.0  # reward, discount and weight
+    for jit_compile in (True, False):
+        agent = RainbowAgent(
+            input_shape=(84, 84),
+            nb_actions=4,
+            window_length=4,
+            enable_image_layer=True,
+            image_encoder="nature",
+            dense_units=512,
+            learning_rate=1e-4,
+            jit_compile=jit_compile,
+            seed=0,
+        )
+        agent.compile()
+        names = {"update": agent._learner.update, "states": states, "table": table}
+        times = timeit.repeat("update([states], table)", number=1, repeat=60, globals=names)
+        seconds, flops = statistics.median(times[10:]), update_flops(agent.model)
+        print(
+            f"jit_compile={jit_compile}: {flops / 1e9:.2f} GFLOP in {1e3 * seconds:.1f} ms, "
+            f"{flops / seconds / peak:.0%} of the peak"
+        )
+
+
+if __name__ == "__main__":
+    main()
