@@ -4,7 +4,6 @@ import math
 import statistics
 import timeit
 
-import keras
 import numpy as np
 
 from rainbow_keras import RainbowAgent
@@ -17,9 +16,9 @@ def peak_flops() -> float:
     return 2 * SIDE**3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=10))
 
 
-def update_flops(model: keras.Model) -> int:
+def update_flops(agent: RainbowAgent) -> int:
     """Two forward passes, the kernels' gradients, and the inputs' for all but the first layer."""
-    layers = [layer for layer in model.layers if hasattr(layer, "kernel")]
+    layers = [layer for layer in agent.layers if hasattr(layer, "kernel")]
     passes = [2 * math.prod(each.kernel.shape + each.output.shape[1:-1]) for each in layers]
     return BATCH * (4 * sum(passes) - passes[0])
 
@@ -45,7 +44,7 @@ def main() -> None:
         agent.compile()
         names = {"update": agent._learner.update, "states": states, "table": table}
         times = timeit.repeat("update([states], table)", number=1, repeat=60, globals=names)
-        seconds, flops = statistics.median(times[10:]), update_flops(agent.model)
+        seconds, flops = statistics.median(times[10:]), update_flops(agent)
         print(
             f"jit_compile={jit_compile}: {flops / 1e9:.2f} GFLOP in {1e3 * seconds:.1f} ms, "
             f"{flops / seconds / peak:.0%} of the peak"

@@ -52,8 +52,9 @@ class EpsGreedyQPolicy(Policy):
         self.eps = Real(0, 1)("eps", eps)
 
     def select_action(self, q_values: np.ndarray) -> int:
-        if self.rng.random() < self.eps:
-            return int(self.rng.integers(len(q_values)))
+        rng = self.rng
+        if rng.random() < self.eps:
+            return int(rng.integers(len(q_values)))
         return int(np.asarray(q_values).argmax())
 
     def get_config(self) -> dict[str, Any]:

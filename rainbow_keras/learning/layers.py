@@ -18,17 +18,20 @@ Tensor = Any
 Noise = Literal["off", "shared", "per_row"]
 
 register = keras.saving.register_keras_serializable(package="rainbow_keras")
-_forced_noise: ContextVar[Noise | None] = ContextVar("forced_noise", default=None)
+_forced: ContextVar[tuple[Noise, dict[int, Tensor]] | None] = ContextVar("noise", default=None)
 
 
 @contextlib.contextmanager
-def noise(mode: Noise) -> Iterator[None]:
-    """Sets the noise apart from `training`: exploring needs noise on, and dropout off."""
-    token = _forced_noise.set(mode)
+def noise(mode: Noise, draws: dict[int, Tensor] | None = None) -> Iterator[None]:
+    """Sets the noise apart from `training`: exploring needs noise on, and dropout off.
+
+    `draws` holds rows of normal numbers by the id of a layer, which uses them in place of its own.
+    """
+    token = _forced.set((mode, draws or {}))
     try:
         yield
     finally:
-        _forced_noise.reset(token)
+        _forced.reset(token)
 
 
 @register
@@ -79,16 +82,13 @@ class NoisyDense(keras.layers.Layer):
             self.bias_sigma = self.add_weight(shape=shape[1:], initializer=sigma, name="bias_sigma")
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        mode = _forced_noise.get() or ("shared" if training else "off")
+        mode, draws = _forced.get() or ("shared" if training else "off", {})
         bias = self.bias if self.use_bias else 0.0
         if mode == "off":
             return self.activation(ops.matmul(inputs, self.kernel) + bias)
 
         fan_in = self.kernel.shape[0]
-        rows = ops.shape(inputs)[:-1] if mode == "per_row" else ()
-        normal = keras.random.normal(
-            (*rows, fan_in + self.units), dtype=self.compute_dtype, seed=self.seed_generator
-        )
+        normal = self._normal(inputs, mode, draws.get(id(self)))
         factors = ops.sign(normal) * ops.sqrt(ops.abs(normal))
         noise_in, noise_out = factors[..., :fan_in], factors[..., fan_in:]
         if mode == "shared":
@@ -100,6 +100,15 @@ class NoisyDense(keras.layers.Layer):
         if self.use_bias:
             outputs += bias + self.bias_sigma * noise_out
         return self.activation(outputs)
+
+    def _normal(self, inputs: Tensor, mode: Noise, given: Tensor) -> Tensor:
+        if given is not None and mode == "shared":
+            return ops.cast(given[0], self.compute_dtype)
+        if given is not None and given.shape[:-1] == inputs.shape[:-1]:
+            return ops.cast(given, self.compute_dtype)
+        rows = ops.shape(inputs)[:-1] if mode == "per_row" else ()
+        shape = (*rows, sum(self.kernel.shape))
+        return keras.random.normal(shape, dtype=self.compute_dtype, seed=self.seed_generator)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (*input_shape[:-1], self.units)

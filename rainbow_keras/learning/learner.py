@@ -19,11 +19,13 @@ from rainbow_keras.config import Config
 from rainbow_keras.learning import losses, networks, objective
 from rainbow_keras.learning.feeding import Feeder
 from rainbow_keras.learning.layers import Noise, Tensor, noise
+from rainbow_keras.learning.noise import NoiseLayout
 from rainbow_keras.learning.objective import ACTION, DISCOUNT, FORBIDDEN, REWARD, WEIGHT
 from rainbow_keras.learning.optimizer import make_optimizer, metric_functions
 from rainbow_keras.seeding import draw_seed, generator
 
 Arrays = list[np.ndarray]  # one per model input
+_PASSES = 4  # through a network in one update, at most; each gets its own row of noise
 
 
 class Report(NamedTuple):
@@ -51,12 +53,13 @@ class Learner:
         self.can_loop = not any(len(weight.shape) > 2 for weight in model.weights)
         self._online = networks.learned_outputs(model, config)
         self._target = networks.learned_outputs(self.target_model, config)
+        self._layouts = {id(each): NoiseLayout(each) for each in (self._online, self._target)}
         self._objective = objective.Objective(config)
         self._compiled: dict[Any, _Compiled] = {}
         # Cloning copies the layers' seeds, which would give both networks the same noise.
-        rng = generator(config.seed, "noise")
+        self._rng = generator(config.seed, "noise")
         for state in self._random_states():
-            state.assign(np.array([draw_seed(rng), 0], state.dtype))
+            state.assign(np.array([draw_seed(self._rng), 0], state.dtype))
 
     def compile(self, optimizer: Any, metrics: Sequence[Any]) -> None:
         self.metrics = metric_functions(metrics)
@@ -71,7 +74,9 @@ class Learner:
 
     def q_values(self, windows: Arrays, explore: bool) -> np.ndarray:
         """Q-values as (batch, nb_actions). Exploring gives each row its own noise."""
-        return self._run(self._explore if explore else self._exploit, windows)
+        if explore:
+            return self._run_noisy(self._explore, windows, len(windows[0]))
+        return self._run(self._exploit, windows)
 
     def distributions(self, windows: Arrays) -> np.ndarray:
         return self._run(self._distributions, windows)
@@ -82,7 +87,8 @@ class Learner:
         `table` is (nb_batches, batch_size, columns). Each array of `states` holds all the states
         along its first axis, and then all the next states.
         """
-        return self._report(self._run(self._update_all, [table, *states]), table)
+        flat = self._run_noisy(self._update_all, [table, *states], _PASSES * len(table))
+        return self._report(flat, table)
 
     def errors(self, states: Arrays, table: np.ndarray) -> np.ndarray:
         """The errors of one batch, laid out as for `update`, without noise and without learning."""
@@ -92,7 +98,8 @@ class Learner:
         self, windows: Arrays, states: Arrays, table: np.ndarray
     ) -> tuple[np.ndarray, Report]:
         """`q_values` while exploring, then `update`, in one call."""
-        flat = self._run(self._act_and_update, [table, *states, *windows])
+        nb_rows = len(windows[0]) + _PASSES * len(table)
+        flat = self._run_noisy(self._act_and_update, [table, *states, *windows], nb_rows)
         split = len(windows[0]) * self.config.nb_actions
         return flat[:split].reshape(len(windows[0]), -1), self._report(flat[split:], table)
 
@@ -100,7 +107,8 @@ class Learner:
         self._run(self._sync_target, [])
 
     def get_state(self) -> dict[str, Any]:
-        return {name: [v.numpy() for v in group] for name, group in self._variables().items()}
+        values = {name: [v.numpy() for v in group] for name, group in self._variables().items()}
+        return values | {"noise_rng": self._rng.bit_generator.state}
 
     def set_state(self, state: dict[str, Any]) -> None:
         for name, group in self._variables().items():
@@ -110,6 +118,7 @@ class Learner:
                 )
             for variable, value in zip(group, state[name], strict=True):
                 variable.assign(value)
+        self._rng.bit_generator.state = state.get("noise_rng", self._rng.bit_generator.state)
 
     def _variables(self) -> dict[str, list[Any]]:
         return {
@@ -126,11 +135,21 @@ class Learner:
         variables = (v for model in models for v in model.variables if id(v) not in weights)
         return [v for v in variables if "seed_generator" in v.path]
 
-    def _run(self, function: Callable[..., Tensor], arrays: Arrays) -> np.ndarray:
+    def _run(self, function: Callable[..., Tensor], arrays: Arrays, *constants: Any) -> np.ndarray:
         key = (function.__name__, *[(array.shape, array.dtype) for array in arrays])
         if key not in self._compiled:
-            self._compiled[key] = _Compiled(function, arrays, self.jit_compile)
+            bound = functools.partial(function, *constants)
+            self._compiled[key] = _Compiled(bound, arrays, self.jit_compile)
         return self._compiled[key](arrays)
+
+    def _run_noisy(
+        self, function: Callable[..., Tensor], arrays: Arrays, nb_rows: int
+    ) -> np.ndarray:
+        """The function's first argument is rows of noise, or None if no layer takes any."""
+        layout = self._layouts[id(self._online)]
+        if not layout.width:
+            return self._run(function, arrays, None)
+        return self._run(function, [layout.draw(nb_rows, self._rng), *arrays])
 
     def _report(self, flat: np.ndarray, table: np.ndarray) -> Report:
         nb_batches, batch_size = table.shape[:2]
@@ -142,17 +161,22 @@ class Learner:
     # Everything below runs while tracing.
 
     def _forward(
-        self, network: keras.Model, parts: Sequence[Tensor], mode: Noise, training: bool = False
+        self,
+        network: keras.Model,
+        parts: Sequence[Tensor],
+        mode: Noise,
+        draws: Tensor = None,
+        training: bool = False,
     ) -> Tensor:
-        with noise(mode):
+        with noise(mode, None if draws is None else self._layouts[id(network)].share_out(draws)):
             outputs = network(self.feeder.tensors(list(parts)), training=training)
         return ops.cast(keras.tree.flatten(outputs)[0], "float32")
 
     def _exploit(self, *windows: Tensor) -> Tensor:
         return self._objective.q_values(self._forward(self._online, windows, "off"))
 
-    def _explore(self, *windows: Tensor) -> Tensor:
-        return self._objective.q_values(self._forward(self._online, windows, "per_row"))
+    def _explore(self, draws: Tensor, *windows: Tensor) -> Tensor:
+        return self._objective.q_values(self._forward(self._online, windows, "per_row", draws))
 
     def _distributions(self, *windows: Tensor) -> Tensor:
         outputs = self._forward(self._online, windows, "off")
@@ -160,22 +184,24 @@ class Learner:
 
     def _errors(self, table: Tensor, *states: Tensor) -> Tensor:
         now, later = ([ops.split(part, 2)[when] for part in states] for when in (0, 1))
-        targets = self._targets(now, later, table[0], "off")
-        outputs = self._forward(self._online, now, "off")
-        return self._objective.errors_and_losses(outputs, targets, table[0])[0]
+        online = functools.partial(self._forward, self._online, mode="off")
+        target = functools.partial(self._forward, self._target, mode="off")
+        targets = self._objective.targets(online, target, now, later, table[0])
+        return self._objective.errors_and_losses(online(now), targets, table[0])[0]
 
-    def _act_and_update(self, table: Tensor, *parts: Tensor) -> Tensor:
+    def _act_and_update(self, draws: Tensor, table: Tensor, *parts: Tensor) -> Tensor:
         states, windows = parts[: len(parts) // 2], parts[len(parts) // 2 :]
-        q_values = ops.ravel(self._explore(*windows))
-        return ops.concatenate([q_values, self._update_all(table, *states)])
+        q_values = ops.ravel(self._explore(_rows(draws, 0, windows[0].shape[0]), *windows))
+        for_updates = _rows(draws, windows[0].shape[0], _PASSES * table.shape[0])
+        return ops.concatenate([q_values, self._update_all(for_updates, table, *states)])
 
-    def _update_all(self, table: Tensor, *states: Tensor) -> Tensor:
+    def _update_all(self, draws: Tensor, table: Tensor, *states: Tensor) -> Tensor:
         nb_batches, batch_size = table.shape[:2]
         pairs = [ops.reshape(s, (2, nb_batches, batch_size, *s.shape[1:])) for s in states]
 
         def update(index: Any) -> Tensor:
             now, later = ([pair[when, index] for pair in pairs] for when in (0, 1))
-            return self._update(now, later, table[index])
+            return self._update(now, later, table[index], _rows(draws, _PASSES * index, _PASSES))
 
         if nb_batches == 1:
             return update(0)
@@ -184,12 +210,20 @@ class Learner:
             tf.map_fn(update, indices, fn_output_signature=tf.float32, parallel_iterations=1)
         )
 
-    def _update(self, states: list[Tensor], next_states: list[Tensor], table: Tensor) -> Tensor:
+    def _update(
+        self, states: list[Tensor], next_states: list[Tensor], table: Tensor, draws: Tensor
+    ) -> Tensor:
         """One gradient step. Returns the errors, the metrics and the clipped share, end to end."""
         config = self.config
-        targets = self._targets(states, next_states, table, "shared")
+        passes = iter(range(_PASSES))
+
+        def forward(network: keras.Model, parts: list[Tensor], training: bool = False) -> Tensor:
+            return self._forward(network, parts, "shared", _rows(draws, next(passes), 1), training)
+
+        online, target = (functools.partial(forward, n) for n in (self._online, self._target))
+        targets = self._objective.targets(online, target, states, next_states, table)
         with tf.GradientTape() as tape:
-            outputs = self._forward(self._online, states, "shared", training=True)
+            outputs = online(states, training=True)
             errors, per_sample = self._objective.errors_and_losses(outputs, targets, table)
             loss = ops.mean(table[:, WEIGHT] * per_sample) + sum(self._online.losses)
         weights = self.model.trainable_variables
@@ -207,13 +241,6 @@ class Learner:
             self._objective.share_clipped(targets),
         ]
         return ops.concatenate([errors, ops.stack(summary)])
-
-    def _targets(
-        self, states: list[Tensor], next_states: list[Tensor], table: Tensor, mode: Noise
-    ) -> objective.Targets:
-        online = functools.partial(self._forward, self._online, mode=mode)
-        target = functools.partial(self._forward, self._target, mode=mode)
-        return self._objective.targets(online, target, states, next_states, table)
 
     def _sync_target(self, rate: float = 1.0) -> Tensor:
         for target, online in zip(self.target_model.weights, self.model.weights, strict=True):
@@ -246,6 +273,10 @@ class _Compiled:
         inputs = [tf.__internal__.EagerTensor(array, device) for array in arrays] + self._variables
         (output,) = execute.quick_execute(self._name, 1, inputs, self._options, self._context)
         return output.numpy()
+
+
+def _rows(draws: Tensor, start: Any, count: int) -> Tensor:
+    return None if draws is None else tf.slice(draws, [start, 0], [count, draws.shape[1]])
 
 
 def pack_table(batch: Any, nb_batches: int, nb_actions: int) -> np.ndarray:

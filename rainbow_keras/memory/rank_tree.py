@@ -1,14 +1,15 @@
 """Slots kept in order of priority, with the slot at any rank found in O(log N).
 
 The structure is a treap: a search tree by priority, and a heap by a hash of the slot, which keeps
-it balanced. Each node counts its subtree, so a rank can be followed down from the root.
+it balanced. Each node counts its left subtree, so a rank can be followed down from the root.
 """
 
 import numba
 import numpy as np
 
 # Columns of the node table. Node 0 stands for "no node", and its LEFT points to the root.
-LEFT, RIGHT, SIZE, KEY = range(4)
+# AHEAD is the size of the left subtree. KEY is 0 until the slot is filled.
+LEFT, RIGHT, AHEAD, KEY = range(4)
 _FITS_IN_CACHE = 2**15  # nodes
 
 
@@ -19,9 +20,10 @@ class RankTree:
         self._nodes = np.zeros((capacity + 1, 4), np.int32)
 
     def __len__(self) -> int:
-        return int(self._nodes[self._nodes[0, LEFT], SIZE])
+        return int(self._nodes[0, AHEAD])
 
     def set(self, slots: np.ndarray, priorities: np.ndarray) -> None:
+        """Priorities must be positive."""
         # Positive floats sort like their bits, which lets a node be one row of integers.
         _set(self._nodes, slots, priorities.astype(np.float32).view(np.int32))
 
@@ -48,39 +50,37 @@ def _side(nodes: np.ndarray, node: int, other: int) -> int:
 
 @numba.njit(cache=True)
 def _insert(nodes: np.ndarray, node: int) -> None:
-    parent, side = 0, LEFT
-    while nodes[parent, side] and _height(nodes[parent, side]) > _height(node):
+    parent, side, height = 0, LEFT, _height(node)
+    nodes[0, AHEAD] += 1
+    while nodes[parent, side] and _height(nodes[parent, side]) > height:
         parent = nodes[parent, side]
-        nodes[parent, SIZE] += 1
         side = _side(nodes, node, parent)
+        nodes[parent, AHEAD] += 1 - side
     below = nodes[parent, side]
     nodes[parent, side] = node
-    nodes[node, SIZE] = nodes[below, SIZE] + 1
     _split(nodes, below, node)
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, inline="always")
 def _split(nodes: np.ndarray, subtree: int, node: int) -> None:
     """Divides `subtree` into the two children of `node`."""
     nb_ahead, current = 0, subtree
     while current:
         side = _side(nodes, node, current)
-        nb_ahead += side * (nodes[nodes[current, LEFT], SIZE] + 1)
+        nb_ahead += side * (nodes[current, AHEAD] + 1)
         current = nodes[current, side]
-    nb_behind = nodes[subtree, SIZE] - nb_ahead
+    nodes[node, AHEAD] = nb_ahead
 
     ahead, ahead_side, behind, behind_side = node, LEFT, node, RIGHT
     current = subtree
     while current:
         if _side(nodes, current, node) == LEFT:
             nodes[ahead, ahead_side] = current
-            nodes[current, SIZE] = nb_ahead
-            nb_ahead -= nodes[nodes[current, LEFT], SIZE] + 1
+            nb_ahead -= nodes[current, AHEAD] + 1
             ahead, ahead_side, current = current, RIGHT, nodes[current, RIGHT]
         else:
             nodes[behind, behind_side] = current
-            nodes[current, SIZE] = nb_behind
-            nb_behind -= nodes[nodes[current, RIGHT], SIZE] + 1
+            nodes[current, AHEAD] -= nb_ahead
             behind, behind_side, current = current, LEFT, nodes[current, LEFT]
     nodes[ahead, ahead_side] = nodes[behind, behind_side] = 0
 
@@ -88,20 +88,21 @@ def _split(nodes: np.ndarray, subtree: int, node: int) -> None:
 @numba.njit(cache=True)
 def _remove(nodes: np.ndarray, node: int) -> None:
     parent, side = 0, LEFT
+    nodes[0, AHEAD] -= 1
     while nodes[parent, side] != node:
         parent = nodes[parent, side]
-        nodes[parent, SIZE] -= 1
         side = _side(nodes, node, parent)
-    left, right = nodes[node, LEFT], nodes[node, RIGHT]
+        nodes[parent, AHEAD] -= 1 - side
+    left, right, left_size = nodes[node, LEFT], nodes[node, RIGHT], nodes[node, AHEAD]
     while left and right:  # zip the two children together
-        size = nodes[left, SIZE] + nodes[right, SIZE]
         if _height(left) > _height(right):
             nodes[parent, side] = left
+            left_size -= nodes[left, AHEAD] + 1
             parent, side, left = left, RIGHT, nodes[left, RIGHT]
         else:
             nodes[parent, side] = right
+            nodes[right, AHEAD] += left_size
             parent, side, right = right, LEFT, nodes[right, LEFT]
-        nodes[parent, SIZE] = size
     nodes[parent, side] = left if left else right
 
 
@@ -132,7 +133,7 @@ def _set(nodes: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> int:
         visited = _fetch_paths(nodes, slots, keys)
     for i in range(len(slots)):
         node = slots[i] + 1
-        if nodes[node, SIZE]:
+        if nodes[node, KEY]:
             _remove(nodes, node)
         nodes[node, KEY] = keys[i]
         _insert(nodes, node)
@@ -147,7 +148,7 @@ def _find(nodes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         moving = 0
         for i in range(len(ranks)):
             place = places[i]
-            nb_ahead = nodes[nodes[place, LEFT], SIZE]
+            nb_ahead = nodes[place, AHEAD]
             goes_on = (ranks[i] != nb_ahead) & (place != 0)
             side = np.int64(ranks[i] > nb_ahead)
             ranks[i] -= side * (nb_ahead + 1)

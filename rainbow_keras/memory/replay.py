@@ -85,7 +85,7 @@ class ReplayMemory:
         self._usage = UsageCounter(1)
 
     def __len__(self) -> int:
-        return 0 if self._storage is None else len(self._storage)
+        return 0 if self._storage is None else min(self._storage.nb_added, self.capacity)
 
     @property
     def nb_entries(self) -> int:
