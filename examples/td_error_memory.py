@@ -10,7 +10,7 @@ from rainbow_keras import experiments
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=20_000)
-parser.add_argument("--seeds", type=int, default=5)
+parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--out", type=Path, default=Path("runs/td_error_memory"))
 options = parser.parse_args()
 
