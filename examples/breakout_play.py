@@ -6,7 +6,13 @@ from pathlib import Path
 from rainbow_keras import experiments
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("run", nargs="?", type=Path, default=Path("runs/breakout"), help="a run folder")
+parser.add_argument(
+    "run",
+    nargs="?",
+    type=Path,
+    default=experiments.example_path("pretrained/breakout"),
+    help="a run folder; by default the shipped agent",
+)
 parser.add_argument("--games", type=int, default=5)
 parser.add_argument("--seed", type=int, default=1000)
 parser.add_argument("--gif", type=Path, default=Path("runs/breakout.gif"))

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from toys import ROOT, run_python
 
-from rainbow_keras.experiments import train
+from rainbow_keras.experiments import evaluate, example_path, train
 
 
 @pytest.mark.slow
@@ -53,3 +53,9 @@ def test_the_breakout_scripts_train_go_on_and_play(tmp_path):
     )
     with Image.open(tmp_path / "breakout.png") as plot, Image.open(tmp_path / "a.gif") as film:
         assert (plot.format, film.size) == ("PNG", (160, 210))
+
+
+def test_the_shipped_breakout_agent_is_small_and_beats_the_human_score():
+    run = example_path("pretrained/breakout")
+    assert sum(file.stat().st_size for file in run.rglob("*")) < 5e6
+    assert evaluate(run, episodes=2)["mean"] > 30.5
