@@ -58,7 +58,7 @@ FIRST_SEED = 100
 
 def run(env: str, out: Path, steps: int, nb_seeds: int) -> Scores:
     for_task, variants = TASKS[env]
-    base = {
+    base: dict[str, Any] = {
         "enable_c51": True,  # Rainbow as published, whatever the preset's defaults are
         "enable_munchausen": False,
         "nb_envs": 8,

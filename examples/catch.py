@@ -50,4 +50,4 @@ class Catch(gym.Env):
         return picture.repeat(24, axis=0).repeat(24, axis=1)
 
 
-gym.register("Catch-v0", Catch)
+gym.register("Catch-v0", f"{__name__}:Catch")

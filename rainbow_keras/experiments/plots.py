@@ -1,12 +1,9 @@
-"""What goes into a plot: runs grouped by their settings, other curves, and final scores."""
+"""Plots of runs and histories, with their reference lines and their table of final scores."""
 
 import csv
 import dataclasses
-import os
 import warnings
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +11,19 @@ import numpy as np
 
 from rainbow_keras.checks import OneOf, Whole
 from rainbow_keras.experiments import curves, references
-from rainbow_keras.experiments.chart import Chart, Points, Series, check_picture_name
+from rainbow_keras.experiments.chart import Chart, Series, check_picture_name
 from rainbow_keras.experiments.folder import RunFolder, describe_machine
+from rainbow_keras.experiments.groups import (
+    Compared,
+    Run,
+    find_runs,
+    group_runs,
+    load_run,
+    other_curves,
+)
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.summaries import bootstrap_interval, interquartile_mean
 from rainbow_keras.files import PathLike, atomic
-
-Compared = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
 
 _Y_LABELS = {"score": "score (raw)", "reward": "reward"}
 _TABLE_HEADER = [
@@ -32,15 +35,6 @@ _TABLE_HEADER = [
     "median",
     "each seed",
 ]
-_NO_EFFECT_ON_LEARNING = ("seed", "checkpoint_interval", "test_episodes")
-
-
-@dataclass(frozen=True)
-class _Run:
-    recipe: Recipe
-    curve: curves.Curve
-    test: dict[str, Any]
-    machines: list[dict[str, Any]]
 
 
 def plot(
@@ -68,8 +62,8 @@ def plot(
         note: small print under the title, such as the protocols of the compared curves.
     """
     _check(out, x, y, smooth)
-    others = _other_curves(compare, x, y)
-    found = {f.path: _load(f, f.read_summary()) for f in _find_runs(_as_list(runs))}
+    others = other_curves(compare, x, y)
+    found = {f.path: load_run(f, f.read_summary()) for f in find_runs(runs)}
     for path, run in found.items():
         if not len(run.curve.score):
             warnings.warn(f"{path} has no finished episode, and is left out.", stacklevel=2)
@@ -110,7 +104,7 @@ def plot_history(
         curves.AXES[x],
         _Y_LABELS[y],
         groups=[Series(f"seed {agent.config.seed}", [points])],
-        others=_other_curves(compare, x, y),
+        others=other_curves(compare, x, y),
         lines=lines if y == "score" or pendulum or agent.processor is None else {},
         smooth=smooth,
         caption=_caption({f"{agent.step:,} steps"}, [describe_machine()]),
@@ -119,7 +113,7 @@ def plot_history(
 
 def plot_run(folder: RunFolder, summary: dict[str, Any] | None = None) -> None:
     """A run's own reward.png."""
-    _chart([_load(folder, summary or {})], "episode", "reward", None, None, []).save(folder.plot)
+    _chart([load_run(folder, summary or {})], "episode", "reward", None, None, []).save(folder.plot)
 
 
 def _check(out: PathLike, x: str, y: str, smooth: int | None) -> None:
@@ -130,71 +124,10 @@ def _check(out: PathLike, x: str, y: str, smooth: int | None) -> None:
         Whole()("smooth", smooth)
 
 
-def _as_list(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-
-
-def _other_curves(compare: Compared, x: str, y: str) -> list[Series]:
-    if not isinstance(compare, Mapping):
-        paths = [Path(path) for path in _as_list(compare)]
-        distinct = len({path.name for path in paths}) == len(paths)
-        compare = {path.name if distinct else str(path): path for path in paths}
-    return [Series(label, _seeds_in(Path(path), x, y)) for label, path in compare.items()]
-
-
-def _seeds_in(path: Path, x: str, y: str) -> list[Points]:
-    if not path.is_dir():
-        return [curves.read_points(path, x, y)]
-    if any(path.rglob("run.json")):
-        runs = [_load(folder, {}) for folder in _find_runs([path])]
-        if len(_groups(runs)) > 1:
-            raise ValueError(
-                f"The runs under {path} differ in more than their seed. Pick a variant."
-            )
-        seeds = [run.curve.points(x, y) for run in runs if len(run.curve.score)]
-    else:
-        seeds = [curves.read_points(file, x, y) for file in sorted(path.glob("*.csv"))]
-    if not seeds:
-        raise FileNotFoundError(f"{path} holds no CSV file, and no run with a finished episode.")
-    return seeds
-
-
-def _find_runs(paths: list[PathLike]) -> list[RunFolder]:
-    found: dict[Path, RunFolder] = {}
-    for path in paths:
-        manifests = sorted(Path(path).rglob("run.json"))
-        if not manifests:
-            raise FileNotFoundError(f"There is no run folder at or under {path}.")
-        found |= {manifest.resolve(): RunFolder(manifest.parent) for manifest in manifests}
-    return list(found.values())
-
-
-def _load(folder: RunFolder, summary: dict[str, Any]) -> _Run:
-    manifest = folder.read()
-    curve = curves.read_episodes(folder.episodes, manifest.get("frames_per_step", 1))
-    return _Run(folder.recipe(), curve, summary.get("test", {}), manifest["machines"])
-
-
-def _groups(runs: list[_Run]) -> dict[str, list[_Run]]:
-    """Labelled by the choices in which they differ."""
-    choices = [run.recipe.flat() for run in runs]
-    groups = defaultdict(list)
-    for run, own in zip(runs, choices, strict=True):
-        siblings = [other for other in choices if other["preset"] == own["preset"]]
-        keys = [key for key in own if any(other.get(key) != own[key] for other in siblings)]
-        if "env" not in keys and any(other["env"] != own["env"] for other in choices):
-            keys.append("env")
-        parts = [f"{key}={own[key]}" for key in keys if key not in _NO_EFFECT_ON_LEARNING]
-        groups[", ".join([own["preset"], *parts])].append(run)
-    return {
-        label: sorted(group, key=lambda run: run.recipe.seed) for label, group in groups.items()
-    }
-
-
 def _chart(
-    runs: list[_Run], x: str, y: str, smooth: int | None, title: str | None, others: list[Series]
+    runs: list[Run], x: str, y: str, smooth: int | None, title: str | None, others: list[Series]
 ) -> Chart:
-    groups = _groups(runs)
+    groups = group_runs(runs)
     envs = sorted({run.recipe.env for run in runs})
     scaled = {y == "reward" and "pendulum" in (run.recipe.processor or "") for run in runs}
     comparable = len(envs) == len(scaled) == 1
@@ -213,7 +146,7 @@ def _chart(
     )
 
 
-def _table_row(label: str, runs: list[_Run]) -> list[str]:
+def _table_row(label: str, runs: list[Run]) -> list[str]:
     if all(run.test for run in runs):
         counts = sorted({len(run.test["scores"]) for run in runs})
         basis = f"{'/'.join(map(str, counts))} test episodes"
