@@ -1,13 +1,19 @@
 import dataclasses
+import importlib
+import inspect
 import re
+import shlex
 
 import pytest
 from toys import ROOT
 
-from rainbow_keras import RainbowAgent
+from rainbow_keras import RainbowAgent, cli
 from rainbow_keras.config import Config
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *(ROOT / folder / "README.md" for folder in ("", "notebooks", "examples/results")),
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def test_the_settings_page_lists_every_setting_with_its_default():
@@ -34,7 +40,7 @@ def test_links_lead_somewhere(page):
         "README.md",
         "docs/agent.md",
         "docs/own-environment.md",
-        "docs/memories.md",
+        "docs/extending.md",
         "docs/checkpoints.md",
         "docs/atari.md",
     ],
@@ -50,3 +56,38 @@ def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
     exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=200", code), names)
     assert isinstance(names["agent"], RainbowAgent)
     assert names["agent"].step >= 200
+
+
+def test_the_memory_snippet_runs():
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/memories.md").read_text("utf-8"), re.S
+    )
+    names = {}
+    exec(code, names)
+    assert names["memory"].priorities.tolist() == [1.0001]
+
+
+def test_the_readmes_commands_run_on_a_small_budget(tmp_path, monkeypatch):
+    small = {
+        "sweep": ["--seeds=1", "--steps=600", "--set=test_episodes=1"],
+        "evaluate": ["--episodes=1"],
+    }
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    lines = re.findall(r"^rainbow-keras (.+)", (ROOT / "README.md").read_text("utf-8"), re.M)
+    for command in map(shlex.split, lines):
+        assert cli.main(command + small[command[0]]) == 0
+    assert (tmp_path / "runs/acrobot/comparison.png").exists()
+    assert (tmp_path / "out.gif").read_bytes().startswith(b"GIF")
+
+
+@pytest.mark.parametrize("module", ["", ".memory", ".callbacks", ".experiments"])
+def test_the_api_page_has_every_public_name_with_its_arguments(module):
+    module = importlib.import_module(f"rainbow_keras{module}")
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    rows = dict(re.findall(r"^\| `(\w+)(.*?)` \|", page, re.MULTILINE))
+    for name in module.__all__:
+        assert name in rows
+        if callable(thing := getattr(module, name)):
+            listed = re.findall(r"(?:\(|, )\**([a-z_]\w*)", rows[name])
+            assert listed == list(inspect.signature(thing).parameters), name

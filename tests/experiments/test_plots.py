@@ -6,12 +6,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 from runs import made_up_run
 
-from rainbow_keras.experiments import plot
+from rainbow_keras.experiments import example_path, plot, plot_replay
 from rainbow_keras.experiments.summaries import (
     bootstrap_interval,
     interquartile_mean,
     moving_average,
 )
+from rainbow_keras.memory import ReplayMemory
 
 
 @pytest.fixture
@@ -98,3 +99,35 @@ def test_a_run_with_no_episode_is_left_out_and_a_half_written_row_ignored(tmp_pa
     with (made_up_run(tmp_path / "live", [4]) / "episodes.csv").open("a") as log:
         log.write("1,20,10,-9")
     assert plot(tmp_path / "live", tmp_path / "plot.png").endswith("4.0")
+
+
+def test_a_folder_of_runs_or_of_csv_files_is_one_compared_curve(tmp_path, drawn):
+    (tmp_path / "files").mkdir()
+    for seed, score in enumerate([10, 20, 60]):
+        made_up_run(tmp_path / "theirs" / str(seed), [score] * 9, seed=seed)
+        (tmp_path / "files" / f"{seed}.csv").write_text(f"episode,score\n0,{score}\n8,{score}\n")
+    mine = made_up_run(tmp_path / "mine", [1] * 9)
+    plot(mine, tmp_path / "a.png", compare={"A": tmp_path / "theirs", "B": tmp_path / "files"})
+    assert [text.get_text() for text in drawn[0].get_legend().get_texts()][:3] == ["dqn", "A", "B"]
+    bold = [line for line in drawn[0].lines if line.get_linewidth() == 2]
+    assert [set(line.get_ydata()) for line in bold] == [{1}, {30}, {30}]
+
+    made_up_run(tmp_path / "theirs" / "other", [5], gamma=0.5)
+    with pytest.raises(ValueError, match="differ in more than their seed"):
+        plot(mine, tmp_path / "a.png", compare=tmp_path / "theirs")
+
+
+def test_the_replay_plot_shows_the_memorys_counts(tmp_path, drawn):
+    memory = ReplayMemory(1)
+    for nb_draws in (1, 3, 3, 3, 2):
+        memory.add([0.0], 0, 0, [0.0], 1)
+        memory.sample(nb_draws)
+    plot_replay(memory, tmp_path / "a.png")
+    assert [bar.get_height() for bar in drawn[0].patches] == [0, 0.25, 0, 0.75]
+    assert drawn[1].patches[0].get_height() == 1
+
+
+def test_a_missing_example_is_named():
+    assert example_path("catch.py").is_file()
+    with pytest.raises(FileNotFoundError, match="have no 'nothing'"):
+        example_path("nothing")
