@@ -44,13 +44,13 @@ MEMORIES: Variants = {
         for law in ("paper", "power", "linear")
     },
 }
-# Pendulum's rewards are raw here, so C51 needs a support that fits them.
+# The rewards are raw, and C51 gets a support that fits each task's returns.
 TASKS: dict[str, tuple[dict[str, Any], Variants]] = {
     "Pendulum-v1": (
-        {"v_min": -800, "v_max": 0},
+        {"gamma": 0.95, "v_min": -200, "v_max": 0},
         COMPONENTS | {"C51 on [-100, 100]": {"v_min": -100, "v_max": 100}} | MEMORIES,
     ),
-    "Acrobot-v1": ({}, COMPONENTS),
+    "Acrobot-v1": ({"v_min": -100, "v_max": 0}, COMPONENTS),
 }
 MEASURES = ("final test score", "mean training score")
 FIRST_SEED = 100
@@ -61,7 +61,15 @@ def run(env: str, out: Path, steps: int, nb_seeds: int) -> Scores:
     base: dict[str, Any] = {
         "enable_c51": True,  # Rainbow as published, whatever the preset's defaults are
         "enable_munchausen": False,
+        # Quicker than the preset, so that 125 runs fit in half an hour. Chosen on seed 200.
         "nb_envs": 8,
+        "batch_size": 32,
+        "train_interval": 2,
+        "layer_norm": False,
+        "nb_steps_warmup": 500,
+        "target_model_update": 100,
+        "learning_rate": 3e-3,
+        "final_learning_rate": 3e-4,
         "learning_rate_steps": steps,
         "per_beta_steps": steps,
         "exploration_steps": steps // 4,
@@ -125,7 +133,7 @@ def table(env: str, scores: Scores) -> list[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--steps", type=int, default=8_000)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("runs/ablations"))
     options = parser.parse_args()
