@@ -15,7 +15,7 @@ parser.add_argument("--out", type=Path, default=Path("runs/td_error_memory"))
 options = parser.parse_args()
 
 # The article names dueling, Double DQN, Adam at 1e-4, batches of 32 and a memory of 10,000.
-# The preset has all but Double DQN. The target period is ours: 20 episodes is long for a short run.
+# The preset has all but Double DQN. The target period and the epsilon decay are ours.
 failures = experiments.sweep(
     "cartpole-per",
     options.out,
@@ -24,7 +24,9 @@ failures = experiments.sweep(
     steps=options.steps,
     episodes=0,
     enable_double_dqn=True,
-    target_model_update=2,
+    target_model_update=100,
+    target_update_unit="steps",
+    exploration_steps=2_000,
     test_episodes=20,
 )
 if any(failures.values()):

@@ -95,7 +95,7 @@ class Chart:
         axes.set_title(f"{method}\n{self.caption}", fontsize=8, color="0.3")
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-        place = {"loc": "center right"}
+        place = {"loc": "best"}
         if len(legend) > 5:
             place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # type: ignore[dict-item]
         handles, labels = zip(*legend, strict=True)
