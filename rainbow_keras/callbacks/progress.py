@@ -3,16 +3,19 @@
 import math
 import statistics
 import sys
+import warnings
 from collections import deque
 from typing import Any
 
 from rl.callbacks import Callback
-from tqdm.auto import tqdm
 
 from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.callbacks.viewer import in_notebook
 from rainbow_keras.checks import Whole
 from rainbow_keras.memory.ram import readable
+
+with warnings.catch_warnings(action="ignore"):  # in a notebook without widgets, a text bar will do
+    from tqdm.auto import tqdm
 
 _REFRESH_STEPS = 100
 
