@@ -33,9 +33,12 @@ def test_a_run_folder_describes_itself(tmp_path):
     assert (tmp_path / "reward.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("name", [name for name in PRESETS if not PRESETS[name].emulator])
-def test_every_preset_trains_and_pendulum_gets_its_actions_discretised(tmp_path, name):
-    quick(tmp_path, 48, name, "Pendulum-v1", test_episodes=0)
+@pytest.mark.parametrize(
+    "name", [name for name in PRESETS if PRESETS[name].env in (None, "Pendulum-v1")]
+)
+def test_every_preset_for_it_trains_and_pendulum_gets_its_actions_discretised(tmp_path, name):
+    nb_envs = min(8, PRESETS[name].nb_envs)
+    quick(tmp_path, 48, name, "Pendulum-v1", test_episodes=0, nb_envs=nb_envs)
     agent = load_agent(tmp_path)
     assert agent.nb_updates > 0
     assert agent.nb_actions == 5
