@@ -80,7 +80,8 @@ def run(env: str, out: Path, steps: int, nb_seeds: int) -> Scores:
     for name, changes in variants.items():
         print(f"{env}, {name}", flush=True)
         folder = out / env / re.sub(r"\W+", "-", name).strip("-")
-        settings = base | for_task | changes | {"env": env, "steps": steps, "seed": FIRST_SEED}
+        settings = base | for_task | changes
+        settings |= {"env": env, "steps": steps, "seed": FIRST_SEED}
         failures = experiments.sweep("rainbow", folder, seeds=nb_seeds, verbose=0, **settings)
         if any(failures.values()):
             raise SystemExit(f"Runs failed: {failures}")
