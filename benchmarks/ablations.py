@@ -61,7 +61,7 @@ def run(env: str, out: Path, steps: int, nb_seeds: int) -> Scores:
     base: dict[str, Any] = {
         "enable_c51": True,  # Rainbow as published, whatever the preset's defaults are
         "enable_munchausen": False,
-        # Quicker than the preset, so that 125 runs fit in half an hour. Chosen on seed 200.
+        # Quicker than the preset, since there are 125 runs. Chosen on seed 200.
         "nb_envs": 8,
         "batch_size": 32,
         "train_interval": 2,
