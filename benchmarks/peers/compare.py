@@ -18,10 +18,10 @@ THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 # The work, its peer, its arguments, and the steps in a round for us and for the peer.
 TRAINING: dict[str, tuple[str, str, list[object], int, int]] = {
-    "vector": ("The article's vector settings, 1 env", "SB3", ["vector", 1], 2_000, 600),
-    "vector16": ("The same, 16 envs and 16 updates a round", "SB3", ["vector", 16], 6_400, 800),
+    "vector": ("The article's vector settings, 1 env", "SB3", ["vector", 1], 4_000, 1_200),
+    "vector16": ("The same, 16 envs and 16 updates a round", "SB3", ["vector", 16], 12_800, 1_600),
     "rainbow": ("Full Rainbow on CartPole, 1 env", "Tianshou", ["rainbow"], 1_000, 200),
-    "breakout": ("Breakout, the Nature network", "SB3", ["breakout"], 240, 140),
+    "breakout": ("Breakout, the Nature network", "SB3", ["breakout"], 600, 400),
 }
 MEMORIES = ("PERProportionalMemory", "PERGreedyMemory", "PERRankBaseMemory")
 CYCLES = 3_000

@@ -17,6 +17,7 @@ from rainbow_keras.memory.sum_tree import MaxTree
 from rainbow_keras.memory.usage import Usage, UsageCounter
 
 _ANY_NUMBER, _FRACTION = Real(), Real(0, 1)
+_MOST_UNINDEXED = 64
 
 
 @dataclass(slots=True)
@@ -72,7 +73,7 @@ class ReplayMemory:
         if sampler is not None and not isinstance(sampler, Sampler):
             raise TypeError(f"sampler must be an instance of a Sampler subclass; got {sampler!r}.")
         self.capacity = Whole()("capacity", capacity)
-        self.sampler = UniformSampler() if sampler is None else sampler
+        self._sampler = UniformSampler() if sampler is None else sampler
         self.beta_initial = Real(0, 1)("beta_initial", beta_initial)
         self.beta_steps = Whole()("beta_steps", beta_steps)
         self.enable_is = flag("enable_is", enable_is)
@@ -83,9 +84,16 @@ class ReplayMemory:
         self._max_priority = 1.0
         self._max_tree: MaxTree | None = None
         self._usage = UsageCounter(1)
+        self._unindexed: list[int] = []  # new slots, which the sampler hears of in one go
 
     def __len__(self) -> int:
         return 0 if self._storage is None else min(self._storage.nb_added, self.capacity)
+
+    @property
+    def sampler(self) -> Sampler:
+        """The sampling rule, which has heard of every stored transition."""
+        self._index_new_slots()
+        return self._sampler
 
     @property
     def nb_entries(self) -> int:
@@ -191,7 +199,7 @@ class ReplayMemory:
     def set_state(self, state: dict[str, Any]) -> None:
         self.rng.bit_generator.state = state["rng"]
         self._max_priority = state["max_priority"]
-        self._storage = None
+        self._storage, self._unindexed = None, []
         if (stored := state["storage"]) is not None:
             self._open(stored["blank"], stored["window_length"]).set_state(stored)
             self._priorities[: len(self)] = state["priorities"]
@@ -231,19 +239,26 @@ class ReplayMemory:
         assert storage is not None
         slot = storage.nb_added % self.capacity
         if storage.nb_added >= self.capacity:
-            chosen = self.sampler.evict()
+            chosen = None if type(self._sampler).evict is Sampler.evict else self.sampler.evict()
             slot = slot if chosen is None else chosen
             self._usage.count_eviction(slot)
-        self._priorities[slot] = priority = self._new_priority()
+        self._priorities[slot] = self._new_priority()
         storage.write(slot, windows, action, reward, discount, next_mask)
-        self._index(np.array([slot]), np.array([priority]))
+        self._unindexed.append(slot)
+        if self._max_tree is not None or len(self._unindexed) == _MOST_UNINDEXED:
+            self._index_new_slots()
 
     def _new_priority(self) -> float:
         """High, so that a new transition is soon replayed."""
         return self._max_priority if self._max_tree is None else self._max_tree.highest or 1.0
 
+    def _index_new_slots(self) -> None:
+        if self._unindexed:
+            slots, self._unindexed = np.array(self._unindexed), []
+            self._index(slots, self._priorities[slots])
+
     def _index(self, slots: np.ndarray, priorities: np.ndarray) -> None:
-        self.sampler.update(slots, priorities)
+        self._sampler.update(slots, priorities)
         if self._max_tree is not None:
             self._max_tree.set(slots, priorities)
 

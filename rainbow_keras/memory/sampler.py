@@ -26,7 +26,7 @@ class Sampler:
         """Called before the first transition is stored."""
 
     def update(self, slots: np.ndarray, priorities: np.ndarray) -> None:
-        """Called when slots are filled or get new priorities."""
+        """Called with slots that were filled or got new priorities, before the next draw."""
 
     def evict(self) -> int | None:
         """The slot that a full memory should overwrite; None for the oldest."""
