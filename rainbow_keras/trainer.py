@@ -124,7 +124,7 @@ class Trainer(Actor):
         self._updates_per_call = per_round if self.learner.can_loop else 1
 
     def _q_values(self, windows: list[np.ndarray]) -> np.ndarray:
-        # A convolution's update is worth a call of its own, which `catch_up` makes as the env steps.
+        # A convolution's update gets its own call, which `catch_up` makes as the env steps.
         if not (self._is_due() and self.learner.can_loop):
             return self.learner.q_values(windows, explore=True)
         batch, states, table = self._sample()

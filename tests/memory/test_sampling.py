@@ -36,6 +36,15 @@ def frequencies(memory):
     return np.bincount(slots, minlength=len(memory)) / len(slots)
 
 
+@pytest.mark.parametrize("count", [3, 64, 150])
+def test_a_sampler_hears_of_every_new_slot_before_it_is_used(count):
+    memory = PERProportionalMemory(200, seed=0)
+    add(memory, *range(count))
+    slots, chances = memory.sampler.sample(memory.priorities, count, memory.rng)
+    assert slots.tolist() == list(range(count))
+    np.testing.assert_allclose(chances, 1 / count)
+
+
 def test_uniform_frequencies_ignore_priorities():
     memory = filled(ReplayMemory(7, seed=0), [1, 100, 3, 4, 5])
     np.testing.assert_allclose(frequencies(memory), 0.2, atol=0.005)

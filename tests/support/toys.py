@@ -108,11 +108,11 @@ def everything_in(memory):
         def sample(self, priorities, count, rng):
             return np.argsort(memory.get_state()["storage"]["rows"]["serial"]), None
 
-    sampler, memory.sampler = memory.sampler, InOrder()
+    sampler, memory._sampler = memory.sampler, InOrder()
     try:
         return memory.sample(len(memory))
     finally:
-        memory.sampler = sampler
+        memory._sampler = sampler
 
 
 def same_weights(one, other):
