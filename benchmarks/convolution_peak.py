@@ -1,4 +1,7 @@
-"""The Nature network's update as a share of this machine's matrix-multiply peak. Run it idle."""
+"""The Nature network's update as a share of this machine's matrix-multiply peak. Run it idle.
+
+With TF_ENABLE_ONEDNN_OPTS=1 in the environment, it times oneDNN's convolutions.
+"""
 
 import math
 import statistics
@@ -29,7 +32,7 @@ def main() -> None:
     states = np.random.default_rng(0).integers(256, size=(2 * BATCH, 4, 84, 84), dtype=np.uint8)
     table = np.zeros((1, BATCH, 8), np.float32)
     table[..., 1:4] = 1.0, 0.99, 1.0  # reward, discount and weight
-    for jit_compile in (True, False):
+    for jit_compile in (None, False):
         agent = RainbowAgent(
             input_shape=(84, 84),
             nb_actions=4,

@@ -2,6 +2,7 @@
 
 Every contender is a process that stays up between rounds. Training runs once per thread count, and
 each side is judged at its best. A ratio is taken within each round, and then summarised.
+On Breakout we run twice: as installed, and with the oneDNN kernels that PyTorch uses by default.
 """
 
 import argparse
@@ -9,19 +10,20 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
 HERE = Path(__file__).parent
 THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 
 # The work, its peer, its arguments, and the steps in a round for us and for the peer.
 TRAINING: dict[str, tuple[str, str, list[object], int, int]] = {
     "vector": ("The article's vector settings, 1 env", "SB3", ["vector", 1], 4_000, 1_200),
     "vector16": ("The same, 16 envs and 16 updates a round", "SB3", ["vector", 16], 12_800, 1_600),
     "rainbow": ("Full Rainbow on CartPole, 1 env", "Tianshou", ["rainbow"], 1_000, 200),
-    "breakout": ("Breakout, the Nature network", "SB3", ["breakout"], 600, 400),
+    "breakout": ("Breakout, the Nature network", "SB3", ["breakout"], 480, 320),
 }
 MEMORIES = ("PERProportionalMemory", "PERGreedyMemory", "PERRankBaseMemory")
 CYCLES = 3_000
@@ -29,14 +31,20 @@ CYCLES = 3_000
 
 class Contender:
     def __init__(
-        self, python: str, script: str, work: Sequence[object], count: int, threads: int = 1
+        self,
+        python: str,
+        script: str,
+        work: Sequence[object],
+        count: int,
+        threads: int = 1,
+        **variables: str,
     ) -> None:
         self.count, self.threads = count, threads
         self.seconds: list[float] = []  # per step or cycle, for each round
         command = [python, str(HERE / script), str(work[0]), *map(json.dumps, work[1:])]
         self._process = subprocess.Popen(
             command,
-            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(threads)),
+            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(threads)) | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -70,13 +78,22 @@ def ratio(slow: Contender, fast: Contender) -> str:
 
 def compare_training(name: str, peers: str, threads: Sequence[int], nb_rounds: int) -> None:
     title, peer, work, our_steps, their_steps = TRAINING[name]
-    sides: Mapping[str, list[Contender]] = {
-        "ours": [Contender(sys.executable, "ours.py", work, our_steps, n) for n in threads],
-        peer: [Contender(peers, "theirs.py", work, their_steps, n) for n in threads],
+    variants: dict[str, dict[str, str]] = {"ours": {}}
+    if name == "breakout":
+        variants["ours with oneDNN"] = ONEDNN
+    sides = {
+        label: [
+            Contender(sys.executable, "ours.py", work, our_steps, n, **variables) for n in threads
+        ]
+        for label, variables in variants.items()
     }
-    race([each for pair in zip(*sides.values(), strict=True) for each in pair], nb_rounds)
-    ours, theirs = (min(side, key=lambda each: median(each.seconds)) for side in sides.values())
-    print(f"{title}: {ratio(theirs, ours)} as fast as {peer}")
+    sides[peer] = [Contender(peers, "theirs.py", work, their_steps, n) for n in threads]
+    race([each for group in zip(*sides.values(), strict=True) for each in group], nb_rounds)
+    best = {
+        label: min(side, key=lambda each: median(each.seconds)) for label, side in sides.items()
+    }
+    for label in variants:
+        print(f"{title}, {label}: {ratio(best[peer], best[label])} as fast as {peer}")
     for label, side in sides.items():
         rates = (f"{1 / median(each.seconds):,.0f} with {each.threads}" for each in side)
         print(f"  {label}, steps a second by threads: {'; '.join(rates)}", flush=True)

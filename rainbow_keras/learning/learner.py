@@ -51,6 +51,9 @@ class Learner:
         self.jit_compile = model.supports_jit if config.jit_compile is None else config.jit_compile
         # On a CPU, XLA runs a convolution inside a loop about ten times slower than outside one.
         self.can_loop = not any(len(weight.shape) > 2 for weight in model.weights)
+        # oneDNN's convolutions beat XLA's on a batch, but are very slow on a single frame.
+        chosen = config.jit_compile is None and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+        self._gradients_in_onednn = chosen and self.jit_compile and not self.can_loop
         self._online = networks.learned_outputs(model, config)
         self._target = networks.learned_outputs(self.target_model, config)
         self._layouts = {id(each): NoiseLayout(each) for each in (self._online, self._target)}
@@ -139,7 +142,8 @@ class Learner:
         key = (function.__name__, *[(array.shape, array.dtype) for array in arrays])
         if key not in self._compiled:
             bound = functools.partial(function, *constants)
-            self._compiled[key] = _Compiled(bound, arrays, self.jit_compile)
+            in_onednn = self._gradients_in_onednn and function == self._update_all
+            self._compiled[key] = _Compiled(bound, arrays, self.jit_compile and not in_onednn)
         return self._compiled[key](arrays)
 
     def _run_noisy(
@@ -226,8 +230,7 @@ class Learner:
             outputs = online(states, training=True)
             errors, per_sample = self._objective.errors_and_losses(outputs, targets, table)
             loss = ops.mean(table[:, WEIGHT] * per_sample) + sum(self._online.losses)
-        weights = self.model.trainable_variables
-        self.optimizer.apply(tape.gradient(loss, weights), weights)
+        self._descend(tape.gradient(loss, self.model.trainable_variables))
         if config.target_model_update < 1:
             self._sync_target(config.target_model_update)
 
@@ -241,6 +244,13 @@ class Learner:
             self._objective.share_clipped(targets),
         ]
         return ops.concatenate([errors, ops.stack(summary)])
+
+    def _descend(self, gradients: list[Tensor]) -> None:
+        def apply(gradients: list[Tensor]) -> None:
+            self.optimizer.apply(gradients, self.model.trainable_variables)
+
+        # The optimizer's many small steps are fastest in XLA, wherever the gradients came from.
+        (_traced(apply, True) if self._gradients_in_onednn else apply)(gradients)
 
     def _sync_target(self, rate: float = 1.0) -> Tensor:
         for target, online in zip(self.target_model.weights, self.model.weights, strict=True):
@@ -257,12 +267,8 @@ class _Compiled:
     """
 
     def __init__(self, function: Callable[..., Tensor], like: Arrays, jit_compile: bool) -> None:
-        if jit_compile:
-            _mute_xla_notice()
-        # A new Python function each time, or other agents' traces count as retraces.
-        traced = tf.function(lambda *x: function(*x), jit_compile=jit_compile, autograph=False)
         specs = [tf.TensorSpec(array.shape, array.dtype) for array in like]
-        self._function = traced.get_concrete_function(*specs)
+        self._function = _traced(function, jit_compile).get_concrete_function(*specs)
         self._name, self._variables = self._function.name, self._function.captured_inputs
         self._context = context.context()
         options = self._context.function_call_options.as_attrs()  # for the graph optimizer
@@ -273,6 +279,13 @@ class _Compiled:
         inputs = [tf.__internal__.EagerTensor(array, None) for array in arrays] + self._variables
         (output,) = execute.quick_execute(self._name, 1, inputs, self._options, self._context)
         return output.numpy()
+
+
+def _traced(function: Callable[..., Any], jit_compile: bool) -> Any:
+    if jit_compile:
+        _mute_xla_notice()
+    # A new Python function each time, or other agents' traces count as retraces.
+    return tf.function(lambda *x: function(*x), jit_compile=jit_compile, autograph=False)
 
 
 def _rows(draws: Tensor, start: Any, count: int) -> Tensor:
