@@ -130,7 +130,8 @@ def _chart(
     groups = group_runs(runs)
     envs = sorted({run.recipe.env for run in runs})
     scaled = {y == "reward" and "pendulum" in (run.recipe.processor or "") for run in runs}
-    comparable = len(envs) == len(scaled) == 1
+    whole_episodes = not any(run.recipe.training_episode_steps for run in runs)
+    comparable = len(envs) == len(scaled) == 1 and whole_episodes
     return Chart(
         ", ".join(envs) if title is None else title,
         curves.AXES[x],
@@ -168,7 +169,9 @@ def _table_row(label: str, runs: list[Run]) -> list[str]:
 
 
 def _length(recipe: Recipe) -> str:
-    return f"{recipe.episodes:,} episodes" if recipe.episodes else f"{recipe.steps:,} steps"
+    length = f"{recipe.episodes:,} episodes" if recipe.episodes else f"{recipe.steps:,} steps"
+    cut = recipe.training_episode_steps
+    return f"{length}, in training episodes cut to {cut:,} steps" if cut else length
 
 
 def _caption(lengths: set[str], machines: list[dict[str, Any]]) -> str:

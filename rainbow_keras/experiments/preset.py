@@ -16,6 +16,7 @@ class Preset:
     env: str | None = None
     episodes: int = 0  # ends the run sooner, unless 0
     nb_max_episode_steps: int = 0
+    training_episode_steps: int = 0  # cuts training episodes only, unless 0
     nb_envs: int = 1
     processor: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)

@@ -20,6 +20,7 @@ _RUN_NUMBERS = {
     "checkpoint_interval": 1,
     "test_episodes": 0,
     "nb_max_episode_steps": 0,
+    "training_episode_steps": 0,
     "action_bins": 2,
 }
 _GAME_KEYS = (
@@ -47,6 +48,7 @@ class Recipe:
     checkpoint_interval: int = 10_000  # steps
     test_episodes: int = 100  # played when training ends
     nb_max_episode_steps: int = 0  # 0 leaves it to the env
+    training_episode_steps: int = 0  # a limit that tests ignore; 0 for none
     action_bins: int = 5  # per dimension of a Box action
     emulator: str | None = None
     game: dict[str, Any] = dataclasses.field(default_factory=dict)

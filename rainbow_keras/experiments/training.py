@@ -141,12 +141,13 @@ def _run(
             Checkpoints(folder.checkpoints, recipe.checkpoint_interval),
             *([StopAfterEpisodes(episodes_left)] if recipe.episodes else []),
         ]
+        limits = (recipe.nb_max_episode_steps, recipe.training_episode_steps)
         history = agent.fit(
             env,
             recipe.steps - agent.step,
             callbacks=[*keepers, *callbacks],
             verbose=verbose,
-            nb_max_episode_steps=recipe.nb_max_episode_steps or None,
+            nb_max_episode_steps=min(filter(None, limits), default=None),
         )
         if history.interrupted:
             plot_run(folder)

@@ -68,6 +68,11 @@ def test_seeds_are_grouped_summarised_and_tabled(tmp_path, drawn):
         assert picture.format == "PNG"
 
 
+def test_cut_training_episodes_get_no_reference_lines(tmp_path, drawn):
+    plot(made_up_run(tmp_path / "run", [1, 2], training_episode_steps=3), tmp_path / "plot.png")
+    assert [text.get_text() for text in drawn[0].get_legend().get_texts()] == ["dqn"]
+
+
 @pytest.mark.parametrize(("x", "last"), [("episode", 2), ("step", 30), ("frame", 120), ("time", 4)])
 @pytest.mark.parametrize(("y", "value"), [("score", 9), ("reward", -9)])
 def test_each_axis(tmp_path, drawn, x, last, y, value):

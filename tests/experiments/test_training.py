@@ -57,6 +57,19 @@ def test_every_atari_preset_trains_on_another_game_and_records_its_switches(tmp_
     assert json.loads((tmp_path / "run.json").read_text())["frames_per_step"] == 4
 
 
+@pytest.mark.parametrize(("for_both", "trained", "tested"), [(0, 3, 5), (4, 3, 4), (2, 2, 2)])
+def test_training_episodes_can_be_shorter_than_test_episodes(tmp_path, for_both, trained, tested):
+    limits = {"training_episode_steps": 3, "nb_max_episode_steps": for_both}
+    summary = quick(tmp_path, env="troubled:Counting-v0", **limits)
+    assert summary["episodes"] == 60 // trained
+    assert summary["test"]["mean"] == sum(range(1, tested + 1))
+
+
+@pytest.mark.slow
+def test_pendulum_fast_ends_within_4_percent_of_the_optimum(tmp_path):
+    assert train("pendulum-fast", tmp_path, verbose=0)["test"]["mean"] >= -143.9 * 1.04
+
+
 def test_a_run_saved_small_for_sharing_is_scored_and_trains_on(tmp_path):
     summary, agent = quick(tmp_path), load_agent(tmp_path)
     path = checkpoint.numbered(tmp_path / "checkpoints")[60]
