@@ -16,6 +16,10 @@ PAGES = [
 ]
 
 
+def python_in(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
+
+
 def test_the_settings_page_lists_every_setting_with_its_default():
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     listed = dict(re.findall(r"^\| `(\w+)`†? \| `?(.+?)`? \|", page, re.MULTILINE))
@@ -49,22 +53,25 @@ def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(variable, raising=False)
-    code = "\n".join(
-        re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL)
-    )
     names = {}
-    exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=200", code), names)
+    exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=200", python_in(name)), names)
     assert isinstance(names["agent"], RainbowAgent)
     assert names["agent"].step >= 200
 
 
 def test_the_memory_snippet_runs():
-    (code,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/memories.md").read_text("utf-8"), re.S
-    )
     names = {}
-    exec(code, names)
+    exec(python_in("docs/memories.md"), names)
     assert names["memory"].priorities.tolist() == [1.0001]
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_the_experiments_snippet_runs_on_a_small_budget(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(re.sub(r"steps=(\d+)_000", r"steps=\g<1>0", python_in("docs/experiments.md")), names)
+    assert names["agent"].step == 300
+    assert "<svg" in (tmp_path / "comparison.svg").read_text("utf-8")
 
 
 def test_the_readmes_commands_run_on_a_small_budget(tmp_path, monkeypatch):
