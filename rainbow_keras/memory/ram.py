@@ -7,7 +7,7 @@ import psutil
 from rainbow_keras.memory.frames import pool_size
 from rainbow_keras.memory.storage import row_dtype
 
-_INDEX_BYTES = 48  # per transition: its priority, tree nodes, and counts of references and replays
+_INDEX_BYTES = 56  # per transition: its priority, tree nodes, and counts of references and replays
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 

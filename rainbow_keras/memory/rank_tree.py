@@ -1,157 +1,164 @@
 """Slots kept in order of priority, with the slot at any rank found in O(log N).
 
-The structure is a treap: a search tree by priority, and a heap by a hash of the slot, which keeps
-it balanced. Each node counts its left subtree, so a rank can be followed down from the root.
+The structure is a B+ tree that counts the entries under each child. An entry is one integer, which
+sorts by priority and then by slot. Full nodes split, but sparse ones never merge: when the leaves
+run out, the tree is packed afresh. That comes at most once in capacity / 2 changes.
 """
+
+import math
 
 import numba
 import numpy as np
 
-# Columns of the node table. Node 0 stands for "no node", and its LEFT points to the root.
-# AHEAD is the size of the left subtree. KEY is 0 until the slot is filled.
-LEFT, RIGHT, AHEAD, KEY = range(4)
-_FITS_IN_CACHE = 2**15  # nodes
+WIDTH = 32  # of a node. Wide nodes mean few cache misses, and a scan of one has no branches.
+_HALF = WIDTH // 2
+_NONE = np.iinfo(np.int64).max  # fills the unused end of a node, and sorts last
+_SLOT_BITS = 2**32 - 1
 
 
 class RankTree:
     """Rank 0 is the highest priority. Priorities are compared as float32; ties go by slot."""
 
     def __init__(self, capacity: int) -> None:
-        self._nodes = np.zeros((capacity + 1, 4), np.int32)
+        nb_nodes = [3 * capacity // WIDTH + 2]  # per level; the leaves have room to spare
+        while nb_nodes[0] > 1:  # a split leaves half a node, so the upper levels never run out
+            nb_nodes.insert(0, 1 if nb_nodes[0] <= WIDTH else math.ceil(nb_nodes[0] / _HALF))
+        self._firsts = np.cumsum([0, *nb_nodes[:-1]])  # each level's first node; 0 is the root
+        self._next_free = self._firsts.copy()
+        self._entries = np.full(capacity, _NONE)  # by slot
+        # A leaf's keys are entries. Higher up, each is the least entry that a child may hold.
+        self._keys = np.empty((sum(nb_nodes), WIDTH), np.int64)
+        self._children, self._sizes = np.empty((2, self._firsts[-1], WIDTH), np.int32)
+        self._pack()
 
     def __len__(self) -> int:
-        return int(self._nodes[0, AHEAD])
+        return int(self._sizes[0].sum())
 
     def set(self, slots: np.ndarray, priorities: np.ndarray) -> None:
         """Priorities must be positive."""
-        # Positive floats sort like their bits, which lets a node be one row of integers.
-        _set(self._nodes, slots, priorities.astype(np.float32).view(np.int32))
+        tree = (self._keys, self._children, self._sizes)
+        if not _set(*tree, self._next_free, self._entries, slots, priorities):
+            self._pack()
 
     def find(self, ranks: np.ndarray) -> np.ndarray:
-        return _find(self._nodes, ranks)
+        return _find(self._keys, self._children, self._sizes, len(self._firsts) - 1, ranks)
+
+    def _pack(self) -> None:
+        """Builds the tree from `_entries`, from the leaves up, with every node half full."""
+        self._keys.fill(_NONE)
+        self._sizes.fill(0)
+        keys = np.sort(self._entries[self._entries != _NONE])
+        nodes = sizes = np.ones(len(keys), np.int64)
+        for level, first in reversed(list(enumerate(self._firsts))):
+            rows, columns = np.divmod(np.arange(len(keys)), _HALF if level else WIDTH)
+            self._keys[first + rows, columns] = keys
+            if first < len(self._children):
+                self._children[first + rows, columns] = nodes
+                self._sizes[first + rows, columns] = sizes
+            sizes = np.bincount(rows, sizes, minlength=1)
+            nodes = first + np.arange(len(sizes))
+            keys = np.append(-_NONE, self._keys[nodes[1:], 0])
+            self._next_free[level] = nodes[-1] + 1
 
 
 @numba.njit(cache=True, inline="always")
-def _height(node: int) -> np.uint64:
-    mixed = np.uint64(node) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+def _place(keys: np.ndarray, node: int, entry: int) -> int:
+    """The place of the node's last key that is at most `entry`."""
+    count = 0
+    for i in range(WIDTH):
+        count += keys[node, i] <= entry
+    return count - 1
 
 
 @numba.njit(cache=True, inline="always")
-def _is_behind(key: int, node: int, other_key: int, other: int) -> int:
-    return np.int64((key < other_key) | ((key == other_key) & (node > other)))  # type: ignore[return-value]
+def _put(table: np.ndarray, node: int, place: int, value: int) -> None:
+    for i in range(WIDTH - 1, place, -1):
+        table[node, i] = table[node, i - 1]
+    table[node, place] = value
+
+
+@numba.njit(cache=True)
+def _split(
+    keys: np.ndarray, children: np.ndarray, sizes: np.ndarray, parent: int, place: int, new: int
+) -> None:
+    """Moves the second half of a full child into the node `new`."""
+    full, nb_moved = children[parent, place], 0
+    for i in range(_HALF):
+        keys[new, i], keys[full, _HALF + i] = keys[full, _HALF + i], _NONE
+        if full < len(children):
+            children[new, i] = children[full, _HALF + i]
+            sizes[new, i], sizes[full, _HALF + i] = sizes[full, _HALF + i], 0
+        nb_moved += sizes[new, i] if full < len(children) else 1
+    sizes[parent, place] -= nb_moved
+    _put(keys, parent, place + 1, keys[new, 0])
+    _put(children, parent, place + 1, new)
+    _put(sizes, parent, place + 1, nb_moved)
 
 
 @numba.njit(cache=True, inline="always")
-def _side(nodes: np.ndarray, node: int, other: int) -> int:
-    """Whether `node` belongs to the LEFT of `other`, ahead of it, or to its RIGHT."""
-    return _is_behind(nodes[node, KEY], node, nodes[other, KEY], other)
-
-
-@numba.njit(cache=True)
-def _insert(nodes: np.ndarray, node: int) -> None:
-    parent, side, height = 0, LEFT, _height(node)
-    nodes[0, AHEAD] += 1
-    while nodes[parent, side] and _height(nodes[parent, side]) > height:
-        parent = nodes[parent, side]
-        side = _side(nodes, node, parent)
-        nodes[parent, AHEAD] += 1 - side
-    below = nodes[parent, side]
-    nodes[parent, side] = node
-    _split(nodes, below, node)
+def _insert(
+    keys: np.ndarray, children: np.ndarray, sizes: np.ndarray, next_free: np.ndarray, entry: int
+) -> None:
+    node = 0
+    for level in range(1, len(next_free)):
+        place = _place(keys, node, entry)
+        if keys[children[node, place], WIDTH - 1] != _NONE:
+            _split(keys, children, sizes, node, place, next_free[level])
+            next_free[level] += 1
+            place = _place(keys, node, entry)
+        sizes[node, place] += 1
+        node = children[node, place]
+    _put(keys, node, _place(keys, node, entry) + 1, entry)
 
 
 @numba.njit(cache=True, inline="always")
-def _split(nodes: np.ndarray, subtree: int, node: int) -> None:
-    """Divides `subtree` into the two children of `node`."""
-    nb_ahead, current = 0, subtree
-    while current:
-        side = _side(nodes, node, current)
-        nb_ahead += side * (nodes[current, AHEAD] + 1)
-        current = nodes[current, side]
-    nodes[node, AHEAD] = nb_ahead
-
-    ahead, ahead_side, behind, behind_side = node, LEFT, node, RIGHT
-    current = subtree
-    while current:
-        if _side(nodes, current, node) == LEFT:
-            nodes[ahead, ahead_side] = current
-            nb_ahead -= nodes[current, AHEAD] + 1
-            ahead, ahead_side, current = current, RIGHT, nodes[current, RIGHT]
-        else:
-            nodes[behind, behind_side] = current
-            nodes[current, AHEAD] -= nb_ahead
-            behind, behind_side, current = current, LEFT, nodes[current, LEFT]
-    nodes[ahead, ahead_side] = nodes[behind, behind_side] = 0
+def _remove(keys: np.ndarray, children: np.ndarray, sizes: np.ndarray, entry: int) -> None:
+    node = 0
+    while node < len(children):
+        place = _place(keys, node, entry)
+        sizes[node, place] -= 1
+        node = children[node, place]
+    for i in range(_place(keys, node, entry), WIDTH - 1):
+        keys[node, i] = keys[node, i + 1]
+    keys[node, WIDTH - 1] = _NONE
 
 
 @numba.njit(cache=True)
-def _remove(nodes: np.ndarray, node: int) -> None:
-    parent, side = 0, LEFT
-    nodes[0, AHEAD] -= 1
-    while nodes[parent, side] != node:
-        parent = nodes[parent, side]
-        side = _side(nodes, node, parent)
-        nodes[parent, AHEAD] -= 1 - side
-    left, right, left_size = nodes[node, LEFT], nodes[node, RIGHT], nodes[node, AHEAD]
-    while left and right:  # zip the two children together
-        if _height(left) > _height(right):
-            nodes[parent, side] = left
-            left_size -= nodes[left, AHEAD] + 1
-            parent, side, left = left, RIGHT, nodes[left, RIGHT]
-        else:
-            nodes[parent, side] = right
-            nodes[right, AHEAD] += left_size
-            parent, side, right = right, LEFT, nodes[right, LEFT]
-    nodes[parent, side] = left if left else right
-
-
-# In a large tree the time goes on cache misses. So a batch descends one level at a time, which
-# lets its misses overlap.
-
-
-@numba.njit(cache=True)
-def _fetch_paths(nodes: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> int:
-    """Brings into the cache the path to where each key belongs. Returns the nodes visited."""
-    places = np.full(len(slots), nodes[0, LEFT])
-    visited, moving = 0, 1
-    while moving:
-        moving = 0
-        for i in range(len(slots)):
-            place = places[i]
-            behind = _is_behind(keys[i], slots[i] + 1, nodes[place, KEY], place)
-            places[i] = nodes[place, behind] * (place != 0)
-            moving += place != 0
-        visited += moving
-    return visited
-
-
-@numba.njit(cache=True)
-def _set(nodes: np.ndarray, slots: np.ndarray, keys: np.ndarray) -> int:
-    visited = 0  # returned only so that the compiler keeps the fetching
-    if len(nodes) > _FITS_IN_CACHE:
-        visited = _fetch_paths(nodes, slots, keys)
+def _set(
+    keys: np.ndarray,
+    children: np.ndarray,
+    sizes: np.ndarray,
+    next_free: np.ndarray,
+    entries: np.ndarray,
+    slots: np.ndarray,
+    priorities: np.ndarray,
+) -> bool:
+    """Sets all the entries. Returns whether the tree had room to follow them."""
+    bits = priorities.astype(np.float32).view(np.int32)  # positive floats sort like their bits
+    has_room = True
     for i in range(len(slots)):
-        node = slots[i] + 1
-        if nodes[node, KEY]:
-            _remove(nodes, node)
-        nodes[node, KEY] = keys[i]
-        _insert(nodes, node)
-    return visited
+        old, new = entries[slots[i]], (-np.int64(bits[i]) << 32) + slots[i]
+        entries[slots[i]] = new
+        has_room = has_room and next_free[-1] < len(keys)
+        if has_room:
+            if old != _NONE:
+                _remove(keys, children, sizes, old)
+            _insert(keys, children, sizes, next_free, new)
+    return has_room
 
 
 @numba.njit(cache=True)
-def _find(nodes: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    places, ranks = np.full(len(ranks), np.int64(nodes[0, LEFT])), ranks.copy()
-    moving = 1
-    while moving:
-        moving = 0
+def _find(
+    keys: np.ndarray, children: np.ndarray, sizes: np.ndarray, depth: int, ranks: np.ndarray
+) -> np.ndarray:
+    nodes, ranks = np.zeros(len(ranks), np.int64), ranks.copy()
+    for _ in range(depth):  # the whole batch a level at a time, so that its cache misses overlap
         for i in range(len(ranks)):
-            place = places[i]
-            nb_ahead = nodes[place, AHEAD]
-            goes_on = (ranks[i] != nb_ahead) & (place != 0)
-            side = np.int64(ranks[i] > nb_ahead)
-            ranks[i] -= side * (nb_ahead + 1)
-            places[i] = nodes[place, side] if goes_on else place
-            moving += goes_on
-    return places - 1
+            node, rank, place = nodes[i], ranks[i], 0
+            while place < WIDTH - 1 and rank >= sizes[node, place]:
+                rank -= sizes[node, place]
+                place += 1
+            nodes[i], ranks[i] = children[node, place], rank
+    for i in range(len(ranks)):
+        nodes[i] = keys[nodes[i], ranks[i]] & _SLOT_BITS
+    return nodes

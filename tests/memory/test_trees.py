@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rainbow_keras.memory.rank_tree import LEFT, RIGHT, RankTree
+from rainbow_keras.memory.rank_tree import RankTree
 from rainbow_keras.memory.sum_tree import MaxTree, SumTree
 
 
@@ -56,15 +56,26 @@ def test_rank_tree_agrees_with_a_sorted_list(capacity, batches):
         assert tree.find(np.arange(len(twin))).tolist() == in_order
 
 
-def test_rank_tree_stays_shallow_when_every_priority_is_equal():
-    size = 2**16
+@given(st.sampled_from([31, 330, 5_400]), st.sampled_from([0.0, -1.0, 1.0]), st.integers(0, 99))
+def test_rank_tree_keeps_its_order_as_priorities_drift(capacity, drift, seed):
+    rng, tree, priorities = np.random.default_rng(seed), RankTree(capacity), np.ones(capacity)
+    tree.set(np.arange(capacity), priorities)
+    for turn in range(12):
+        slots = rng.permutation(capacity)[: capacity // 2]
+        priorities[slots] = 100 + 4 * drift * turn + rng.integers(4, size=len(slots))
+        tree.set(slots, priorities[slots])
+        in_order = np.argsort(-priorities, kind="stable")
+        assert np.array_equal(tree.find(np.arange(capacity)), in_order)
+
+
+def test_rank_tree_is_seldom_packed_even_when_all_changes_hit_one_end(monkeypatch):
+    size, packs, pack = 4_096, [], RankTree._pack
     tree = RankTree(size)
-    tree.set(np.arange(size), np.ones(size))
-    level, depth = tree._nodes[:1, LEFT], 0
-    while len(level):
-        children = tree._nodes[level][:, [LEFT, RIGHT]].ravel()
-        level, depth = children[children > 0], depth + 1
-    assert depth <= 3 * 16
+    monkeypatch.setattr(RankTree, "_pack", lambda self: packs.append(pack(self)))
+    for change in range(10 * size):
+        tree.set(np.array([change % size]), np.array([1.0 + change]))
+    assert 1 <= len(packs) <= 20
+    assert tree.find(np.arange(size)).tolist() == list(reversed(range(size)))
 
 
 @given(st.integers(1, 37), operations(st.floats(1e-8, 1e6)))
@@ -75,7 +86,7 @@ def test_max_tree_agrees_with_max(capacity, batches):
         assert tree.highest == max(twin.values())
 
 
-def test_a_rank_tree_too_large_for_the_cache_agrees_with_a_sort():
+def test_a_deep_rank_tree_agrees_with_a_sort():
     size, rng = 2**16, np.random.default_rng(0)
     tree, priorities = RankTree(size), rng.integers(1, 999, size).astype(float)
     tree.set(np.arange(size), rng.random(size))
