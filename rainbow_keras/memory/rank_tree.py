@@ -14,6 +14,7 @@ WIDTH = 32  # of a node. Wide nodes mean few cache misses, and a scan of one has
 _HALF = WIDTH // 2
 _NONE = np.iinfo(np.int64).max  # fills the unused end of a node, and sorts last
 _SLOT_BITS = 2**32 - 1
+_FITS_IN_CACHE = 2**15  # entries
 
 
 class RankTree:
@@ -37,7 +38,8 @@ class RankTree:
     def set(self, slots: np.ndarray, priorities: np.ndarray) -> None:
         """Priorities must be positive."""
         tree = (self._keys, self._children, self._sizes)
-        if not _set(*tree, self._next_free, self._entries, slots, priorities):
+        has_room, _ = _set(*tree, self._next_free, self._entries, slots, priorities)
+        if not has_room:
             self._pack()
 
     def find(self, ranks: np.ndarray) -> np.ndarray:
@@ -123,6 +125,28 @@ def _remove(keys: np.ndarray, children: np.ndarray, sizes: np.ndarray, entry: in
     keys[node, WIDTH - 1] = _NONE
 
 
+# In a large tree the time goes on cache misses. So a batch descends one level at a time, which
+# lets its misses overlap.
+
+
+@numba.njit(cache=True)
+def _fetch_paths(
+    keys: np.ndarray, children: np.ndarray, sizes: np.ndarray, depth: int, entries: np.ndarray
+) -> int:
+    """Brings each entry's path into the cache. The sum only keeps the compiler from skipping it."""
+    nodes, total = np.zeros(len(entries), np.int64), 0
+    for level in range(1, depth + 1):
+        for i in range(len(nodes)):
+            nodes[i] = children[nodes[i], _place(keys, nodes[i], entries[i])]
+        for node in nodes:
+            for i in (0, 8, 16, 24, WIDTH - 1):  # every cache line of a node
+                total += keys[node, i]
+            if level < depth:
+                for i in (0, 16, WIDTH - 1):
+                    total += children[node, i] + sizes[node, i]
+    return total
+
+
 @numba.njit(cache=True)
 def _set(
     keys: np.ndarray,
@@ -132,19 +156,23 @@ def _set(
     entries: np.ndarray,
     slots: np.ndarray,
     priorities: np.ndarray,
-) -> bool:
-    """Sets all the entries. Returns whether the tree had room to follow them."""
+) -> tuple[bool, int]:
+    """Sets all the entries. Returns whether the tree had room for them, and the fetch's sum."""
     bits = priorities.astype(np.float32).view(np.int32)  # positive floats sort like their bits
-    has_room = True
+    news = (-bits.astype(np.int64) << 32) + slots
+    has_room, fetched = True, 0
+    if len(entries) > _FITS_IN_CACHE:
+        both = np.concatenate((np.minimum(entries[slots], 0), news))  # _NONE has no path
+        fetched = _fetch_paths(keys, children, sizes, len(next_free) - 1, both)
     for i in range(len(slots)):
-        old, new = entries[slots[i]], (-np.int64(bits[i]) << 32) + slots[i]
+        old, new = entries[slots[i]], news[i]
         entries[slots[i]] = new
         has_room = has_room and next_free[-1] < len(keys)
         if has_room:
             if old != _NONE:
                 _remove(keys, children, sizes, old)
             _insert(keys, children, sizes, next_free, new)
-    return has_room
+    return has_room, fetched
 
 
 @numba.njit(cache=True)
@@ -152,7 +180,7 @@ def _find(
     keys: np.ndarray, children: np.ndarray, sizes: np.ndarray, depth: int, ranks: np.ndarray
 ) -> np.ndarray:
     nodes, ranks = np.zeros(len(ranks), np.int64), ranks.copy()
-    for _ in range(depth):  # the whole batch a level at a time, so that its cache misses overlap
+    for _ in range(depth):
         for i in range(len(ranks)):
             node, rank, place = nodes[i], ranks[i], 0
             while place < WIDTH - 1 and rank >= sizes[node, place]:
