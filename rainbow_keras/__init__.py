@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 
 # Hides TensorFlow's start-up notes, unless the user chose a level or has imported it already.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# On some CPUs TensorFlow turns oneDNN on by itself, which prints notices at any level.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 if TYPE_CHECKING:
     from rainbow_keras.agent import RainbowAgent
