@@ -1,7 +1,8 @@
 """Times us and each peer in turn, on equal work. Run it on an idle machine.
 
-Every contender is a process that stays up between rounds. Training runs once per thread count, and
-each side is judged at its best. A ratio is taken within each round, and then summarised.
+Every contender is a process that stays up between rounds. Training runs once per thread count and,
+on Linux, once pinned to a single core. Each side is judged at its best, with and without pinning.
+A ratio is taken within each round, and then summarised.
 On Breakout we run twice: as installed, and with the oneDNN kernels that PyTorch uses by default.
 """
 
@@ -37,9 +38,11 @@ class Contender:
         work: Sequence[object],
         count: int,
         threads: int = 1,
+        pinned: bool = False,
         **variables: str,
     ) -> None:
-        self.count, self.threads = count, threads
+        self.count, self.pinned = count, pinned
+        self.setting = f"{threads}, pinned" if pinned else str(threads)
         self.seconds: list[float] = []  # per step or cycle, for each round
         command = [python, str(HERE / script), str(work[0]), *map(json.dumps, work[1:])]
         self._process = subprocess.Popen(
@@ -49,6 +52,8 @@ class Contender:
             stdout=subprocess.PIPE,
             text=True,
         )
+        if pinned:
+            os.sched_setaffinity(self._process.pid, {max(os.sched_getaffinity(0))})
 
     def time_round(self) -> float:
         assert self._process.stdin is not None and self._process.stdout is not None
@@ -76,26 +81,32 @@ def ratio(slow: Contender, fast: Contender) -> str:
     return f"{median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
+def fastest(side: Sequence[Contender]) -> Contender:
+    return min(side, key=lambda each: median(each.seconds))
+
+
 def compare_training(name: str, peers: str, threads: Sequence[int], nb_rounds: int) -> None:
     title, peer, work, our_steps, their_steps = TRAINING[name]
     variants: dict[str, dict[str, str]] = {"ours": {}}
     if name == "breakout":
         variants["ours with oneDNN"] = ONEDNN
+    settings = [(n, False) for n in threads] + [(1, True)] * hasattr(os, "sched_setaffinity")
     sides = {
         label: [
-            Contender(sys.executable, "ours.py", work, our_steps, n, **variables) for n in threads
+            Contender(sys.executable, "ours.py", work, our_steps, n, pinned, **variables)
+            for n, pinned in settings
         ]
         for label, variables in variants.items()
     }
-    sides[peer] = [Contender(peers, "theirs.py", work, their_steps, n) for n in threads]
+    sides[peer] = [Contender(peers, "theirs.py", work, their_steps, *each) for each in settings]
     race([each for group in zip(*sides.values(), strict=True) for each in group], nb_rounds)
-    best = {
-        label: min(side, key=lambda each: median(each.seconds)) for label, side in sides.items()
-    }
     for label in variants:
-        print(f"{title}, {label}: {ratio(best[peer], best[label])} as fast as {peer}")
+        pair = (sides[peer], sides[label])
+        print(f"{title}, {label}: {ratio(*map(fastest, pair))} as fast as {peer}")
+        unpinned = (fastest([each for each in side if not each.pinned]) for side in pair)
+        print(f"  with neither side pinned: {ratio(*unpinned)}")
     for label, side in sides.items():
-        rates = (f"{1 / median(each.seconds):,.0f} with {each.threads}" for each in side)
+        rates = (f"{1 / median(each.seconds):,.0f} with {each.setting}" for each in side)
         print(f"  {label}, steps a second by threads: {'; '.join(rates)}", flush=True)
 
 
@@ -124,7 +135,7 @@ def main() -> None:
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="the peers' Python")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
     if not Path(options.peers).exists():
         parser.error(
