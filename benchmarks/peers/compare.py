@@ -20,11 +20,12 @@ THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 
 # The work, its peer, its arguments, and the steps in a round for us and for the peer.
+# Rounds are short, so that both sides of one meet the same load on a shared machine.
 TRAINING: dict[str, tuple[str, str, list[object], int, int]] = {
-    "vector": ("The article's vector settings, 1 env", "SB3", ["vector", 1], 4_000, 1_200),
-    "vector16": ("The same, 16 envs and 16 updates a round", "SB3", ["vector", 16], 12_800, 1_600),
-    "rainbow": ("Full Rainbow on CartPole, 1 env", "Tianshou", ["rainbow"], 1_000, 200),
-    "breakout": ("Breakout, the Nature network", "SB3", ["breakout"], 480, 320),
+    "vector": ("The article's vector settings, 1 env", "SB3", ["vector", 1], 2_000, 600),
+    "vector16": ("The same, 16 envs and 16 updates a round", "SB3", ["vector", 16], 6_400, 800),
+    "rainbow": ("Full Rainbow on CartPole, 1 env", "Tianshou", ["rainbow"], 600, 120),
+    "breakout": ("Breakout, the Nature network", "SB3", ["breakout"], 240, 160),
 }
 MEMORIES = ("PERProportionalMemory", "PERGreedyMemory", "PERRankBaseMemory")
 CYCLES = 3_000
@@ -135,7 +136,7 @@ def main() -> None:
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="the peers' Python")
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--rounds", type=int, default=21)
     options = parser.parse_args()
     if not Path(options.peers).exists():
         parser.error(
