@@ -176,6 +176,6 @@ class Trainer(Actor):
             warnings.warn(
                 f"{share:.0%} of the C51 targets at step {self.step:,} lie outside the support and "
                 f"are clipped. Widen v_min={self.config.v_min:g} and v_max={self.config.v_max:g} "
-                "to cover the discounted returns.",
+                "to cover the discounted returns, or use enable_quantiles in place of enable_c51.",
                 stacklevel=2,
             )
