@@ -156,7 +156,7 @@ def test_learning_overlaps_emulation():
     quick = {"nb_steps_warmup": 8, "batch_size": 4, "train_interval": 1, "jit_compile": False}
     agent = RainbowAgent.for_env(env, enable_noisynet=False, enable_c51=False, **quick)
     agent.fit(env, 24, verbose=0)
-    assert overlapped[-1] == 3  # of a round's four updates, one shares its call with acting
+    assert overlapped[-1] == 4  # all of a round's updates: with images, none waits for acting
 
 
 def test_the_film_shows_the_game_that_the_agent_plays(tmp_path):
