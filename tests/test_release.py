@@ -1,0 +1,65 @@
+"""Programs and files from a release keep working. The release's own code made the fixtures."""
+
+import json
+
+import numpy as np
+import pytest
+import surface
+from toys import FIXTURES, Counting, everything_in, run_python
+
+from rainbow_keras import RainbowAgent
+from rainbow_keras.experiments import PRESETS
+from rainbow_keras.experiments.recipe import RUN_KEYS
+
+V1 = FIXTURES / "v1"
+RELEASED = json.loads((V1 / "surface.json").read_text())
+EXPECTED = json.loads((V1 / "for_env.json").read_text())
+ONE = np.ones((1, 3))
+
+
+def test_every_released_call_still_binds_with_the_same_defaults():
+    today = surface.names()
+    for name, released in RELEASED["names"].items():
+        assert name in today
+        if released is None:
+            continue
+        positional = [a for a in released if a[1] == "POSITIONAL_OR_KEYWORD"]
+        assert today[name][: len(positional)] == positional, name
+        assert all(argument in today[name] for argument in released), name
+        added = [a for a in today[name] if a not in released]
+        assert all(default is not None or "VAR" in kind for _, kind, default in added), name
+
+
+def test_every_released_flag_setting_and_preset_remains():
+    assert RELEASED["flags"].items() <= json.loads(json.dumps(surface.flags())).items()
+    assert RELEASED["settings"].items() <= surface.settings().items()
+    assert set(RELEASED["presets"]) <= set(PRESETS)
+    assert set(RELEASED["run_keys"]) <= set(RUN_KEYS)
+
+
+def test_a_for_env_checkpoint_opens_whole_and_learns_on_as_it_did():
+    expected, agent = EXPECTED["for_env"], RainbowAgent.load(V1 / "for_env.rainbow")
+    assert expected["settings"].items() <= agent.get_config().items()
+    np.testing.assert_allclose(agent.compute_q_values(ONE), expected["q_values"], atol=1e-4)
+    target_q_values = agent.target_model(ONE[None])[0]
+    np.testing.assert_allclose(target_q_values, expected["target_q_values"], atol=1e-4)
+    assert agent.memory.priorities.tolist() == expected["priorities"]
+    assert everything_in(agent.memory).windows.tolist() == expected["windows"]
+    assert agent.nb_updates == int(agent.optimizer.iterations) == expected["updates"]
+    agent.fit(Counting(), 40, verbose=0)
+    later = expected["q_values_40_steps_later"]
+    np.testing.assert_allclose(agent.compute_q_values(ONE), later, atol=0.01)
+
+
+LOAD = """
+import sys, keras, numpy
+from rainbow_keras import NoisyDense
+models = [keras.models.load_model(path, safe_mode=True) for path in sys.argv[1:]]
+print([model(numpy.ones((1, 1, 3))).numpy()[0].tolist() for model in models])
+"""
+
+
+def test_keras_files_load_once_noisy_dense_is_imported():
+    names = ("c51.keras", "quantiles.keras")
+    output, _ = run_python("-c", LOAD, *(V1 / name for name in names))
+    assert json.loads(output) == [pytest.approx(EXPECTED[name], abs=1e-4) for name in names]
