@@ -14,9 +14,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rainbow_keras import experiments
-from rainbow_keras.experiments.curves import read_episodes
 from rainbow_keras.experiments.folder import RunFolder
-from rainbow_keras.experiments.summaries import bootstrap_interval, interquartile_mean
+from rainbow_keras.experiments.plotting.curves import read_episodes
+from rainbow_keras.experiments.plotting.statistics import bootstrap_interval, interquartile_mean
 
 Variants = dict[str, dict[str, Any]]
 Scores = dict[str, np.ndarray]  # by variant: (measure, seed)

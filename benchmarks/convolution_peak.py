@@ -10,6 +10,7 @@ import timeit
 import numpy as np
 
 from rainbow_keras import RainbowAgent
+from rainbow_keras.memory.replay import Batch
 
 BATCH, SIDE = 32, 2_048
 
@@ -29,9 +30,9 @@ def update_flops(agent: RainbowAgent) -> int:
 def main() -> None:
     peak = peak_flops()
     print(f"Peak, from a float32 product of {SIDE}x{SIDE} matrices: {peak / 1e9:.0f} GFLOP/s")
-    states = np.random.default_rng(0).integers(256, size=(2 * BATCH, 4, 84, 84), dtype=np.uint8)
-    table = np.zeros((1, BATCH, 8), np.float32)
-    table[..., 1:4] = 1.0, 0.99, 1.0  # reward, discount and weight
+    windows = np.random.default_rng(0).integers(256, size=(2, BATCH, 4, 84, 84), dtype=np.uint8)
+    ones, slots = np.ones(BATCH, np.float32), np.arange(BATCH)
+    batch = Batch(windows, slots % 4, ones, 0.99 * ones, ones, None, slots, slots)
     for jit_compile in (None, False):
         agent = RainbowAgent(
             input_shape=(84, 84),
@@ -45,8 +46,8 @@ def main() -> None:
             seed=0,
         )
         agent.compile()
-        names = {"update": agent._learner.update, "states": states, "table": table}
-        times = timeit.repeat("update([states], table)", number=1, repeat=60, globals=names)
+        names = {"update": agent._learner.update, "batch": batch}
+        times = timeit.repeat("update(batch)", number=1, repeat=60, globals=names)
         seconds, flops = statistics.median(times[10:]), update_flops(agent)
         print(
             f"jit_compile={jit_compile}: {flops / 1e9:.2f} GFLOP in {1e3 * seconds:.1f} ms, "

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from rainbow_keras.envs.make import make_env
     from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
     from rainbow_keras.envs.processors import DiscreteActionProcessor
-    from rainbow_keras.learning.layers import NoisyDense
     from rainbow_keras.memory import (
         PERGreedyMemory,
         PERProportionalMemory,
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
         Sampler,
         TDErrorMemory,
     )
+    from rainbow_keras.networks.noisy import NoisyDense
     from rainbow_keras.policies import (
         BoltzmannQPolicy,
         EpsGreedyQPolicy,
@@ -68,7 +68,7 @@ _HOMES = {
     "envs.make": ["make_env"],
     "envs.pendulum": ["PendulumProcessorForDQN"],
     "envs.processors": ["DiscreteActionProcessor"],
-    "learning.layers": ["NoisyDense"],
+    "formats.export": ["NoisyDense"],  # by way of the module that registers all our Keras names
     "memory": [name for name in __all__ if name.endswith(("Memory", "Sampler"))],
     "policies": [name for name in __all__ if name.endswith("Policy")],
 }

@@ -1,30 +1,44 @@
 """`RainbowAgent`: the keras-rl face that wires the parts together."""
 
+import contextlib
+import operator
 import secrets
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import keras
 import numpy as np
 import rl.core
 
-from rainbow_keras import assembly, defaults, driver, policies, saving
-from rainbow_keras.actor import Actor, read_mask
+from rainbow_keras import defaults, policies
+from rainbow_keras.acting.actor import Actor, read_mask
+from rainbow_keras.acting.env_loop import EnvLoop, Rules
+from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
 from rainbow_keras.config import SETTING_NAMES, Config, canonical
+from rainbow_keras.envs import spaces
 from rainbow_keras.envs.lanes import as_env, as_lanes, copied
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
-from rainbow_keras.hand_loop import HandLoop
-from rainbow_keras.learning import export, weights
-from rainbow_keras.loop import Rules
-from rainbow_keras.memory.factory import make_memory
+from rainbow_keras.formats import archive, descriptions, export, weights
+from rainbow_keras.learning.heads import C51Head
+from rainbow_keras.learning.learner import Learner
+from rainbow_keras.learning.q_function import make_q_function
+from rainbow_keras.memory.factory import make_memory, settings_of
 from rainbow_keras.memory.replay import ReplayMemory
+from rainbow_keras.observations import make_codec
 from rainbow_keras.seeding import draw_seed, generator
-from rainbow_keras.trainer import Trainer
+from rainbow_keras.training import course, snapshot
+from rainbow_keras.training.by_hand import HandLoop
+from rainbow_keras.training.trainer import Trainer
+
+
+def _view(path: str) -> Any:
+    """A read-only attribute that belongs to one of the agent's parts."""
+    return property(operator.attrgetter(path))
 
 
 class RainbowAgent(rl.core.Agent):
@@ -41,6 +55,15 @@ class RainbowAgent(rl.core.Agent):
         **settings: the Rainbow article's arguments and ours; see docs/settings.md.
     """
 
+    training: bool
+    model: keras.Model = _view("_learner.online.model")
+    target_model: keras.Model = _view("_learner.target.model")
+    layers: list[keras.layers.Layer] = _view("model.layers")
+    optimizer: Any = _view("_learner.optimizer")
+    memory: ReplayMemory = _view("_trainer.memory")
+    nb_updates: int = _view("_trainer.nb_updates")
+    _actor: Actor = _view("_trainer.actor")
+
     def __init__(
         self,
         *,
@@ -54,34 +77,32 @@ class RainbowAgent(rl.core.Agent):
         **settings: Any,
     ) -> None:
         settings = canonical(settings, also=defaults.PARTS)
-        if settings.get("seed") is None:
-            settings["seed"] = secrets.randbelow(2**31)  # recorded, so any run can be repeated
-        if memory is not None:
-            if not isinstance(memory, ReplayMemory):
-                raise TypeError(
-                    f"memory must be one of rainbow_keras's memories; got {memory!r}. "
-                    "DQNAgent also takes keras-rl's SequentialMemory."
-                )
-            settings |= memory.get_config()
+        if settings.get("seed") is None:  # drawn and recorded, so that any run can be repeated
+            settings["seed"] = secrets.randbelow(2**31)
+        settings |= {} if memory is None else settings_of(memory)
         if processor is not None and not isinstance(processor, rl.core.Processor):
             raise TypeError(f"processor must be an rl.core.Processor instance; got {processor!r}.")
         self.config = config = Config.from_settings(settings)
         memory = make_memory(config) if memory is None else memory
-        memory.rng = generator(config.seed, "memory")
 
-        self._fields = assembly.read_fields(observation_space)
+        self._fields = spaces.fields_of(observation_space)
         self._source = {"model": model, "torso": torso}
-        codec = assembly.make_codec(config, self._fields, processor)
-        self._learner = assembly.make_learner(config, codec, processor, model, torso)
-        self._trainer = Trainer(self._learner, codec, None, memory)
-        self._hand_loops: dict[bool, HandLoop] = {}
+        # process_state_batch must get back exactly what process_observation gave.
+        hooked = spaces.overrides(processor, "process_state_batch")
+        codec = make_codec(self._fields, config.input_shape, config.enable_image_layer, hooked)
+        hook = processor.process_state_batch if processor and hooked else None
+        self._learner = Learner(make_q_function(config, codec, hook, model, torso))
+        self._trainer = Trainer(self._learner, codec, memory)
+        self._hand_loop = HandLoop(self._trainer)
+        self._live_actor: Actor | None = None  # for `act`, and `forward` without learning
+        self._first_action = 0  # what the latest env calls action 0
         self._rng: np.random.Generator | None = None  # set while fit or test runs
         self._live_rng = generator(config.seed, "live policy")
         self._step_is_counted = False
         super().__init__(processor)
-        self.policy = assembly.default_policy(config) if policy is None else policy
+        self.policy = policies.default_policy(config) if policy is None else policy
         self.test_policy = policies.GreedyQPolicy() if test_policy is None else test_policy
-        self.stop_training = False
+        self.stop_training, self.history = False, None
 
     @classmethod
     def for_env(cls, env: Any, **changes: Any) -> Self:
@@ -89,6 +110,7 @@ class RainbowAgent(rl.core.Agent):
         env = as_env(env)
         as_lanes(env)  # refuses what is no env
         agent = cls(**defaults.settings_for(env, changes))
+        agent._first_action = spaces.first_action(env, agent.processor)
         agent.compile()
         return agent
 
@@ -112,27 +134,22 @@ class RainbowAgent(rl.core.Agent):
         nb_max_episode_steps: int | None = None,
     ) -> keras.callbacks.History:
         """Trains for `nb_steps` more steps, summed over the envs. Ctrl-C returns early."""
-        self._require_compiled()
-        if (type(self).forward, type(self).backward) != (
-            RainbowAgent.forward,
-            RainbowAgent.backward,
-        ):
-            warnings.warn(
-                "fit() does not call your forward() or backward(). Use a callback, a policy or a "
-                "processor, or write the loop by hand.",
-                stacklevel=2,
-            )
-        rules = Rules(
-            action_repetition, nb_max_start_steps, start_step_policy, nb_max_episode_steps
-        )
-        env = as_env(env)
+        self._learner.require_compiled()
+        if any(getattr(type(self), n) != getattr(RainbowAgent, n) for n in ("forward", "backward")):
+            advice = "Use a callback, a policy or a processor, or write the loop by hand."
+            warnings.warn(f"fit() does not call your forward or backward. {advice}", stacklevel=2)
+        starts = nb_max_start_steps, start_step_policy
+        rules = Rules(action_repetition, *starts, nb_max_episode_steps)
+        nb_steps, env = Whole()("nb_steps", nb_steps), as_env(env)
         listeners = [*(callbacks or ()), *(viewer(env) if visualize else ())]
-        if verbose:
-            listeners.append(TrainProgress(log_interval, every_episode=verbose > 1))
-        self._hand_loops.clear()
-        return driver.train(
-            self, self._trainer, env, Whole()("nb_steps", nb_steps), listeners, rules
-        )
+        listeners += [TrainProgress(log_interval, every_episode=verbose > 1)] if verbose else []
+        hooks = self._on_train_begin, self._on_train_end
+        events = Dispatcher(listeners, self, hooks, env, nb_steps=nb_steps)
+        envs = self._env_loop(env, rules, events, self._trainer.env_rng)
+        self._hand_loop, self.stop_training = HandLoop(self._trainer), False
+        with self._mode(True, self._trainer.policy_rng):
+            course.fit(self._trainer, envs, events, nb_steps, lambda: self.stop_training)
+        return events.history
 
     def test(
         self,
@@ -150,17 +167,20 @@ class RainbowAgent(rl.core.Agent):
     ) -> keras.callbacks.History:
         """Plays without noise or learning. Episode i is reset with `seed + i`."""
         nb_episodes = Whole()("nb_episodes", nb_episodes)
-        rules = Rules(
-            action_repetition, nb_max_start_steps, start_step_policy, nb_max_episode_steps
-        )
-        if seed is None:
-            seed = draw_seed(generator(self.config.seed, "test"))
-        env = as_env(env)
+        starts = nb_max_start_steps, start_step_policy
+        rules = Rules(action_repetition, *starts, nb_max_episode_steps)
+        seed = draw_seed(generator(self.config.seed, "test")) if seed is None else seed
+        seed, env = Whole(0)("seed", seed), as_env(env)
         listeners = [*(callbacks or ()), *(viewer(env) if visualize else ())]
-        if verbose:
-            listeners.append(TestProgress())
-        actor = self._new_actor(as_lanes(env).size)
-        return driver.test(self, actor, env, nb_episodes, listeners, rules, Whole(0)("seed", seed))
+        listeners += [TestProgress()] if verbose else []
+        hooks = self._on_test_begin, self._on_test_end
+        events = Dispatcher(listeners, self, hooks, env, nb_episodes=nb_episodes)
+        envs = self._env_loop(env, rules, events, generator(seed, "start steps"))
+        with self._mode(False, generator(seed, "test policy")):
+            course.test(self._new_actor(), envs, events, nb_episodes, seed)
+        if events.history.interrupted and self.training:
+            raise KeyboardInterrupt  # for the `fit` around this test
+        return events.history
 
     def record(
         self, env: Any, path: PathLike, *, seed: int | None = None, nb_max_steps: int = 1_000
@@ -176,50 +196,48 @@ class RainbowAgent(rl.core.Agent):
 
     def forward(self, observation: Any, action_mask: Any = None) -> int:
         """The action for a processed observation. Learns only while `training` is true."""
-        if self.training:
-            self._require_compiled()
         mask = read_mask(action_mask, self.config.nb_actions)
-        return self._hand_loop().forward(observation, mask, learning=self.training)
+        if not self.training or self._rng is not None:
+            return self._respond(observation, mask)
+        self._learner.require_compiled()
+        return self._hand_loop.forward(observation, mask)
 
     def backward(self, reward: float, terminal: bool) -> list[float]:
         """Takes the reward for the last `forward`, and returns a value per `metrics_names`."""
-        if not self.training:
+        if not self.training or self._rng is not None:
             return [np.nan] * len(self.metrics_names)
-        before = self.step
-        metrics = self._hand_loop().backward(float(reward), bool(terminal))
-        self._step_is_counted |= self.step > before
-        return metrics + self._extra_metrics()
+        self._hand_loop.backward(reward, bool(terminal))
+        self._step_is_counted = True
+        return self._metrics()
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
-        """`forward` between the processor's hooks: from the env's observation to its action."""
+        """From the env's observation to the action that `test` would send. It never learns."""
         processor = self.processor or NO_PROCESSOR
-        action = self.forward(processor.process_observation(copied(observation)), action_mask)
-        return processor.process_action(action)
+        mask = read_mask(action_mask, self.config.nb_actions)
+        action = self._respond(processor.process_observation(copied(observation)), mask)
+        return processor.process_action(action + self._first_action)
 
     def reset_states(self) -> None:
         """Ends the episode that `forward` or `act` was in."""
-        for loop in self._hand_loops.values():
-            loop.reset()
+        self._hand_loop.reset()
+        self._live_actor = None
 
     def compute_q_values(self, state: Any) -> np.ndarray:
         """Noise-free Q-values for one window of processed observations, oldest first."""
-        return self._learner.q_values(self._inputs(state), explore=False)[0]
+        return self._learner.online.q_values(self._actor.as_windows(state), explore=False)[0]
 
     def compute_distribution(self, state: Any) -> tuple[np.ndarray, np.ndarray]:
         """C51's atoms, and their probabilities for one window as (nb_actions, nb_atoms)."""
-        config = self.config
-        if not config.enable_c51:
-            raise ValueError(
-                "Only an agent with enable_c51=True has atoms. See also compute_quantiles()."
-            )
-        atoms = np.linspace(config.v_min, config.v_max, config.nb_atoms)
-        return atoms, self._learner.distributions(self._inputs(state))[0]
+        head = self._learner.head
+        if not isinstance(head, C51Head):
+            raise ValueError("Only an agent with enable_c51=True has atoms; see compute_quantiles.")
+        return head.atoms(), self._learner.online.distributions(self._actor.as_windows(state))[0]
 
     def compute_quantiles(self, state: Any) -> np.ndarray:
         """The quantiles of the return for one window, as (nb_actions, nb_quantiles)."""
         if not self.config.enable_quantiles:
             raise ValueError("Only an agent with enable_quantiles=True learns quantiles.")
-        return self._learner.distributions(self._inputs(state))[0]
+        return self._learner.online.distributions(self._actor.as_windows(state))[0]
 
     # Files
 
@@ -240,11 +258,12 @@ class RainbowAgent(rl.core.Agent):
         include_optimizer: bool = True,
         notes: dict[str, Any] | None = None,
     ) -> None:
-        """Saves all that training needs to go on, in one file that is replaced atomically.
-
-        `notes` are JSON values of your own, kept in the file's manifest.
-        """
-        saving.save(self, path, include_memory, include_optimizer, notes or {})
+        """Saves all that training needs to go on, and `notes`: JSON values of your own."""
+        parts = {n: getattr(self, n) for n in ("processor", "policy", "test_policy", "memory")}
+        parts |= {"optimizer": self.optimizer if include_optimizer else None, **self._source}
+        state: dict[str, Any] = {"notes": notes or {}, "settings": self.get_config()}
+        state |= {"parts": descriptions.describe(parts), "first_action": self._first_action}
+        archive.write(path, state | snapshot.take(self._trainer, include_memory, include_optimizer))
 
     @classmethod
     def load(
@@ -255,20 +274,19 @@ class RainbowAgent(rl.core.Agent):
         custom_objects: dict[str, Any] | None = None,
         **parts: Any,
     ) -> Self:
-        """Restores a saved agent.
-
-        `parts` are the objects of your own that it used, which no file holds: `processor`,
-        `policy`, `test_policy`, `memory`, `optimizer`, `model` or `torso`.
-        """
+        """Restores a saved agent. `parts` are objects of your own, such as `processor=`."""
         agent = cls.__new__(cls)
-        saving.load(agent, RainbowAgent.__init__, path, include_memory, custom_objects, parts)
+        with archive.read(path, skip=() if include_memory else ("memory",)) as state:
+            parts = descriptions.rebuild(state["parts"], parts, custom_objects)
+            optimizer = parts.pop("optimizer", None)
+            RainbowAgent.__init__(agent, **state["settings"], **parts)
+            snapshot.restore(agent._trainer, state, optimizer)
+            agent._first_action = state.get("first_action", 0)
         return agent
 
     def export(self, path: PathLike) -> None:
         """Writes a `.keras` model from windows to Q-values that needs only Keras to load."""
-        fields = self._trainer.codec.fields
-        takes_bytes = any(field.unit_range and field.dtype == "uint8" for field in fields)
-        export.export(self.model, path, takes_bytes and not self._trainer.codec.keep_floats)
+        export.export(self.model, self._actor.codec, path)
 
     def get_config(self) -> dict[str, Any]:
         """The settings as JSON values, fit to pass to the constructor."""
@@ -285,43 +303,21 @@ class RainbowAgent(rl.core.Agent):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in SETTING_NAMES and "config" in vars(self) and value != getattr(self, name):
-            raise AttributeError(
-                f"{name} is fixed once the agent is built. Pass it when you build one."
-            )
+            raise AttributeError(f"{name} is fixed once the agent is built. Pass it to a new one.")
         super().__setattr__(name, value)
-
-    @property
-    def model(self) -> keras.Model:
-        return self._learner.model
-
-    @property
-    def target_model(self) -> keras.Model:
-        return self._learner.target_model
-
-    @property
-    def layers(self) -> list[keras.layers.Layer]:
-        return list(self.model.layers)
-
-    @property
-    def optimizer(self) -> Any:
-        return self._learner.optimizer
 
     @property
     def compiled(self) -> bool:
         return self.optimizer is not None
 
     @property
-    def memory(self) -> ReplayMemory:
-        return self._trainer.memory
-
-    @property
     def policy(self) -> Any:
-        return self._trainer.policy
+        return self._actor.policy
 
     @policy.setter
     def policy(self, policy: Any) -> None:
         policies.attach(policy, self)
-        self._trainer.policy = policy
+        self._actor.policy = policy
 
     @property
     def test_policy(self) -> Any:
@@ -331,7 +327,7 @@ class RainbowAgent(rl.core.Agent):
     def test_policy(self, policy: Any) -> None:
         policies.attach(policy, self)
         self._test_policy = policy
-        self._hand_loops.pop(False, None)
+        self._live_actor = None
 
     @property
     def step(self) -> int:
@@ -344,10 +340,6 @@ class RainbowAgent(rl.core.Agent):
         if not (self._step_is_counted and step == self.step + 1):
             self._trainer.step = int(step)
         self._step_is_counted = False
-
-    @property
-    def nb_updates(self) -> int:
-        return self._trainer.nb_updates
 
     @property
     def metric_totals(self) -> dict[str, float]:
@@ -373,23 +365,32 @@ class RainbowAgent(rl.core.Agent):
         extras = (getattr(part, "metrics_names", []) for part in (self.policy, self.processor))
         return self._learner.metrics_names + [name for names in extras for name in names]
 
-    def _extra_metrics(self) -> list[float]:
-        return [*getattr(self.policy, "metrics", []), *getattr(self.processor, "metrics", [])]
+    def _metrics(self) -> list[float]:
+        own = self._trainer.metrics if self.training else None
+        extras = [*getattr(self.policy, "metrics", []), *getattr(self.processor, "metrics", [])]
+        return (own or [np.nan] * len(self._learner.metrics_names)) + extras
 
-    def _new_actor(self, nb_lanes: int) -> Actor:
-        return Actor(self._learner, self._trainer.codec, self.test_policy, nb_lanes)
+    @contextlib.contextmanager
+    def _mode(self, training: bool, rng: np.random.Generator) -> Iterator[None]:
+        """Restores the agent afterwards, which lets it play in the middle of training."""
+        before, history = (self.training, self._rng), getattr(self, "history", None)
+        self.training, self._rng = training, rng
+        try:
+            yield
+        finally:
+            self.training, self._rng = before
+            self.history = self.history if training else history
 
-    def _hand_loop(self) -> HandLoop:
-        mode = bool(self.training)
-        if mode not in self._hand_loops:
-            self._hand_loops[mode] = HandLoop(self._trainer if mode else self._new_actor(1))
-        return self._hand_loops[mode]
+    def _env_loop(self, env: Any, rules: Rules, events: Dispatcher, rng: Any) -> EnvLoop:
+        processor = self.processor or NO_PROCESSOR
+        envs = EnvLoop(env, self.config, processor, rules, events, self._metrics, rng)
+        self._first_action = envs.first_action
+        return envs
 
-    def _inputs(self, state: Any) -> list[np.ndarray]:
-        return self._learner.feeder.one_window(
-            self._trainer.codec, state, self.config.window_length
-        )
+    def _new_actor(self) -> Actor:
+        return Actor(self._learner.online, self._actor.codec, self.test_policy, self.config)
 
-    def _require_compiled(self) -> None:
-        if not self.compiled:
-            raise RuntimeError("The agent has no optimizer yet. Call compile() before training.")
+    def _respond(self, observation: Any, mask: np.ndarray | None) -> int:
+        self._live_actor = self._live_actor or self._new_actor()
+        with self._mode(False, self._live_rng):
+            return self._live_actor.respond(observation, mask)

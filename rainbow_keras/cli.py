@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from rainbow_keras import __version__, experiments
 from rainbow_keras.config import canonical
-from rainbow_keras.experiments.curves import AXES
+from rainbow_keras.experiments.plotting.curves import AXES
 from rainbow_keras.experiments.recipe import RUN_KEYS
 from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.text_files import read_config
@@ -71,13 +71,8 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_evaluate, "score a run's last checkpoint")
     add("folder", metavar="DIR")
     add("--episodes", type=_value, metavar="N", help="default: as in the run's final test")
-    add(
-        "--seed",
-        type=_value,
-        default=TEST_SEED,
-        metavar="S",
-        help="episode i is reset with S+i; default: %(default)s",
-    )
+    explained = "episode i is reset with S+i; default: %(default)s"
+    add("--seed", type=_value, default=TEST_SEED, metavar="S", help=explained)
     add("--json", action="store_true", help="print one JSON object, with mean and scores")
     add("--video", metavar="FILE.gif", help="film the first episode")
 
@@ -91,20 +86,11 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_plot, "plot runs or sweeps, with a table of final scores")
     add("folders", nargs="+", metavar="DIR")
     add("--out", required=True, metavar="FILE.png", help="a PNG or SVG file")
-    add(
-        "--compare",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a CSV, a FileLogger JSON, a monitor.csv or a folder of seeds to lay on top",
-    )
+    explained = "a CSV, a FileLogger JSON, a monitor.csv or a folder of seeds to lay on top"
+    add("--compare", action="append", default=[], metavar="FILE", help=explained)
     add("--x", choices=AXES, default="episode", help="default: %(default)s")
-    add(
-        "--y",
-        choices=("score", "reward"),
-        default="score",
-        help="raw (the default), or as the agent saw it",
-    )
+    explained = "raw (the default), or as the agent saw it"
+    add("--y", choices=("score", "reward"), default="score", help=explained)
     add("--smooth", type=_value, metavar="N", help="episodes in the moving average")
     add("--title")
     return parser
@@ -127,11 +113,8 @@ def _list(arguments: argparse.Namespace) -> None:
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    changes = _changes(arguments)
-    summary = experiments.train(
-        arguments.preset, arguments.out, overwrite=arguments.overwrite, **changes
-    )
-    _report(arguments.out, summary)
+    options = _options(arguments, "overwrite") | _changes(arguments)
+    _report(arguments.out, experiments.train(arguments.preset, arguments.out, **options))
 
 
 def _resume(arguments: argparse.Namespace) -> None:
@@ -140,12 +123,8 @@ def _resume(arguments: argparse.Namespace) -> None:
 
 def _evaluate(arguments: argparse.Namespace) -> None:
     with contextlib.redirect_stdout(sys.stderr):  # whatever an env prints
-        test = experiments.evaluate(
-            arguments.folder,
-            episodes=arguments.episodes,
-            seed=arguments.seed,
-            video=arguments.video,
-        )
+        options = _options(arguments, "episodes", "seed", "video")
+        test = experiments.evaluate(arguments.folder, **options)
     print(json.dumps(test) if arguments.json else _describe_test(test))
 
 
@@ -156,15 +135,8 @@ def _sweep(arguments: argparse.Namespace) -> None:
         vary.setdefault(key, []).extend(map(_value, re.split(r",(?![^\[(]*[\])])", text)))
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the children too
     try:
-        results = experiments.sweep(
-            arguments.preset,
-            arguments.out,
-            seeds=arguments.seeds,
-            vary=vary,
-            jobs=arguments.jobs,
-            ray=arguments.ray,
-            **_changes(arguments),
-        )
+        options = _options(arguments, "seeds", "jobs", "ray") | _changes(arguments)
+        results = experiments.sweep(arguments.preset, arguments.out, vary=vary, **options)
     finally:
         signal.signal(signal.SIGTERM, usual)
     if failed := [str(run) for run, failure in results.items() if failure is not None]:
@@ -172,8 +144,12 @@ def _sweep(arguments: argparse.Namespace) -> None:
 
 
 def _plot(arguments: argparse.Namespace) -> None:
-    options = {name: getattr(arguments, name) for name in ("x", "y", "compare", "smooth", "title")}
+    options = _options(arguments, "x", "y", "compare", "smooth", "title")
     print(experiments.plot(arguments.folders, arguments.out, **options))
+
+
+def _options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names}
 
 
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -181,7 +157,7 @@ def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
     from_set = {
         key: _value(text) for key, text in (_split(item, "--set") for item in arguments.set)
     }
-    flags = {name: getattr(arguments, name) for name in ("env", "steps", "seed")}
+    flags = _options(arguments, "env", "steps", "seed")
     given = {name: value for name, value in flags.items() if value is not None}
     return canonical(from_file, RUN_KEYS) | canonical(from_set, RUN_KEYS) | given
 

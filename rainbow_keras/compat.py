@@ -70,7 +70,7 @@ class DQNAgent(RainbowAgent):
             )
 
     def update_target_model_hard(self) -> None:
-        self._learner.sync_target()
+        self.target_model.set_weights(self.model.get_weights())
 
 
 def _memory_settings(memory: SequentialMemory) -> dict[str, Any]:

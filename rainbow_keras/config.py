@@ -15,14 +15,7 @@ RANK_LAWS = ("paper", "power", "linear")
 EVICTIONS = ("oldest", "lowest")
 NEW_PRIORITIES = ("max_ever", "max_stored")
 DUELING_TYPES = ("avg", "max", "naive")
-
-# Filters, kernel size and stride of each convolution.
-ENCODERS = {
-    "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
-    "nature_same": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),  # the article's: "same" padding
-    "data_efficient": ((32, 5, 5), (64, 5, 5)),
-    "small": ((16, 8, 4), (32, 4, 2)),
-}
+ENCODERS = ("nature", "nature_same", "data_efficient", "small")
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
 _FRACTION = Real(0, 1)
@@ -31,7 +24,7 @@ _POSITIVE = Real(0, above=True)
 
 def _encoder(name: str, value: Any) -> str | tuple[tuple[int, ...], ...]:
     if isinstance(value, str):
-        return OneOf(tuple(ENCODERS))(name, value)
+        return OneOf(ENCODERS)(name, value)
     rows = _rows(name, value, "[filters, kernel size, stride]", 3)
     return tuple(sizes(name, row) for row in rows)
 
@@ -183,11 +176,6 @@ class Config:
                 "nb_actions is required. RainbowAgent.for_env(env) reads it from an env."
             )
         return cls(**named)
-
-    @property
-    def distribution_size(self) -> int:
-        """The atoms or quantiles per action; 0 where the network gives plain Q-values."""
-        return self.nb_atoms * self.enable_c51 + self.nb_quantiles * self.enable_quantiles
 
     def to_settings(self) -> dict[str, Any]:
         """The settings as JSON would hold them."""

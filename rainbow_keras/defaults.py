@@ -3,6 +3,7 @@
 from typing import Any
 
 from rainbow_keras.config import canonical
+from rainbow_keras.envs import spaces
 
 # Ours, chosen on CartPole and Acrobot. The support holds any return of rewards within [-1, 1].
 RAINBOW: dict[str, Any] = {
@@ -55,10 +56,6 @@ def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
-    # These load TensorFlow, which listing the presets must not.
-    from rainbow_keras.envs import spaces
-    from rainbow_keras.envs.processors import DiscreteActionProcessor
-
     changes = canonical(changes, also=PARTS)
     processor = changes.get("processor")
     settings = rainbow_before(changes)
@@ -76,6 +73,4 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
         settings["nb_actions"] = spaces.count_actions(env, processor)
         if settings["nb_actions"] is None:
             raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
-    if processor is None and spaces.first_action(env, None):  # `act` has no env to ask
-        changes["processor"] = DiscreteActionProcessor(spaces.single_space(env, "action"))
     return settings | changes

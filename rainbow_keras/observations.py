@@ -165,6 +165,32 @@ class Codec:
         return list(arrays.values()) if isinstance(self.fields[0].path[0], int) else arrays
 
 
+def make_codec(
+    fields: list[Field], input_shape: tuple[int, ...] | None, images: bool, keep_floats: bool
+) -> Codec:
+    if input_shape is not None:
+        fields = fields or [Field((), input_shape)]
+        if [field.shape for field in fields] != [input_shape]:
+            raise ValueError(
+                f"input_shape={input_shape} contradicts observation_space. Give only one."
+            )
+    if images:
+        fields = [_as_image(field) for field in fields]
+        if not any(field.image for field in fields):
+            raise ValueError(
+                "enable_image_layer needs an input_shape of (height, width) or (height, width, "
+                f"channels); got {[field.shape for field in fields] or None}."
+            )
+    return Codec(fields, keep_floats)
+
+
+def _as_image(field: Field) -> Field:
+    alone = not field.path and len(field.shape) in (2, 3) and not field.categories
+    if not (alone or field.looks_like_image):
+        return field
+    return dataclasses.replace(field, image=True, unit_range=alone and field.dtype is None)
+
+
 def fields_like(observation: Any) -> list[Field]:
     """The fields of an example observation, with their dtypes left open."""
     return [Field(path, np.shape(leaf)) for path, leaf in _leaves(observation, ())]

@@ -1,11 +1,22 @@
 """Rules that pick an action from Q-values, with keras-rl's names, arguments and defaults."""
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from rainbow_keras.checks import Real, Whole
+from rainbow_keras.config import Config
+
+
+class Owner(Protocol):
+    """What a policy reads of its agent."""
+
+    step: int
+    training: bool
+
+    @property
+    def rng(self) -> np.random.Generator: ...
 
 
 class Policy:
@@ -14,9 +25,9 @@ class Policy:
     Under an action mask, `q_values` holds the legal actions only.
     """
 
-    agent: Any = None
+    agent: Owner = None  # type: ignore[assignment]
 
-    def _set_agent(self, agent: Any) -> None:
+    def _set_agent(self, agent: Owner) -> None:
         self.agent = agent
 
     @property
@@ -98,7 +109,7 @@ class LinearAnnealedPolicy(Policy):
         self.value_test = Real()("value_test", value_test)
         self.nb_steps = Whole(0)("nb_steps", nb_steps)
 
-    def _set_agent(self, agent: Any) -> None:
+    def _set_agent(self, agent: Owner) -> None:
         super()._set_agent(agent)
         attach(self.inner_policy, agent)
 
@@ -155,17 +166,22 @@ class ExponentialEpsilon(EpsGreedyQPolicy):
         return {"start": self.start, "end": self.end, "nb_steps": self.nb_steps}
 
 
-_BUILT_IN: dict[str, type[Policy]] = {
-    kind.__name__: kind
-    for kind in (
-        GreedyQPolicy,
-        EpsGreedyQPolicy,
-        BoltzmannQPolicy,
-        LinearAnnealedPolicy,
-        ScheduledEpsilon,
-        ExponentialEpsilon,
+_STEADY = (GreedyQPolicy, EpsGreedyQPolicy, BoltzmannQPolicy)
+_SCHEDULED = (LinearAnnealedPolicy, ScheduledEpsilon, ExponentialEpsilon)
+_BUILT_IN: dict[str, Any] = {kind.__name__: kind for kind in _STEADY + _SCHEDULED}
+
+
+def default_policy(config: Config) -> Policy:
+    if config.enable_noisynet:
+        return GreedyQPolicy()  # the noise explores
+    if config.epsilon_schedule is not None:
+        return ScheduledEpsilon(config.epsilon_schedule)
+    start, end = config.initial_epsilon, config.final_epsilon
+    if config.epsilon_decay == "exponential":
+        return ExponentialEpsilon(start, end, config.exploration_steps)
+    return LinearAnnealedPolicy(
+        EpsGreedyQPolicy(), "eps", start, end, 0.0, config.exploration_steps
     )
-}
 
 
 def ramp(start: float, end: float, step: int, nb_steps: int) -> float:
@@ -173,7 +189,7 @@ def ramp(start: float, end: float, step: int, nb_steps: int) -> float:
     return end if step >= nb_steps else start + (end - start) * step / nb_steps
 
 
-def attach(policy: Any, agent: Any) -> None:
+def attach(policy: Any, agent: Owner) -> None:
     if not callable(getattr(policy, "select_action", None)) or isinstance(policy, type):
         raise TypeError(f"A policy is an object with select_action(q_values); got {policy!r}.")
     if hasattr(policy, "_set_agent"):

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import pytest
 import rl.core
-from toys import Counting, OneState, everything_in, play, same_weights, small_agent
+from toys import Counting, OneState, play, same_weights, small_agent
 
 from rainbow_keras import PendulumProcessorForDQN, PERRankBaseMemory, RainbowAgent
 from rainbow_keras.experiments import PRESETS
@@ -189,35 +189,6 @@ def test_a_memory_beyond_ram_is_refused_before_the_first_step():
     assert not env.actions
 
 
-@pytest.mark.parametrize("extra_call", [True, False])
-@pytest.mark.parametrize("resets", [True, False])
-@pytest.mark.parametrize("counts_steps", [True, False])
-def test_a_hand_written_loop_learns_as_fit_does(extra_call, resets, counts_steps):
-    settings = {"multireward_steps": 2, "nb_steps_warmup": 0, "batch_size": 20, "window_length": 2}
-    agent, env = small_agent(**settings), Counting([3, 1, 4], terminates=True)
-    agent.training = True
-    for _ in range(9):
-        if resets:
-            agent.reset_states()
-        observation, done = env.reset()[0], False
-        while not done:
-            observation, reward, done, _, _ = env.step(agent.forward(observation))
-            assert len(agent.backward(reward, terminal=done)) == len(agent.metrics_names)
-            if counts_steps:
-                agent.step += 1
-        if extra_call:
-            agent.forward(observation)
-            agent.backward(0.0, terminal=False)
-
-    twin = small_agent(**settings)
-    twin.fit(Counting([3, 1, 4], terminates=True), 24, verbose=0)
-    ours, theirs = everything_in(agent.memory), everything_in(twin.memory)
-    assert agent.step == 24
-    assert agent.nb_updates > 0
-    for name in ("states", "rewards", "discounts"):
-        np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
-
-
 @pytest.mark.filterwarnings("ignore:No update ran")
 def test_fit_says_that_it_skips_an_overridden_forward():
     class Mine(RainbowAgent):
@@ -247,9 +218,10 @@ def test_a_long_run_compiles_nothing_new():
     agent = small_agent(nb_steps_warmup=10, target_model_update=10, memory_max_size=30)
     env = gym.vector.SyncVectorEnv([lambda n=n: Counting([n]) for n in (2, 3, 7)])
     agent.fit(env, 100, verbose=0)
-    compiled = dict(agent._learner._compiled)
+    functions = (agent._learner._run, agent._learner.online._explore, agent._learner.sync_target)
+    traces = [list(function.traces) for function in functions]
     agent.fit(env, 400, verbose=0)
-    assert agent._learner._compiled.keys() == compiled.keys()
+    assert [list(function.traces) for function in functions] == traces
     assert len(agent.memory._storage.pool) < 60
 
 

@@ -98,3 +98,9 @@ def test_the_api_page_has_every_public_name_with_its_arguments(module):
         if callable(thing := getattr(module, name)):
             listed = re.findall(r"(?:\(|, )\**([a-z_]\w*)", rows[name])
             assert listed == list(inspect.signature(thing).parameters), name
+
+
+def test_the_files_that_the_articles_page_names_exist():
+    named = re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / "docs" / "articles.md").read_text("utf-8"))
+    homes = (ROOT, ROOT / "rainbow_keras", ROOT / "tests")
+    assert named and not [n for n in named if not any((home / n).exists() for home in homes)]

@@ -5,9 +5,9 @@ from typing import Any
 
 from rl.callbacks import Callback
 
-from rainbow_keras import checkpoint
 from rainbow_keras.checks import Whole
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats import archive
 
 
 class Checkpoints(Callback):
@@ -34,14 +34,14 @@ class Checkpoints(Callback):
     @staticmethod
     def latest(folder: PathLike) -> Path | None:
         """The newest checkpoint in a folder, for `RainbowAgent.load`."""
-        found = checkpoint.numbered(folder)
+        found = archive.numbered(folder)
         return found[max(found)] if found else None
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._saved_step = self.model.step
         self._folder.mkdir(parents=True, exist_ok=True)
         # Rotation would delete this run's checkpoints in favour of the other run's.
-        if max(checkpoint.numbered(self._folder), default=0) > self.model.step:
+        if max(archive.numbered(self._folder), default=0) > self.model.step:
             raise FileExistsError(
                 f"{self.latest(self._folder)} is ahead of this agent, at step {self.model.step:,}. "
                 "Go on from it with RainbowAgent.load(), or choose another folder."
@@ -61,8 +61,8 @@ class Checkpoints(Callback):
             self._save()
 
     def _save(self) -> None:
-        path = checkpoint.numbered_path(self._folder, self.model.step)
+        path = archive.numbered_path(self._folder, self.model.step)
         self.model.save(path, include_memory=self._include_memory)
         self._saved_step = self.model.step
-        for _, old in sorted(checkpoint.numbered(self._folder).items())[: -self._keep]:
+        for _, old in sorted(archive.numbered(self._folder).items())[: -self._keep]:
             old.unlink()

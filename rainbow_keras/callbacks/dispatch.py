@@ -5,6 +5,7 @@ from typing import Any
 
 import keras
 import rl.callbacks
+import rl.core
 
 # Each event's hooks; a callback gets the first that it overrides. Keras callbacks see an episode
 # as an epoch and a step as a batch. keras-rl's expect the train hooks around a test too.
@@ -20,32 +21,37 @@ _HOOKS = {
     "on_action_begin": ("on_action_begin",),
     "on_action_end": ("on_action_end",),
 }
+_EPISODE_KEYS = ("episode_reward", "episode_score", "nb_episode_steps", "nb_steps")
 _BASES = (rl.callbacks.Callback, keras.callbacks.Callback)
 
 
 class Dispatcher:
     """Skips hooks that nobody overrides, so idle callbacks cost nothing per step."""
 
-    def __init__(self, callbacks: Sequence[Any]) -> None:
+    def __init__(
+        self, callbacks: Sequence[Any], agent: rl.core.Agent, hooks: Any, env: Any, **params: Any
+    ) -> None:
+        """`hooks` are the agent's own two, for the very beginning and the very end of the run."""
+        params["env"] = getattr(getattr(env, "spec", None), "id", None)
+        self.history = keras.callbacks.History()
+        self.history.history = {key: [] for key in _EPISODE_KEYS}
+        first = keras.callbacks.LambdaCallback(on_train_begin=lambda logs: hooks[0]())
+        last = keras.callbacks.LambdaCallback(on_train_end=lambda logs: hooks[1]())
+        callbacks = [first, self.history, *callbacks, last]
         for callback in callbacks:
             if not isinstance(callback, _BASES):
                 raise TypeError(
                     "Each callback must be an instance of rl.callbacks.Callback or "
                     f"keras.callbacks.Callback; got {callback!r}."
                 )
-        self._callbacks = callbacks
-        self._listeners = {
-            event: [hook for callback in callbacks if (hook := _own_hook(callback, names))]
-            for event, names in _HOOKS.items()
-        }
-
-    def attach(self, agent: Any, env: Any, params: dict[str, Any]) -> None:
-        params = params | {"env": getattr(getattr(env, "spec", None), "id", None)}
-        for callback in self._callbacks:
             callback.set_model(agent)
             callback.set_params(params)
             if hasattr(callback, "_set_env"):
                 callback._set_env(env)
+        self._listeners = {
+            event: [hook for callback in callbacks if (hook := _own_hook(callback, names))]
+            for event, names in _HOOKS.items()
+        }
 
     def listens_to(self, event: str) -> bool:
         return bool(self._listeners[event])

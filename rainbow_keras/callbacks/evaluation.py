@@ -8,10 +8,10 @@ from typing import Any
 
 from rl.callbacks import Callback
 
-from rainbow_keras import checkpoint
 from rainbow_keras.checks import Real, Whole
 from rainbow_keras.envs.lanes import as_env
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats import archive
 
 
 class Evaluation(Callback):
@@ -55,7 +55,7 @@ class Evaluation(Callback):
         inspect.signature(self.model.test).bind(self._test_env, **self._arguments)  # fail early
         if self.model.step and self._best_path is not None and Path(self._best_path).exists():
             # A resumed run must beat its own earlier best before replacing it.
-            with checkpoint.read(self._best_path, skip=("memory", "learner")) as saved:
+            with archive.read(self._best_path, skip=("memory", "learner")) as saved:
                 if saved["settings"]["seed"] == self.model.config.seed:
                     self.best_score = saved["notes"].get("mean_score", self.best_score)
 

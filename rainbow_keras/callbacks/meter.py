@@ -2,13 +2,16 @@
 
 import math
 import time
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rainbow_keras.agent import RainbowAgent
 
 
 class Meter:
     NAMES = ("loss", "mean_q", "epsilon", "beta", "steps_per_second")
 
-    def __init__(self, agent: Any) -> None:
+    def __init__(self, agent: "RainbowAgent") -> None:
         self._agent = agent
         self._last = self._now()
         self._reading = dict.fromkeys(self.NAMES, math.nan)

@@ -6,7 +6,7 @@ last observation, and the next one begins only through `start`.
 
 import contextlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -52,9 +52,11 @@ class SingleLane:
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         return result if has_info else (result, {})
 
-    def step(self, actions: list[Any], meanwhile: Callable[[], None]) -> list[Outcome | None]:
-        meanwhile()
-        result = self._env.step(actions[0])
+    def send(self, actions: list[Any]) -> None:
+        self._action = actions[0]
+
+    def receive(self) -> list[Outcome | None]:
+        result = self._env.step(self._action)
         if len(result) == 5:
             return [Outcome(*result)]
         observation, reward, done, info = result
@@ -66,8 +68,8 @@ class VectorLanes:
     """A vector env in any autoreset mode. Only the reset after `rewind` is seeded."""
 
     def __init__(self, env: gym.vector.VectorEnv) -> None:
-        self._env = env
-        self.size = env.num_envs
+        self._env: Any = env
+        self.size, self._is_stepping = env.num_envs, False
         base = env.unwrapped
         # The attribute first: ale-py writes the mode into a dict that all its envs share.
         mode = getattr(base, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
@@ -79,6 +81,8 @@ class VectorLanes:
 
     def rewind(self) -> None:
         """Makes the next `start` reset every lane."""
+        if self._is_stepping:  # or the env would be left in the middle of a step
+            self.receive()
         self._needs_reset = True
         self._ready: dict[int, Start] = {}
         self._resetting: set[int] = set()  # lanes whose next step is the env's own reset
@@ -97,15 +101,23 @@ class VectorLanes:
         options = {"reset_mask": np.arange(self.size) == lane}
         return self._split(*self._env.reset(options=options))[lane]
 
-    def step(self, actions: list[Any], meanwhile: Callable[[], None]) -> list[Outcome | None]:
-        """One outcome per lane, or None where the step only reset the lane."""
+    def send(self, actions: list[Any]) -> None:
+        """Atari's emulators start at once in their own threads, so other work can overlap them."""
         space = self._env.single_action_space
         if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
             empty: Any = create_empty_array(space, self.size)
-            batch = concatenate(space, actions, empty)
+            self._actions = concatenate(space, actions, empty)
         else:
-            batch = np.array(actions, space.dtype)
-        observations, rewards, terminated, truncated, infos = self._step(batch, meanwhile)
+            self._actions = np.array(actions, space.dtype)
+        if hasattr(self._env, "send"):
+            self._env.send(self._actions)
+            self._is_stepping = True
+
+    def receive(self) -> list[Outcome | None]:
+        """One outcome per lane, or None where the step only reset the lane."""
+        started, self._is_stepping = self._is_stepping, False
+        result = self._env.recv() if started else self._env.step(self._actions)
+        observations, rewards, terminated, truncated, infos = result
         infos = dict(infos)
         last_observations = infos.pop("final_obs", None)
         last_infos = infos.pop("final_info", None)
@@ -127,19 +139,6 @@ class VectorLanes:
                 Outcome(observation, rewards[lane], terminated[lane], truncated[lane], info)
             )
         return outcomes
-
-    def _step(self, batch: Any, meanwhile: Callable[[], None]) -> Any:
-        """Atari's emulators run in their own threads, so other work can overlap their step."""
-        env: Any = self._env
-        if not hasattr(env, "send"):
-            meanwhile()
-            return env.step(batch)
-        env.send(batch)
-        try:
-            meanwhile()
-        finally:
-            result = env.recv()  # or the env would be left in the middle of a step
-        return result
 
     def _split(self, observations: Any, infos: Mapping[str, Any]) -> list[Start]:
         # Copied, because an env may reuse its buffer while a start waits in `_ready`.

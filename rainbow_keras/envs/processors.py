@@ -49,12 +49,6 @@ class DiscreteActionProcessor(Processor):
         return processor
 
 
-def overrides(processor: Any, hook: str) -> bool:
-    """Whether the processor does anything in this hook."""
-    method = getattr(processor, hook, None)
-    return method is not None and getattr(method, "__func__", None) is not getattr(Processor, hook)
-
-
 def _values_per_dimension(space: Any, bins: int) -> list[Any]:
     if hasattr(space, "nvec"):
         starts = np.broadcast_to(getattr(space, "start", 0), space.shape).ravel()

@@ -5,8 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_keras.envs.processors import overrides
 from rainbow_keras.observations import Field, Path, fields_like
+
+
+def overrides(processor: Any, hook: str) -> bool:
+    """Whether the processor does anything in this hook. Importing keras-rl would load Keras."""
+    method = getattr(processor, hook, None)
+    return method is not None and getattr(method, "__module__", None) != "rl.core"
 
 
 def single_space(env: Any, name: str) -> Any:
@@ -16,6 +21,9 @@ def single_space(env: Any, name: str) -> Any:
 
 
 def fields_of(space: Any, path: Path = ()) -> list[Field]:
+    """From a Gymnasium space, from the list that `get_config` gives for one, or from None."""
+    if space is None or isinstance(space, list):
+        return [Field.from_json(field) for field in space or ()]
     if _is(space, "Dict") or _is(space, "Tuple"):
         parts = sorted(space.spaces.items()) if _is(space, "Dict") else enumerate(space.spaces)
         return [field for key, part in parts for field in fields_of(part, (*path, key))]

@@ -3,12 +3,12 @@
 Importing this loads neither TensorFlow nor Matplotlib.
 """
 
-from rainbow_keras.experiments.plots import plot, plot_history
+from rainbow_keras.experiments.plotting.replay_usage import plot_replay
+from rainbow_keras.experiments.plotting.rewards import plot, plot_history
 from rainbow_keras.experiments.presets import PRESETS
-from rainbow_keras.experiments.replay_plot import plot_replay
+from rainbow_keras.experiments.running.runs import evaluate, load_agent, resume, train
 from rainbow_keras.experiments.shipped import example_path
-from rainbow_keras.experiments.sweeps import sweep
-from rainbow_keras.experiments.training import evaluate, load_agent, resume, train
+from rainbow_keras.experiments.sweeps.grid import sweep
 
 __all__ = [
     "PRESETS",

@@ -23,14 +23,7 @@ _RUN_NUMBERS = {
     "training_episode_steps": 0,
     "action_bins": 2,
 }
-_GAME_KEYS = (
-    "noop_max",
-    "sticky_actions",
-    "fire_after_life_loss",
-    "max_idle_steps",
-    "frame_size",
-    "crop",
-)
+_GAME_KEYS = tuple(dict.fromkeys(key for preset in PRESETS.values() for key in preset.game))
 RUN_KEYS = ("env", *_RUN_NUMBERS, *_GAME_KEYS)
 
 

@@ -1,1 +1,1 @@
-"""The networks, their losses, and the compiled steps that train them."""
+"""Gradient descent on a batch: the heads, the targets, the learner and its optimizer."""

@@ -1,5 +1,7 @@
 """The memory that the agent's settings ask for."""
 
+from typing import Any
+
 from rainbow_keras.config import Config
 from rainbow_keras.memory.greedy import PERGreedyMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
@@ -27,3 +29,12 @@ def make_memory(config: Config) -> ReplayMemory:
         "memory_type='custom' stands for your own sampling rule. "
         f"Pass memory=ReplayMemory({capacity}, sampler=...)."
     )
+
+
+def settings_of(memory: ReplayMemory) -> dict[str, Any]:
+    if not isinstance(memory, ReplayMemory):
+        raise TypeError(
+            f"memory must be one of rainbow_keras's memories; got {memory!r}. "
+            "DQNAgent also takes keras-rl's SequentialMemory."
+        )
+    return memory.get_config()

@@ -32,14 +32,13 @@ class EpisodeWriter:
         gamma: float,
     ) -> None:
         self._memory = memory
-        self._pool = memory._open(first_frame, window_length).pool
+        self._pool = memory.open(first_frame, window_length).pool
         self._nb_rewards = nb_rewards
         self._gamma = gamma
         self._pending: deque[_Pending] = deque()
         self._held = deque([self._pool.put(first_frame)])  # frames that pending steps may need
         self._window: Window = (BLANK,) * (window_length - 1) + (self._held[0],)
         self._mask: np.ndarray | None = None
-        self.is_empty = True
 
     def append(
         self,
@@ -53,7 +52,7 @@ class EpisodeWriter:
         self._held.append(self._pool.put(next_frame))
         self._pending.append(_Pending(self._window, action))
         self._window = (*self._window[1:], self._held[-1])
-        self._mask, self.is_empty = next_mask, False
+        self._mask = next_mask
         for step in self._pending:
             step.reward += step.discount * reward
             step.discount *= 0.0 if terminal else self._gamma
@@ -71,4 +70,4 @@ class EpisodeWriter:
         while len(self._pending) > nb_pending:
             step = self._pending.popleft()
             windows = (step.state, self._window)
-            self._memory._store(windows, step.action, step.reward, step.discount, self._mask)
+            self._memory.store(windows, step.action, step.reward, step.discount, self._mask)

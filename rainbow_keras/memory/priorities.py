@@ -7,27 +7,13 @@ MIN_PRIORITY = 1e-4  # added to |error|, so that no transition becomes impossibl
 
 
 @numba.njit(cache=True)
-def deal(
-    drawn: np.ndarray, chances: np.ndarray | None, nb_batches: int, beta: float, size: int
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The slots batch by batch, their importance weights, and whether all are below `size`.
+def deal(drawn: np.ndarray, nb_batches: int, size: int) -> tuple[np.ndarray, bool]:
+    """The slots batch by batch, and whether all are below `size`.
 
     They are dealt out like cards, so that each batch spans a draw that comes in sorted order.
     """
-    batch_size = len(drawn) // nb_batches
-    slots, weights = np.empty(len(drawn), np.int64), np.ones(len(drawn), np.float32)
-    valid = True
-    for batch in range(nb_batches):
-        first = batch * batch_size
-        for i in range(batch_size):
-            slots[first + i] = drawn[batch + i * nb_batches]
-            valid &= 0 <= slots[first + i] < size
-        if chances is not None:
-            own = chances[batch::nb_batches]
-            least = own.min()
-            for i in range(batch_size):  # (N P)^-beta, divided by the batch's largest
-                weights[first + i] = (least / own[i]) ** beta
-    return slots, weights, valid
+    slots = drawn.astype(np.int64).reshape(-1, nb_batches).T.flatten()
+    return slots, slots.min() >= 0 and slots.max() < size
 
 
 @numba.njit(cache=True)

@@ -10,6 +10,7 @@ import numpy as np
 from rainbow_keras.checks import OneOf, Real, Whole, flag
 from rainbow_keras.config import NEW_PRIORITIES
 from rainbow_keras.memory import ram
+from rainbow_keras.memory.importance import importance_weights
 from rainbow_keras.memory.priorities import deal, reprioritize
 from rainbow_keras.memory.sampler import Sampler, UniformSampler
 from rainbow_keras.memory.storage import Storage, Window
@@ -132,9 +133,9 @@ class ReplayMemory:
             )
         reward, discount = _ANY_NUMBER("reward", reward), _FRACTION("discount", discount)
         frames, length = np.concatenate([state, next_state]), len(state)
-        pool = self._open(frames[0], length).pool
+        pool = self.open(frames[0], length).pool
         ids = tuple(map(pool.put, frames))
-        self._store((ids[:length], ids[length:]), action, reward, discount, None)
+        self.store((ids[:length], ids[length:]), action, reward, discount, None)
         pool.release(ids)
 
     def sample(self, batch_size: int, step: int = 0, nb_batches: int = 1) -> Batch:
@@ -148,8 +149,11 @@ class ReplayMemory:
         chances = np.asarray(chances, float) if self.enable_is and chances is not None else None
         valid = drawn.shape == (count,) and drawn.dtype.kind in "iu"
         if valid and (chances is None or chances.shape == drawn.shape):
-            slots, weights, valid = deal(drawn, chances, nb_batches, self.beta(step), size)
+            slots, valid = deal(drawn, nb_batches, size)
             if valid:
+                weights = np.ones(count, np.float32)
+                if chances is not None:
+                    weights = importance_weights(chances, self.beta(step), nb_batches)
                 batch = self._batch(slots, weights)
                 self._usage.count_draws(slots, batch.serials, storage.nb_added)
                 return batch
@@ -201,14 +205,14 @@ class ReplayMemory:
         self._max_priority = state["max_priority"]
         self._storage, self._unindexed = None, []
         if (stored := state["storage"]) is not None:
-            self._open(stored["blank"], stored["window_length"]).set_state(stored)
+            self.open(stored["blank"], stored["window_length"]).set_state(stored)
             self._priorities[: len(self)] = state["priorities"]
             self._index(np.arange(len(self)), self._priorities[: len(self)])
             if "usage" in state:  # a checkpoint without it counts from here on
                 self._usage.set_state(state["usage"])
         self.sampler.set_state(state["sampler"])
 
-    def _open(self, frame: np.ndarray, window_length: int) -> Storage:
+    def open(self, frame: np.ndarray, window_length: int) -> Storage:
         """The storage, allocated when the first frame shows its shape and dtype."""
         if self._storage is None:
             ram.require_room(self.capacity, self._bytes_for(frame.nbytes, window_length))
@@ -227,7 +231,7 @@ class ReplayMemory:
             )
         return self._storage
 
-    def _store(
+    def store(
         self,
         windows: tuple[Window, Window],
         action: int,
@@ -235,6 +239,7 @@ class ReplayMemory:
         discount: float,
         next_mask: np.ndarray | None,
     ) -> None:
+        """Keeps one transition, whose frames are in the pool already."""
         storage = self._storage
         assert storage is not None
         slot = storage.nb_added % self.capacity

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from toys import Counting, play, same_weights, small_agent, start_python
 
-from rainbow_keras import EpsGreedyQPolicy, RainbowAgent, checkpoint
+from rainbow_keras import EpsGreedyQPolicy, RainbowAgent
 from rainbow_keras.callbacks import (
     Checkpoints,
     CSVLogger,
@@ -17,6 +17,7 @@ from rainbow_keras.callbacks import (
     StopWhenSolved,
     TensorBoard,
 )
+from rainbow_keras.formats import archive
 
 pytestmark = pytest.mark.filterwarnings("ignore:No update ran")
 
@@ -93,7 +94,7 @@ def test_checkpoints_wait_for_an_episodes_end_and_rotate(tmp_path, length, kept)
     (tmp_path / "notes.txt").touch()
     callbacks = [Checkpoints(tmp_path, interval=10, keep=3)]
     small_agent().fit(Counting([length]), 38, callbacks=callbacks, verbose=0)
-    assert sorted(checkpoint.numbered(tmp_path)) == kept
+    assert sorted(archive.numbered(tmp_path)) == kept
     assert RainbowAgent.load(Checkpoints.latest(tmp_path)).step == 38
     assert (tmp_path / "notes.txt").exists()
     with pytest.raises(FileExistsError, match="ahead of this agent"):

@@ -5,7 +5,7 @@ import itertools
 import keras
 import numpy as np
 import pytest
-from toys import same_weights, small_agent
+from toys import batch_of, same_weights, small_agent
 
 from rainbow_keras import NoisyDense
 
@@ -23,8 +23,8 @@ def table_agent(online, target, **settings):
 
 
 def update(agent, action=0, reward=0.0, discount=0.0, weight=1.0, forbidden=(0, 0, 0), state=0):
-    table = np.array([[[action, reward, discount, weight, *forbidden]]], "float32")
-    return agent._learner.update([np.full((2, 1, 3), state, "float32")], table)
+    batch = batch_of(state * ONE, None, action, reward, discount, weight, np.array([forbidden]))
+    return agent._learner.update(batch)
 
 
 def biases(model):
@@ -35,10 +35,10 @@ def test_gradients_outside_xla_give_the_same_update(monkeypatch):
     def after_updates():
         images = {"input_shape": (12, 12), "enable_image_layer": True, "image_encoder": [[4, 4, 2]]}
         agent = small_agent(**images, jit_compile=None, max_grad_norm=0.1, adam_epsilon=1e-3)
-        states = np.random.default_rng(0).random((2, 1, 12, 12), np.float32)
+        states = np.random.default_rng(0).random((2, 1, 1, 12, 12), np.float32)
         for _ in range(3):
-            agent._learner.update([states], np.array([[[1, 5, 0.9, 1, 0, 0, 0]]], "float32"))
-        return agent._learner._gradients_in_onednn, agent.model.get_weights()
+            agent._learner.update(batch_of(*states, actions=1, rewards=5, discounts=0.9))
+        return agent._learner.uses_onednn, agent.model.get_weights()
 
     monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")
     without, expected = after_updates()
@@ -90,27 +90,27 @@ def test_the_c51_priority_is_the_kl_divergence():
 
 
 @pytest.mark.parametrize("jit_compile", [True, False])
-def test_one_call_acts_first_and_equals_the_updates_one_by_one(jit_compile):
-    fused, single = (small_agent(jit_compile=jit_compile)._learner for _ in range(2))
+def test_one_call_equals_the_updates_one_by_one(jit_compile):
+    together, single = (small_agent(jit_compile=jit_compile)._learner for _ in range(2))
     rng = np.random.default_rng(0)
-    states = rng.normal(size=(2, 3, 4, 1, 3)).astype("float32")
-    table = np.zeros((3, 4, 7), "float32")
-    table[..., 0], table[..., 1:4] = rng.integers(3, size=(3, 4)), rng.random((3, 4, 3))
-    q_values, report = fused.act_and_update([ONE], [states.reshape(-1, 1, 3)], table)
-    np.testing.assert_allclose(q_values, single.q_values([ONE], explore=True), atol=1e-6)
-    errors = [single.update([states[:, i].reshape(-1, 1, 3)], table[[i]]).errors for i in range(3)]
-    np.testing.assert_allclose(report.errors, np.concatenate(errors), atol=1e-5)
-    for ours, theirs in zip(fused.model.weights, single.model.weights, strict=True):
+    columns = [*rng.normal(size=(2, 12, 1, 3)), rng.integers(3, size=12), *rng.random((3, 12))]
+    report = together.update(batch_of(*columns), nb_batches=3)
+    parts = (batch_of(*(column[i : i + 4] for column in columns)) for i in (0, 4, 8))
+    errors = np.concatenate([single.update(part).errors for part in parts])
+    np.testing.assert_allclose(report.errors, errors, atol=1e-5)
+    for ours, theirs in zip(
+        together.online.model.weights, single.online.model.weights, strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 def test_noise_in_the_compiled_paths():
     frozen = keras.optimizers.SGD(0.0)
     agent = small_agent(frozen, enable_noisynet=True, enable_dueling_network=True, jit_compile=True)
-    learner, many = agent._learner, [ONE.repeat(4_000, axis=0)]
+    online, many = agent._learner.online, ONE.repeat(4_000, axis=0)
     assert [type(layer) for layer in agent.layers if layer.weights] == [NoisyDense] * 4
 
-    first, second = (learner.q_values(many, explore=True) for _ in range(2))
+    first, second = (online.q_values(many, explore=True) for _ in range(2))
     assert len(np.unique(first[:, 0])) > 3_900  # each env has its own
     assert abs(np.corrcoef(first[:, 0], second[:, 0])[0, 1]) < 0.1
     assert len({update(agent, state=1).errors[0] for _ in range(3)}) == 3

@@ -1,63 +1,53 @@
 import keras
 import numpy as np
 import pytest
-from toys import OneState, small_agent
+from toys import OneState, small_agent, targets_for, tensor
 
-from rainbow_keras.config import Config
-from rainbow_keras.learning import losses
-from rainbow_keras.learning.objective import Objective
+from rainbow_keras.learning.munchausen import munchausen_bonus
 
 LOG_3 = np.log(3)
 
 
-def array(rows):
-    return keras.ops.convert_to_tensor(rows, "float32")
-
-
-def targets(now, following, action=0, forbidden=(0, 0), online=None, **settings):
-    """For a reward of 1 and a discount of 0.5, with networks that return their input."""
+def targets(now, following, online=None, **settings):
+    """For a reward of 1 and a discount of 0.5."""
     settings = {"enable_munchausen": True, "munchausen_temperature": 0.1} | settings
-    table = array([[action, 1, 0.5, 1, *forbidden]])
-    objective = Objective(Config(nb_actions=2, **settings))
-    return objective.targets(
-        lambda _: array([online]), lambda x: x, array([now]), array([following]), table
-    )
+    return targets_for(online, following, now, reward=1, discount=0.5, **settings)
 
 
 def test_the_bonus_is_the_scaled_log_policy_and_stops_at_minus_one():
-    q_values = array([[0, 0.1 * LOG_3], [0, 0.1 * LOG_3], [0, 1e4]])
-    bonus = losses.munchausen_bonus(q_values, keras.ops.convert_to_tensor([0, 1, 0]), 0.9, 0.1)
+    q_values = tensor([[0, 0.1 * LOG_3], [0, 0.1 * LOG_3], [0, 1e4]])
+    bonus = munchausen_bonus(q_values, keras.ops.convert_to_tensor([0, 1, 0]), 0.9, 0.1)
     np.testing.assert_allclose(bonus, [0.09 * np.log(0.25), 0.09 * np.log(0.75), -0.9], rtol=1e-5)
 
 
 def test_a_worked_target():
     # The soft value of the next state is temperature * log(sum(exp(Q / temperature))).
     expected = 1 + 0.09 * np.log(0.25) + 0.5 * (2 + 0.1 * np.log(4))
-    found = targets([0, 0.1 * LOG_3], [2, 2 + 0.1 * LOG_3]).q_values
+    found = targets([0, 0.1 * LOG_3], [2, 2 + 0.1 * LOG_3])[0]
     np.testing.assert_allclose(found, [expected], rtol=1e-6)
 
 
 def test_with_no_bonus_and_no_temperature_it_is_dqn():
     cold = {"munchausen_alpha": 0, "munchausen_temperature": 1e-6}
-    assert targets([0, 1], [4, 6], **cold).q_values == [4]
-    assert targets([0, 1], [4, 6], online=[1, 0], enable_double_dqn=True, **cold).q_values == [3]
+    assert targets([0, 1], [4, 6], **cold)[0] == 4
+    assert targets([0, 1], [4, 6], online=[1, 0], enable_double_dqn=True, **cold)[0] == 3
 
 
 def test_a_forbidden_action_has_no_part_in_the_soft_value():
-    assert targets([0, 0], [4, 600], forbidden=(0, 1), munchausen_alpha=0).q_values == [3]
+    assert targets([0, 0], [4, 600], forbidden=(0, 1), munchausen_alpha=0)[0] == 3
 
 
 def test_both_distributions_have_the_mean_of_the_plain_target():
-    plain = targets([0.1, 0.2], [0.2, 0.3]).q_values
+    plain = targets([0.1, 0.2], [0.2, 0.3])[0]
     now, following = [[0, 0.2], [0, 0.4]], [[0, 0.4], [-0.2, 0.8]]
-    quantiles = targets(now, following, enable_quantiles=True, nb_quantiles=2).distributions
+    quantiles = targets(now, following, enable_quantiles=True, nb_quantiles=2)[1]
     np.testing.assert_allclose(np.mean(quantiles), plain, rtol=1e-5)
 
     def logits(means):  # over the atoms -4 and 4
         return [np.log([(4 - mean) / 8, (4 + mean) / 8]) for mean in means]
 
     c51 = {"enable_c51": True, "nb_atoms": 2, "v_min": -4, "v_max": 4}
-    chances = targets(logits([0.1, 0.2]), logits([0.2, 0.3]), **c51).distributions
+    chances = targets(logits([0.1, 0.2]), logits([0.2, 0.3]), **c51)[1]
     np.testing.assert_allclose(np.array(chances) @ [-4, 4], plain, rtol=1e-5)
 
 

@@ -132,3 +132,47 @@ def run_python(*arguments, **options):
     output, errors = child.communicate(timeout=600)
     assert child.returncode == 0, errors
     return output, errors
+
+
+def batch_of(
+    states, next_states=None, actions=0, rewards=0, discounts=0, weights=1, forbidden=None
+):
+    """A `Batch` of these windows. A single number stands for the whole column."""
+    from rainbow_keras.memory.replay import Batch
+
+    windows = np.array([states, states if next_states is None else next_states], np.float32)
+    size = len(windows[0])
+    columns = [np.broadcast_to(each, size) for each in (actions, rewards, discounts, weights)]
+    return Batch(windows, *columns, forbidden, np.arange(size), np.arange(size) + 1)
+
+
+def tensor(rows):
+    import keras
+
+    return keras.ops.convert_to_tensor(rows, "float32")
+
+
+def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden=None, **settings):
+    """One transition's targets, if the networks give these outputs for its next state.
+
+    `now` is what the target network gives for its first state.
+    """
+    import keras
+
+    from rainbow_keras.config import Config
+    from rainbow_keras.learning.double_dqn import targets
+    from rainbow_keras.learning.heads import make_head
+    from rainbow_keras.learning.packing import Transitions
+
+    batch = Transitions(
+        states=tensor([now]),
+        next_states=tensor([target]),
+        actions=keras.ops.convert_to_tensor([action]),
+        rewards=tensor([reward]),
+        discounts=tensor([discount]),
+        weights=tensor([1]),
+        forbidden=np.array([forbidden or [0] * len(target)], bool),
+    )
+    head = make_head(Config(nb_actions=len(target), **settings))
+    q_values, own_form = targets(head, lambda _: tensor([online]), lambda x: x, batch)
+    return float(q_values[0]), np.array(own_form[0])

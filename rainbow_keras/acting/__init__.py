@@ -1,0 +1,1 @@
+"""Choosing actions and stepping envs. Nothing here learns, or loads TensorFlow."""

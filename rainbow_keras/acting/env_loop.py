@@ -1,0 +1,270 @@
+"""The envs' side of `fit` and `test`: keras-rl's rules, the processor, and the callbacks' events.
+
+A round steps every lane once. Lanes are independent: at any moment one may be taking its start
+steps, another repeating an action, and a third waiting for its env to reset.
+"""
+
+import numbers
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from rainbow_keras.acting.actor import Mask, read_mask, read_reward
+from rainbow_keras.checks import Whole
+from rainbow_keras.config import Config
+from rainbow_keras.envs import spaces
+from rainbow_keras.envs.lanes import Outcome, as_lanes, cannot_cut, copied
+from rainbow_keras.observations import BadObservation
+
+
+class Events(Protocol):
+    def listens_to(self, event: str) -> bool: ...
+
+    def emit(self, event: str, subject: Any, logs: dict[str, Any] | None = None) -> None: ...
+
+
+class Step(NamedTuple):
+    lane: int
+    reward: float
+    observation: Any
+    mask: Mask
+    terminal: bool  # no bootstrap beyond it
+    last: bool  # of its episode
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The arguments that `fit` and `test` share."""
+
+    action_repetition: int
+    nb_max_start_steps: int
+    start_step_policy: Callable[[Any], int] | None
+    nb_max_episode_steps: int | None
+
+    def __post_init__(self) -> None:
+        Whole()("action_repetition", self.action_repetition)
+        Whole(0)("nb_max_start_steps", self.nb_max_start_steps)
+        Whole(0)("nb_max_episode_steps", self.nb_max_episode_steps or 0)
+
+
+@dataclass(slots=True)
+class _Episode:
+    number: int | None  # None if no callback is to hear of it
+    start_steps: int  # still to take, before the agent has a say
+    is_reset: bool = False
+    has_begun: bool = False
+    raw: Any = None  # the observation before the processor
+    observation: Any = None
+    mask: Mask = None
+    lives: int = 0
+    nb_steps: int = 0
+    reward: float = 0.0  # as the agent sees it
+    score: float = 0.0  # as the env gives it
+    # The step under way
+    action: int = 0
+    repeats: int = 0  # still to go
+    step_reward: float = 0.0
+    info: dict[str, Any] = field(default_factory=dict)
+
+
+class EnvLoop:
+    """In each round, call `starts`, `waiting`, `send`, and `receive` with a `report` per step.
+
+    Do so within `with loop:`, which adds the step and the source to a bad observation's error.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        config: Config,
+        processor: Any,
+        rules: Rules,
+        events: Events,
+        metrics: Callable[[], list[float]],  # for the step logs
+        rng: np.random.Generator,
+    ) -> None:
+        self.lanes = as_lanes(env)
+        expected = spaces.count_actions(env, processor)
+        if expected not in (None, config.nb_actions):
+            raise ValueError(
+                f"The agent has nb_actions={config.nb_actions}, but the env and processor "
+                f"offer {expected}. Build it with nb_actions={expected}."
+            )
+        if rules.nb_max_episode_steps and not self.lanes.can_cut_episodes:
+            raise ValueError(cannot_cut("nb_max_episode_steps ends episodes early"))
+        self.first_action = spaces.first_action(env, processor)
+        self.step = 0  # for error messages
+        self._config, self._processor, self._rules, self._rng = config, processor, rules, rng
+        self._events, self._metrics = events, metrics
+        self._logs_steps = events.listens_to("on_step_end")
+        self._env_actions: list[Any] = [None] * self.lanes.size
+        self._in_hand: _Episode | None = None  # whose observation the actor has just been given
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        self.lanes.rewind()
+        if isinstance(error, BadObservation) and self._in_hand is not None:
+            processed = spaces.overrides(self._processor, "process_observation")
+            source = "the processor" if processed and _is_finite(self._in_hand.raw) else "the env"
+            raise ValueError(f"At step {self.step + 1:,}, from {source}: {error}.") from None
+
+    def rewind(self, numbers: Iterator[int], seeds: Iterator[int]) -> None:
+        """Starts afresh. Episodes take `numbers`, and go unreported once those run out."""
+        self.lanes.rewind()
+        self._numbers, self._seeds, self.nb_reported = numbers, seeds, 0
+        self._episodes: dict[int, _Episode] = {}
+
+    def starts(self) -> Iterator[tuple[int, Any, Mask]]:
+        """Resets the envs that need it, and yields each new episode's lane, observation, mask."""
+        for lane in range(self.lanes.size):
+            episode = self._episodes.get(lane) or self._new_episode(lane)
+            if not episode.is_reset and (start := self.lanes.start(lane, next(self._seeds))):
+                episode.raw, episode.is_reset = start[0], True
+                episode.observation = self._processor.process_observation(copied(episode.raw))
+                self._read_info(episode, start[1], ended=False)
+            if not episode.has_begun and episode.is_reset and not episode.start_steps:
+                episode.has_begun, self._in_hand = True, episode
+                yield lane, episode.observation, episode.mask
+                self._in_hand = None
+
+    def waiting(self) -> list[int]:
+        """The lanes that need the agent's action."""
+        self._waiting = []
+        for lane in range(self.lanes.size):
+            episode = self._episodes[lane]
+            if episode.is_reset and episode.start_steps:
+                self._set_action(lane, self._start_action(episode))
+            elif episode.is_reset and not episode.repeats:
+                self._emit(episode, "on_step_begin", episode.nb_steps)
+                episode.repeats = self._rules.action_repetition
+                episode.step_reward, episode.info = 0.0, {}
+                self._waiting.append(lane)
+        return self._waiting
+
+    def send(self, actions: list[int]) -> None:
+        for lane, action in zip(self._waiting, actions, strict=True):
+            self._set_action(lane, action)
+        if self._events.listens_to("on_action_begin"):
+            for lane, action in enumerate(self._env_actions):
+                if self._episodes[lane].is_reset:
+                    self._emit(self._episodes[lane], "on_action_begin", action)
+        self.lanes.send(self._env_actions)
+
+    def receive(self, should_stop: Callable[[], bool] = lambda: False) -> Iterator[Step]:
+        """The steps that the agent is to see. Once `should_stop`, the loop must not go on."""
+        for lane, outcome in enumerate(self.lanes.receive()):
+            if lane and should_stop():
+                return
+            if outcome is not None and (step := self._take(lane, outcome)):
+                self._in_hand = self._episodes[lane]
+                yield step
+
+    def report(self, step: Step, total: int | None) -> None:
+        """Tells the callbacks. With no `total` of steps, logs the episode's, as keras-rl's test."""
+        episode, self._in_hand = self._episodes[step.lane], None
+        self.step += 1
+        if self._logs_steps:
+            logs = {
+                "action": self._env_actions[step.lane],
+                "observation": step.observation,
+                "reward": step.reward,
+                "metrics": self._metrics(),
+                "episode": episode.number,
+                "info": episode.info,
+            }
+            self._emit(episode, "on_step_end", episode.nb_steps - 1, logs)
+        if step.last:
+            del self._episodes[step.lane]
+            self.nb_reported += episode.number is not None
+            logs = {
+                "episode_reward": episode.reward,
+                "episode_score": episode.score,
+                "nb_episode_steps": episode.nb_steps,
+                "nb_steps": episode.nb_steps if total is None else total,
+            }
+            self._emit(episode, "on_episode_end", episode.number, logs)
+
+    def _emit(self, episode: _Episode, event: str, subject: Any, logs: Any = None) -> None:
+        if episode.number is not None:
+            self._events.emit(event, subject, logs)
+
+    def _new_episode(self, lane: int) -> _Episode:
+        most = self._rules.nb_max_start_steps
+        start_steps = int(self._rng.integers(most + 1)) if most else 0
+        episode = self._episodes[lane] = _Episode(next(self._numbers, None), start_steps)
+        self._emit(episode, "on_episode_begin", episode.number)
+        return episode
+
+    def _start_action(self, episode: _Episode) -> int:
+        if self._rules.start_step_policy is not None:
+            return self._rules.start_step_policy(episode.observation)
+        legal = self._config.nb_actions if episode.mask is None else np.flatnonzero(episode.mask)
+        return int(self._rng.choice(legal))
+
+    def _set_action(self, lane: int, action: int) -> None:
+        self._episodes[lane].action = action
+        self._env_actions[lane] = self._processor.process_action(action + self.first_action)
+
+    def _take(self, lane: int, outcome: Outcome) -> Step | None:
+        episode, clip = self._episodes[lane], self._config.clip_rewards
+        episode.raw, raw_reward, terminated, truncated, raw_info = outcome
+        score = read_reward(raw_reward, self.step, "the env")
+        env_done = bool(terminated or truncated)
+        episode.observation, reward, done, info = self._processor.process_step(
+            copied(episode.raw), raw_reward, env_done, raw_info
+        )
+        reward = read_reward(reward, self.step, "the processor", clip)
+        ended = env_done or bool(done)
+        life_lost = self._read_info(episode, raw_info, ended)
+        self._emit(episode, "on_action_end", self._env_actions[lane])
+        if episode.start_steps:
+            episode.start_steps -= 1
+            if ended:
+                message = "An episode ended during its start steps. Lower nb_max_start_steps."
+                warnings.warn(message, stacklevel=2)
+                episode.start_steps, episode.is_reset = 0, False
+            return None
+
+        episode.score += score
+        episode.step_reward += reward
+        if self._logs_steps:
+            _add_numbers(episode.info, info)
+        mask = episode.mask
+        stuck = mask is not None and not mask.any()
+        terminal = bool(done and (terminated or not truncated)) or life_lost or stuck
+        episode.repeats -= 1
+        if episode.repeats and not (ended or terminal) and (mask is None or mask[episode.action]):
+            return None
+        episode.repeats = 0
+        episode.nb_steps += 1
+        episode.reward += episode.step_reward
+        last = ended or episode.nb_steps == self._rules.nb_max_episode_steps
+        return Step(lane, episode.step_reward, episode.observation, mask, terminal, last)
+
+    def _read_info(self, episode: _Episode, info: dict[str, Any], ended: bool) -> bool:
+        """Notes the action mask and the lives. Returns whether a lost life ends the bootstrap."""
+        episode.mask = read_mask(info.get("action_mask"), self._config.nb_actions, ended)
+        if not self._config.terminal_on_life_loss:
+            return False
+        before = episode.lives
+        episode.lives = int(info.get("lives", info.get("ale.lives", before)))
+        return episode.lives < before
+
+
+def _add_numbers(totals: dict[str, Any], info: dict[str, Any]) -> None:
+    """keras-rl's step logs hold an info's numbers, summed over the repeats of an action."""
+    for key, value in (info or {}).items():
+        if isinstance(value, numbers.Real | np.bool_):
+            totals[key] = totals.get(key, 0) + value
+
+
+def _is_finite(value: Any) -> bool:
+    if isinstance(value, dict | tuple | list):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    array = np.asarray(value)
+    return array.dtype.kind != "f" or bool(np.isfinite(array).all())

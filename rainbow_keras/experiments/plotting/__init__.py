@@ -1,0 +1,1 @@
+"""Reading learning curves, and drawing them."""

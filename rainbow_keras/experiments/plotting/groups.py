@@ -1,0 +1,86 @@
+"""Finding what to plot: runs, grouped by their settings, and the curves to compare them with."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rainbow_keras.experiments.folder import RunFolder
+from rainbow_keras.experiments.plotting import curves
+from rainbow_keras.experiments.plotting.chart import Points, Series
+from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.files import PathLike
+
+Compared = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
+_NO_EFFECT_ON_LEARNING = ("seed", "checkpoint_interval", "test_episodes")
+
+
+@dataclass(frozen=True)
+class Run:
+    recipe: Recipe
+    curve: curves.Curve
+    test: dict[str, Any]
+    machines: list[dict[str, Any]]
+
+
+def _as_list(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def other_curves(compare: Compared, x: str, y: str) -> list[Series]:
+    if not isinstance(compare, Mapping):
+        paths = [Path(path) for path in _as_list(compare)]
+        distinct = len({path.name for path in paths}) == len(paths)
+        compare = {path.name if distinct else str(path): path for path in paths}
+    return [Series(label, _seeds_in(Path(path), x, y)) for label, path in compare.items()]
+
+
+def _seeds_in(path: Path, x: str, y: str) -> list[Points]:
+    if not path.is_dir():
+        return [curves.read_points(path, x, y)]
+    if any(path.rglob("run.json")):
+        runs = [load_run(folder, {}) for folder in find_runs(path)]
+        if len(group_runs(runs)) > 1:
+            raise ValueError(
+                f"The runs under {path} differ in more than their seed. Pick a variant."
+            )
+        seeds = [run.curve.points(x, y) for run in runs if len(run.curve.score)]
+    else:
+        seeds = [curves.read_points(file, x, y) for file in sorted(path.glob("*.csv"))]
+    if not seeds:
+        raise FileNotFoundError(f"{path} holds no CSV file, and no run with a finished episode.")
+    return seeds
+
+
+def find_runs(paths: PathLike | Sequence[PathLike]) -> list[RunFolder]:
+    found: dict[Path, RunFolder] = {}
+    for path in _as_list(paths):
+        manifests = sorted(Path(path).rglob("run.json"))
+        if not manifests:
+            raise FileNotFoundError(f"There is no run folder at or under {path}.")
+        found |= {manifest.resolve(): RunFolder(manifest.parent) for manifest in manifests}
+    return list(found.values())
+
+
+def load_run(folder: RunFolder, summary: dict[str, Any]) -> Run:
+    manifest = folder.read()
+    curve = curves.read_episodes(folder.episodes, manifest.get("frames_per_step", 1))
+    return Run(folder.recipe(), curve, summary.get("test", {}), manifest["machines"])
+
+
+def group_runs(runs: list[Run]) -> dict[str, list[Run]]:
+    """Labelled by the choices in which they differ."""
+    choices = [run.recipe.flat() for run in runs]
+    groups = defaultdict(list)
+    for run, own in zip(runs, choices, strict=True):
+        siblings = [other for other in choices if other["preset"] == own["preset"]]
+        keys = [key for key in own if any(other.get(key) != own[key] for other in siblings)]
+        if "env" not in keys and any(other["env"] != own["env"] for other in choices):
+            keys.append("env")
+        parts = [f"{key}={own[key]}" for key in keys if key not in _NO_EFFECT_ON_LEARNING]
+        groups[", ".join([own["preset"], *parts])].append(run)
+    return {
+        label: sorted(group, key=lambda run: run.recipe.seed) for label, group in groups.items()
+    }

@@ -1,0 +1,1 @@
+"""One run: building its env and agent, training, resuming and scoring."""

@@ -1,0 +1,141 @@
+"""Many runs: every combination of some settings, on several seeds."""
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rainbow_keras.checks import Whole
+from rainbow_keras.experiments.folder import RunFolder, nb_cores
+from rainbow_keras.experiments.plotting.rewards import plot
+from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.experiments.sweeps import ray_cluster
+from rainbow_keras.experiments.sweeps.workers import finish_locally
+from rainbow_keras.files import PathLike
+
+
+def sweep(
+    preset: str,
+    out: PathLike,
+    *,
+    seeds: int | Sequence[int] = 5,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    jobs: int | None = None,
+    ray: str | None = None,
+    verbose: int = 1,
+    **changes: Any,
+) -> dict[Path, str | None]:
+    """Trains into `out/<variant>/seed-<n>`, and plots them all in `out/comparison.png`.
+
+    Called again, it skips finished runs and resumes the others.
+
+    Args:
+        seeds: the seeds, or how many to take from `seed` (by default 0) up.
+        vary: the values to try for each key.
+        jobs: runs at a time; by default, one per core.
+        ray: a Ray cluster's address, or "local".
+        **changes: as for `train`.
+
+    Returns:
+        For each run folder, None if it finished, or else why it failed.
+    """
+    recipes = _recipes(preset, Path(out), seeds, vary or {}, changes)
+    jobs = None if jobs is None else Whole()("jobs", jobs)
+    if ray is not None:
+        ray_cluster.require_ray()
+    for run, recipe in recipes.items():
+        _require_compatible(RunFolder(run), recipe)
+    if ray is None:  # a cluster may have envs that this machine lacks
+        _require_envs(recipes)
+
+    results: dict[Path, str | None] = dict.fromkeys(recipes)
+    to_do = {}
+    for run, recipe in recipes.items():
+        folder = RunFolder(run)
+        if not folder.manifest.exists():
+            with folder.locked():
+                folder.require_free(overwrite=False)
+                folder.create(recipe)
+        if not folder.is_finished(recipe.steps):
+            to_do[run] = recipe.steps
+    if verbose:
+        print(f"{len(to_do)} runs to do, {len(recipes) - len(to_do)} finished already.", flush=True)
+    if to_do:
+        if ray is None:
+            outcomes = finish_locally(to_do, min(jobs or nb_cores(), len(to_do)), nb_cores())
+        else:
+            outcomes = ray_cluster.finish_on_ray(to_do, ray, jobs)
+        for run, failure in outcomes:
+            results[run] = failure
+            if verbose:
+                print(f"{run}: {_outcome(run, failure)}", flush=True)
+
+    summaries = {run: RunFolder(run).read_summary() for run in recipes}
+    if finished := [run for run, summary in summaries.items() if summary.get("episodes")]:
+        table = plot(finished, Path(out, "comparison.png"))
+        if verbose:
+            print(table)
+    return results
+
+
+def _recipes(
+    preset: str,
+    out: Path,
+    seeds: int | Sequence[int],
+    vary: Mapping[str, Sequence[Any]],
+    changes: dict[str, Any],
+) -> dict[Path, Recipe]:
+    if not isinstance(seeds, Sequence):
+        first = Whole(0)("seed", changes.get("seed", 0))
+        seeds = range(first, first + Whole()("seeds", seeds))
+    if "seed" in vary:
+        raise ValueError("Seeds are not varied like a setting. Use --seeds.")
+    for key, values in {"seeds": seeds, **vary}.items():
+        if isinstance(values, str) or not isinstance(values, Sequence) or not values:
+            raise ValueError(f"{key} needs a list of values to try; got {values!r}.")
+    recipes = {}
+    for values in itertools.product(*vary.values()):
+        variant = dict(zip(vary, values, strict=True))
+        name = ",".join(f"{key}={value}" for key, value in variant.items()) or preset
+        for seed in seeds:
+            run = out / re.sub(r"[^\w.,=+-]+", "_", name) / f"seed-{seed}"
+            if run in recipes:
+                raise ValueError(f"Two runs would share {run}. Remove the repeated value.")
+            recipes[run] = Recipe.make(preset, changes | variant | {"seed": seed})
+    return recipes
+
+
+def _require_compatible(folder: RunFolder, recipe: Recipe) -> None:
+    """A sweep may take its runs further, but must never mix two experiments in one folder."""
+    if not folder.manifest.exists():
+        folder.require_free(overwrite=False)
+        return
+    old, new = folder.recipe().flat(), recipe.flat()
+    for key in sorted((old.keys() | new.keys()) - {"steps"}):
+        if old.get(key) != new.get(key):
+            raise FileExistsError(
+                f"{folder.path} holds a run with {key}={old.get(key, 'its default')}, not "
+                f"{new.get(key, 'its default')}. Choose another folder."
+            )
+
+
+def _require_envs(recipes: dict[Path, Recipe]) -> None:
+    """A wrong id shared by every run is a mistake in the command, and should create no folders."""
+    from rainbow_keras.envs.atari import rom_name
+    from rainbow_keras.envs.make import make_env
+
+    first, *rest = recipes.values()
+    if any(recipe.env != first.env for recipe in rest):
+        return
+    if first.emulator is None:
+        make_env(first.env).close()
+    else:
+        rom_name(first.env)
+
+
+def _outcome(run: Path, failure: str | None) -> str:
+    if failure is not None:
+        return f"FAILED: {failure}"
+    test = RunFolder(run).read_summary()["test"]
+    return f"test score {test['mean']:.1f}" if test else "finished"

@@ -1,0 +1,127 @@
+"""Finishing runs on Ray. A run folder travels there and back as a zip, so no disk is shared."""
+
+import atexit
+import contextlib
+import importlib.util
+import io
+import os
+import shutil
+import site
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rainbow_keras.experiments.folder import LOCK, RunFolder
+from rainbow_keras.experiments.sweeps.workers import Result, Workers
+from rainbow_keras.files import atomic
+from rainbow_keras.formats import archive
+
+
+def require_ray() -> None:
+    if importlib.util.find_spec("ray") is None:
+        raise ImportError("Ray is not installed. In the checkout, run: pip install '.[ray]'")
+
+
+def finish_on_ray(runs: dict[Path, int], address: str, nb_jobs: int | None) -> Iterator[Result]:
+    """Each run asks for one CPU. `address` is a cluster's, or "local" for a private instance."""
+    with _connected(address, nb_jobs) as ray, contextlib.ExitStack() as locks:
+        task = ray.remote(num_cpus=1)(_finish_remotely)
+        pending = {}
+        for run, steps in runs.items():
+            try:
+                locks.enter_context(RunFolder(run).locked())
+            except RuntimeError as error:
+                yield run, str(error)
+            else:
+                pending[task.remote(_pack(run), steps)] = run
+        while pending:
+            (done,), _ = ray.wait(list(pending))
+            run = pending.pop(done)
+            try:
+                packed, failure = ray.get(done)
+            except ray.exceptions.RayError as error:
+                yield run, str(error).strip().splitlines()[-1]
+            else:
+                _unpack(packed, run)
+                yield run, failure
+
+
+def _finish_remotely(packed: bytes, steps: int) -> tuple[bytes, str | None]:
+    with tempfile.TemporaryDirectory() as name:
+        _unpack(packed, Path(name))
+        _, failure = Workers(nb_threads=1).finish(Path(name), steps)
+        return _pack(Path(name)), failure
+
+
+@contextlib.contextmanager
+def _connected(address: str, nb_cpus: int | None) -> Iterator[Any]:
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        yield sys.modules["ray"]  # the caller's own connection
+        return
+    with _private_environment() if address == "local" else contextlib.nullcontext():
+        import ray
+
+        options: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
+        if address == "local":
+            if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+                raise RuntimeError(
+                    "Ray was imported before it could be confined to this machine. Import it "
+                    "later, or call ray.init() yourself."
+                )
+            options |= {"include_dashboard": False, "num_cpus": nb_cpus}
+        ray.init(address, **options)
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+@contextlib.contextmanager
+def _private_environment() -> Iterator[None]:
+    """Keeps a Ray that we start on loopback, and from contacting any other address."""
+    # Ray asks cloud metadata servers where it is, even with usage reporting off, unless it finds
+    # this file in the home folder. Its processes get a home of their own that has one.
+    home = tempfile.mkdtemp(prefix="rainbow-keras-ray-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    changes = {
+        "HOME": home,
+        "USERPROFILE": home,
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # by default its workers yield to every other process
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, what makes Ray use loopback
+    }
+    before = dict(os.environ)
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name in changes:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _pack(run: Path) -> bytes:
+    saved = archive.numbered(RunFolder(run).checkpoints)
+    files = [path for path in run.iterdir() if path.is_file() and path.name != LOCK]
+    files += [saved[max(saved)]] if saved else []
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as zipped:
+        # The summary goes last, because it marks a run as finished.
+        for path in sorted(files, key=lambda path: path == RunFolder(run).summary):
+            zipped.write(path, path.relative_to(run))
+    return buffer.getvalue()
+
+
+def _unpack(packed: bytes, run: Path) -> None:
+    RunFolder(run).summary.unlink(missing_ok=True)
+    with zipfile.ZipFile(io.BytesIO(packed)) as zipped:
+        for name in zipped.namelist():
+            if not (run / name).resolve().is_relative_to(run.resolve()):
+                raise ValueError(f"The cluster returned a file outside the run folder: {name}")
+            with atomic(run / name) as partial:
+                partial.write_bytes(zipped.read(name))

@@ -1,0 +1,1 @@
+"""The files that we write: checkpoints, weights and exported models."""

@@ -1,0 +1,88 @@
+"""The objects that an agent was given, as a checkpoint describes them. It never holds code."""
+
+import json
+import warnings
+from typing import Any
+
+import keras
+
+from rainbow_keras import policies
+from rainbow_keras.checks import nearest
+from rainbow_keras.envs.cartpole import CartPoleProcessor
+from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
+from rainbow_keras.envs.processors import DiscreteActionProcessor
+from rainbow_keras.memory import ReplayMemory
+
+_PROCESSORS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (PendulumProcessorForDQN, CartPoleProcessor, DiscreteActionProcessor)
+}
+
+
+def describe(parts: dict[str, Any]) -> dict[str, Any]:
+    described = {name: _DESCRIBERS[name](part) for name, part in parts.items() if part is not None}
+    return {name: description for name, description in described.items() if description}
+
+
+def rebuild(
+    saved: dict[str, Any], given: dict[str, Any], custom_objects: dict[str, Any] | None
+) -> dict[str, Any]:
+    """The `given` parts, and the others from their descriptions."""
+    for name in given.keys() - _DESCRIBERS.keys():
+        raise TypeError(f"load() takes no argument {name!r}.{nearest(name, _DESCRIBERS)}")
+    parts = {name: part for name, part in given.items() if part is not None}
+    missing = (name for name in saved if name not in parts)
+    return parts | {name: _rebuild(name, saved[name], custom_objects) for name in missing}
+
+
+def _describe_processor(processor: Any) -> dict[str, Any] | None:
+    config = processor.get_config() if type(processor) in _PROCESSORS.values() else None
+    return {"class": type(processor).__name__, "config": config}
+
+
+def _describe_memory(memory: ReplayMemory) -> dict[str, Any] | None:
+    """The settings describe every memory but a subclass, or one with the user's own rule."""
+    if not type(memory).__module__.startswith("rainbow_keras."):
+        return {"class": type(memory).__name__, "config": None}
+    if memory.get_config()["memory_type"] == "custom":
+        return {"class": f"memory with a {type(memory.sampler).__name__}", "config": None}
+    return None
+
+
+def _describe_keras(thing: Any) -> dict[str, Any] | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            text = json.dumps(keras.saving.serialize_keras_object(thing))
+    except (NotImplementedError, TypeError, ValueError):
+        text = None
+    # Keras writes a Python lambda as bytecode. A checkpoint holds no code.
+    usable = text is not None and '"__lambda__"' not in text
+    return {"class": type(thing).__name__, "config": json.loads(text or "") if usable else None}
+
+
+_DESCRIBERS: dict[str, Any] = {
+    "processor": _describe_processor,
+    **dict.fromkeys(("policy", "test_policy"), policies.describe),
+    "memory": _describe_memory,
+    **dict.fromkeys(("optimizer", "model", "torso"), _describe_keras),
+}
+
+
+def _rebuild(name: str, description: dict[str, Any], custom_objects: dict[str, Any] | None) -> Any:
+    kind, config = description["class"], description["config"]
+    if config is None:
+        raise ValueError(
+            f"The agent was saved with your own {kind}, and a checkpoint holds no code. "
+            f"Pass it in: load(path, {name}=...)."
+        )
+    if name == "processor":
+        return _PROCESSORS[kind].from_config(config)
+    if name in ("policy", "test_policy"):
+        return policies.rebuild(description)
+    try:
+        return keras.saving.deserialize_keras_object(config, custom_objects, safe_mode=True)
+    except (TypeError, ValueError, ImportError) as error:
+        raise ValueError(
+            f"The saved {name} uses a class or function that Keras cannot find. Pass "
+            f"load(path, custom_objects={{'Name': Name}}), or a fresh one as {name}=."
+        ) from error

@@ -1,0 +1,49 @@
+"""A copy of the Q-network that is made of Keras's own layers, and loads without this package."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+from keras import layers
+
+from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.learning.heads.c51 import C51Head, expected_value
+from rainbow_keras.learning.heads.quantiles import quantile_mean
+from rainbow_keras.networks import Tensor
+from rainbow_keras.networks.dueling import dueling
+from rainbow_keras.networks.inputs import input_structure
+from rainbow_keras.networks.noisy import NoisyDense
+from rainbow_keras.observations import Codec
+
+# What stands in for each of our Lambda layers. Importing this module registers them all with Keras.
+_PLAIN = {dueling: dueling, quantile_mean: quantile_mean, expected_value: C51Head.export}
+
+
+def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
+    if Path(path).suffix != ".keras":
+        raise ValueError(f"Keras needs the name to end in .keras; got {path}.")
+    plain = _plain(model)
+    # The agent's own division of uint8 pixels by 255 goes into the model.
+    if not codec.keep_floats and any(f.unit_range and f.dtype == "uint8" for f in codec.fields):
+        window = keras.Input(plain.inputs[0].shape[1:], dtype="uint8")
+        plain = keras.Model(window, plain(layers.Rescaling(1 / 255)(window)))
+    with atomic(path, ".keras") as partial:
+        plain.save(partial)
+
+
+def _plain(model: keras.Model) -> keras.Model:
+    source = keras.Model(input_structure(model), model.outputs[0])
+    return keras.models.clone_model(source, clone_function=lambda layer: layer, call_function=_call)
+
+
+def _call(layer: Any, *args: Any, **kwargs: Any) -> Tensor:
+    if isinstance(layer, NoisyDense):
+        dense = layers.Dense(layer.units, layer.activation, layer.use_bias, name=layer.name)
+        outputs = dense(args[0])
+        dense.set_weights(layer.get_weights()[::2])  # the means, without the sigmas
+        return outputs
+    if isinstance(layer, layers.Lambda) and layer.function in _PLAIN:
+        return _PLAIN[layer.function](args[0], **layer.arguments)
+    if isinstance(layer, keras.Model) and getattr(layer, "inputs", None):
+        return _plain(layer)(*args)
+    return layer(*args, **kwargs)

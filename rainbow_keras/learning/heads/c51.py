@@ -1,0 +1,77 @@
+"""C51 (Bellemare et al., 2017): a return's distribution, as probabilities on fixed atoms."""
+
+import numpy as np
+from keras import layers, ops
+
+from rainbow_keras.config import Config
+from rainbow_keras.learning.heads.scalar import Head, select
+from rainbow_keras.networks import Tensor, register
+
+
+class C51Head(Head):
+    """The outputs are logits, [B, A, Z], over evenly spaced atoms: the support."""
+
+    output_layer = "atom_logits"
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.size, self._ends = config.nb_atoms, {"v_min": config.v_min, "v_max": config.v_max}
+
+    def atoms(self) -> np.ndarray:
+        return np.linspace(self._ends["v_min"], self._ends["v_max"], self.size)
+
+    def build(self, outputs: Tensor) -> Tensor:
+        shape = outputs.shape[1:2]
+        mean = layers.Lambda(expected_value, shape, arguments=self._ends, name="expected_value")
+        return mean(layers.Identity(name=self.output_layer)(outputs))
+
+    def q_values(self, outputs: Tensor) -> Tensor:
+        return expected_value(outputs, **self._ends)
+
+    def distributions(self, outputs: Tensor) -> Tensor:
+        return ops.softmax(outputs)
+
+    def targets(self, rewards: Tensor, discounts: Tensor, later: Tensor, choice: Tensor) -> Tensor:
+        atoms = ops.linspace(*self._ends.values(), self.size)
+        moved = rewards[:, None] + discounts[:, None] * atoms
+        return project(select(ops.softmax(later), choice), moved, atoms)
+
+    def errors_and_losses(self, taken: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        divergences = kl_divergence(targets, taken)
+        return divergences, divergences
+
+    def share_clipped(self, target_q_values: Tensor) -> Tensor:
+        low, high = self._ends.values()
+        return ops.mean(ops.cast((target_q_values < low) | (target_q_values > high), "float32"))
+
+    @staticmethod
+    def export(logits: Tensor, v_min: float, v_max: float) -> Tensor:
+        """`expected_value` in Keras's own layers."""
+        mean = layers.Dense(1, use_bias=False)
+        q_values = ops.squeeze(mean(ops.softmax(logits)), -1)
+        mean.set_weights([np.linspace(v_min, v_max, logits.shape[-1])[:, None]])
+        return q_values
+
+
+@register
+def expected_value(logits: Tensor, v_min: float, v_max: float) -> Tensor:
+    """The mean of each action's distribution: [B, A, Z] to [B, A]."""
+    return ops.sum(ops.softmax(logits) * ops.linspace(v_min, v_max, logits.shape[-1]), axis=-1)
+
+
+def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:
+    """Moves [B, Z] probabilities of any [B, Z] returns onto the atoms.
+
+    A triangular kernel shares each mass between the two atoms around its return, so landing
+    exactly on an atom needs no special case.
+    """
+    inside, nb_atoms = ops.clip(returns, atoms[0], atoms[-1]), atoms.shape[0]
+    positions = (inside - atoms[0]) * ((nb_atoms - 1) / (atoms[-1] - atoms[0]))
+    distances = ops.abs(positions[:, :, None] - ops.arange(nb_atoms, dtype="float32"))
+    return ops.matmul(probabilities[:, None], ops.relu(1 - distances))[:, 0]
+
+
+def kl_divergence(targets: Tensor, logits: Tensor) -> Tensor:
+    """KL(targets || softmax(logits)): [B, Z] to [B]."""
+    log_targets = ops.log(ops.maximum(targets, 1e-30))
+    return ops.sum(targets * (log_targets - ops.log_softmax(logits)), axis=-1)

@@ -1,0 +1,77 @@
+"""A Q-network that takes windows of frames: all that an actor needs."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from keras import ops
+
+from rainbow_keras.config import Config
+from rainbow_keras.learning.compiled import Compiled
+from rainbow_keras.learning.heads import Head, make_head
+from rainbow_keras.networks import Tensor
+from rainbow_keras.networks.inputs import BatchHook, Feeder, with_inputs
+from rainbow_keras.networks.noisy import Noise, NoiseLayout, noise
+from rainbow_keras.networks.q_network import Builder
+from rainbow_keras.observations import Codec
+from rainbow_keras.seeding import generator
+
+
+class KerasQFunction:
+    def __init__(self, model: keras.Model, head: Head, feeder: Feeder) -> None:
+        self.model, self.head, self.feeder = model, head, feeder
+        self.network = head.up_to_outputs(model)
+        self.noise, self.rng = NoiseLayout(self.network), generator(head.config.seed, "noise")
+        chosen = head.config.jit_compile
+        self.jit_compile = model.supports_jit if chosen is None else chosen
+        self._explore = Compiled(lambda draws, *x: self._q(x, "per_row", draws), self.jit_compile)
+        self._exploit = Compiled(lambda *x: self._q(x, "off"), self.jit_compile)
+        self._spread = Compiled(lambda *x: head.distributions(self.outputs(x)), self.jit_compile)
+
+    def accept(self, codec: Codec) -> None:
+        self.feeder.accept(codec, self.head.config.window_length)
+
+    def q_values(self, windows: np.ndarray, explore: bool) -> np.ndarray:
+        if explore:
+            draws = self.noise.draw(len(windows), self.rng)
+            return self._explore(draws, *self.feeder.arrays(windows))
+        return self._exploit(*self.feeder.arrays(windows))
+
+    def distributions(self, windows: np.ndarray) -> np.ndarray:
+        return self._spread(*self.feeder.arrays(windows))
+
+    def outputs(
+        self, x: Sequence[Tensor], mode: Noise = "off", draws: Tensor = None, training: bool = False
+    ) -> Tensor:
+        """One pass through the network, while tracing."""
+        with noise(mode, None if draws is None else self.noise.share_out(draws)):
+            outputs = self.network(self.feeder.tensors(list(x)), training=training)
+        return ops.cast(keras.tree.flatten(outputs)[0], "float32")
+
+    def _q(self, x: Sequence[Tensor], mode: Noise, draws: Tensor = None) -> Tensor:
+        return self.head.q_values(self.outputs(x, mode, draws))
+
+
+def make_q_function(
+    config: Config,
+    codec: Codec,
+    hook: BatchHook,
+    model: keras.Model | None,
+    torso: keras.Model | None,
+) -> KerasQFunction:
+    if keras.backend.backend() != "tensorflow":
+        raise RuntimeError("rainbow_keras needs KERAS_BACKEND=tensorflow.")
+    if model is not None and torso is not None:
+        raise ValueError("Pass model= (a whole Q-network) or torso= (under our head), not both.")
+    head = make_head(config)
+    builder = Builder(config, head.size, head.build)
+    if model is not None:
+        network = builder.from_whole(with_inputs(model, codec, config.window_length, hook))
+    elif torso is not None:
+        network = builder.on_torso(with_inputs(torso, codec, config.window_length, hook))
+    else:
+        network = builder.built_in(codec.fields)
+    q_function = KerasQFunction(network, head, Feeder(network, codec, hook))
+    if codec.is_settled or (codec.fields and hook is None):
+        q_function.accept(codec)
+    return q_function

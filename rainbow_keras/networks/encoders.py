@@ -1,0 +1,72 @@
+"""From a window of observations to a flat vector of features."""
+
+from collections.abc import Callable, Sequence
+
+import keras
+from keras import layers, ops
+
+from rainbow_keras.config import Config
+from rainbow_keras.networks import Tensor
+from rainbow_keras.observations import Field
+
+Initializers = Callable[[], keras.initializers.Initializer]  # a newly seeded one at each call
+
+
+def nature(image: Tensor, initial: Initializers, padded: bool = False) -> Tensor:
+    """DQN's (Mnih et al., 2015)."""
+    return convolutions(image, [(32, 8, 4), (64, 4, 2), (64, 3, 1)], initial, padded)
+
+
+def nature_same(image: Tensor, initial: Initializers) -> Tensor:
+    """The Rainbow article's."""
+    return nature(image, initial, padded=True)
+
+
+def data_efficient(image: Tensor, initial: Initializers) -> Tensor:
+    """Data-efficient Rainbow's (van Hasselt et al., 2019)."""
+    return convolutions(image, [(32, 5, 5), (64, 5, 5)], initial)
+
+
+def small(image: Tensor, initial: Initializers) -> Tensor:
+    return convolutions(image, [(16, 8, 4), (32, 4, 2)], initial)
+
+
+_NAMED: dict[str, Callable[[Tensor, Initializers], Tensor]] = {
+    encoder.__name__: encoder for encoder in (nature, nature_same, data_efficient, small)
+}
+
+
+def convolutions(
+    x: Tensor, rows: Sequence[Sequence[int]], initial: Initializers, padded: bool = False
+) -> Tensor:
+    for filters, kernel, stride in rows:
+        padding = "same" if padded or min(x.shape[1:3]) < kernel else "valid"
+        x = layers.Conv2D(
+            filters, kernel, stride, padding, activation="relu", kernel_initializer=initial()
+        )(x)
+    return x
+
+
+def encode(window: Tensor, field: Field, config: Config, initial: Initializers) -> Tensor:
+    if field.categories:
+        window = ops.one_hot(window - field.first_category, field.categories)
+    elif field.image:
+        image, encoder = _as_image(window, field, config.invert_image), config.image_encoder
+        if isinstance(encoder, str):
+            window = _NAMED[encoder](image, initial)
+        else:
+            window = convolutions(image, encoder, initial)
+    return layers.Flatten()(window)
+
+
+def _as_image(window: Tensor, field: Field, invert: bool) -> Tensor:
+    """The window's frames become channels, and bytes become [0, 1]."""
+    if len(field.shape) == 2:
+        x = layers.Permute((2, 3, 1))(window)
+    else:
+        x = layers.Permute((3, 4, 1, 2) if field.channels_first else (2, 3, 1, 4))(window)
+        x = layers.Reshape((*x.shape[1:3], x.shape[3] * x.shape[4]))(x)
+    scale = 1 / 255 if field.dtype == "uint8" else 1.0
+    if invert:
+        return layers.Rescaling(-scale, offset=1.0)(x)
+    return x if scale == 1 else layers.Rescaling(scale)(x)

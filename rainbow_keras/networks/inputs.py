@@ -1,0 +1,106 @@
+"""From batches of frames to a model's inputs, with the shapes checked."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from rainbow_keras.networks import Tensor
+from rainbow_keras.observations import Codec
+
+BatchHook = Callable[[Any], Any] | None  # a processor's process_state_batch
+
+
+class Feeder:
+    """Feeds one model. Frames cross into TensorFlow in their stored dtype, and are cast there."""
+
+    def __init__(self, model: keras.Model, codec: Codec, hook: BatchHook) -> None:
+        self._codec = codec
+        self._structure = input_structure(model)
+        self._inputs = keras.tree.flatten(self._structure)
+        self._hook = hook
+        self._bytes_are_pixels = any(field.unit_range for field in codec.fields)
+
+    def arrays(self, windows: np.ndarray) -> list[np.ndarray]:
+        """One array per model input, from windows shaped (batch, window_length, *frame)."""
+        batch = _processed(self._codec, windows, self._hook)
+        if isinstance(batch, np.ndarray):
+            return [batch]
+        if isinstance(batch, dict):
+            named = isinstance(self._structure, dict)
+            names = sorted(self._structure) if named else [tensor.name for tensor in self._inputs]
+            if set(names) != set(batch):
+                raise ValueError(
+                    f"The model's inputs are named {names}, but the observation has "
+                    f"{list(batch)}. Name each keras.Input after its key."
+                )
+            batch = [batch[name] for name in names]
+        return [np.asarray(part) for part in batch]
+
+    def tensors(self, parts: list[Tensor]) -> Any:
+        """What to call the model with."""
+        cast = []
+        for part, expected in zip(parts, self._inputs, strict=True):
+            pixels = self._bytes_are_pixels and part.dtype == "uint8"
+            part = ops.cast(part, expected.dtype)
+            cast.append(part / 255 if pixels else part)
+        return keras.tree.pack_sequence_as(self._structure, cast)
+
+    def accept(self, codec: Codec, window_length: int) -> None:
+        """Expects this codec's frames from now on, if they fit the model."""
+        self._codec = codec
+        given = [part.shape[1:] for part in self.arrays(codec.zeros(2, window_length))]
+        wanted = [tuple(tensor.shape[1:]) for tensor in self._inputs]
+        if len(given) != len(wanted) or not all(map(_fits, given, wanted)):
+            raise ValueError(
+                f"The model takes input of shape {_listed(wanted)}, but with window_length="
+                f"{window_length} the agent feeds it {_listed(given)}. A model's input is "
+                "(window_length, *observation shape), as changed by process_state_batch."
+            )
+
+
+def input_structure(model: keras.Model) -> Any:
+    """The model's symbolic inputs, nested as it expects to be called."""
+    return model.inputs[0] if isinstance(model, keras.Sequential) else model.input
+
+
+def with_inputs(model: Any, codec: Codec, window_length: int, hook: BatchHook) -> keras.Model:
+    """The user's model, wrapped in symbolic inputs if it has none."""
+    if not isinstance(model, keras.Model):
+        raise TypeError(f"model and torso must be Keras 3 models; got {model!r}.")
+    if getattr(model, "inputs", None):
+        return model
+    if not codec.fields:
+        raise ValueError(
+            "The model does not know its input shape. Start it with "
+            "keras.Input((window_length, *observation_shape)), or pass input_shape=."
+        )
+    batch = _processed(codec, codec.zeros(2, window_length), hook)
+    inputs = keras.tree.map_structure(lambda part: keras.Input(part.shape[1:]), batch)
+    return keras.Model(inputs, model(inputs))
+
+
+def check_q_output(model: keras.Model, nb_actions: int, window_length: int) -> None:
+    shapes = [tuple(output.shape[1:]) for output in model.outputs]
+    if shapes != [(nb_actions,)]:
+        raise ValueError(
+            f"The model's output has shape {_listed(shapes)}, but nb_actions={nb_actions} needs "
+            f"{(nb_actions,)}. Flatten the window axis (window_length={window_length}) and end in "
+            f"Dense({nb_actions}), or pass the model as torso= to get our head."
+        )
+
+
+def _processed(codec: Codec, windows: np.ndarray, hook: BatchHook) -> Any:
+    # A copy, because a hook may work in place on what is an actor's own window.
+    return codec.unpack(windows) if hook is None else hook(codec.unpack(windows.copy()))
+
+
+def _fits(given: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    same_rank = len(given) == len(wanted)
+    return same_rank and all(w in (None, g) for g, w in zip(given, wanted, strict=True))
+
+
+def _listed(shapes: list[Any]) -> str:
+    return " and ".join(map(str, shapes))

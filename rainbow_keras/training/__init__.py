@@ -1,0 +1,1 @@
+"""Acting and learning together. Start reading at `Trainer.train_step`."""

@@ -1,0 +1,42 @@
+"""What a checkpoint holds of training, and how a new trainer takes it up."""
+
+from typing import Any
+
+from rainbow_keras import __version__
+from rainbow_keras.learning.optimizer import NAMED_METRICS
+from rainbow_keras.observations import Codec, Field
+from rainbow_keras.training.trainer import Trainer
+
+
+def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> dict[str, Any]:
+    return {
+        "written_by": __version__,
+        "metrics": [name for name in trainer.learner.metrics if name in NAMED_METRICS],
+        "fields": [field.to_json() for field in trainer.actor.codec.fields],
+        "trainer": trainer.get_state(),
+        "learner": trainer.learner.get_state() | ({} if include_optimizer else {"optimizer": []}),
+        "memory": trainer.memory.get_state() if include_memory else None,
+    }
+
+
+def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any) -> None:
+    learner, actor = trainer.learner, trainer.actor
+    # Compiled afterwards if the saved agent had no optimizer, and so no state for one.
+    if "optimizer" in state["parts"]:
+        learner.compile(optimizer, state["metrics"])
+    learner.set_state(state["learner"])
+    if optimizer is not None and learner.optimizer is None:
+        learner.compile(optimizer, ())
+    trainer.set_state(state["trainer"])
+    actor.codec = Codec(list(map(Field.from_json, state["fields"])), actor.codec.keep_floats)
+    if actor.codec.is_settled:
+        learner.online.accept(actor.codec)
+    if state.get("memory") is None:
+        trainer.warm_up_again()
+    elif trainer.memory.capacity != state["settings"]["memory_max_size"]:
+        raise ValueError(
+            f"The saved memory has a capacity of {state['settings']['memory_max_size']}. Pass "
+            "one of that capacity, or leave the saved one out with include_memory=False."
+        )
+    else:
+        trainer.memory.set_state(state["memory"])

@@ -1,0 +1,153 @@
+"""The algorithm: act, learn when due, store, and sync the target network."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rainbow_keras.acting.actor import Actor, Mask
+from rainbow_keras.acting.env_loop import EnvLoop
+from rainbow_keras.learning.learner import Learner, Report
+from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.replay import ReplayMemory
+from rainbow_keras.observations import Codec
+from rainbow_keras.seeding import generator
+
+_COUNTERS = ("step", "nb_episodes", "nb_updates", "warm_until", "steps_unlearned")
+_CLIPPING_LIMIT = 0.05  # of C51 targets, averaged over about a hundred calls
+
+
+class Trainer:
+    """Holds an actor, a memory and a learner, and is the only one to know all three."""
+
+    def __init__(self, learner: Learner, codec: Codec, memory: ReplayMemory) -> None:
+        self.learner, self.memory = learner, memory
+        self.config = config = learner.config
+        self.actor = Actor(learner.online, codec, None, config, self._new_writer)
+        self.policy_rng = generator(config.seed, "policy")
+        memory.rng = generator(config.seed, "memory")
+        self.env_rng = generator(config.seed, "env")
+        self.step = self.nb_updates = self.steps_unlearned = 0
+        self.nb_episodes = self.nb_finished_episodes = 0  # begun; ended
+        self.warm_until = config.nb_steps_warmup
+        self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
+        self.metrics: list[float] | None = None  # of this step's updates
+        self._share_clipped: float | None = 0.0  # None once the warning has been given
+        self.open_lanes(1)
+
+    def train_step(self, envs: EnvLoop, should_stop: Callable[[], bool]) -> None:
+        """One step in every env. docs/training-step.md walks through it."""
+        for lane, observation, mask in envs.starts():
+            self.begin_episode(lane, observation, mask)
+
+        # Act: one pass through the online network, and the policy's choice for each env.
+        envs.send(self.actor.act(envs.waiting()))
+
+        # Learn from replay, while the envs take their step.
+        self.learn_when_due()
+
+        for step in envs.receive(should_stop):
+            # Store: the actor passes the step on to its episode's n-step writer.
+            self.actor.observe(step.lane, step.reward, step.observation, step.mask, step.terminal)
+            if step.last:
+                self.end_episode(step.lane)
+
+            # Sync: count the step, and copy to the target network if its period has passed.
+            self.count_step()
+            envs.report(step, self.step)
+
+    def learn_when_due(self) -> None:
+        """Each `train_interval` steps earn one update."""
+        config, count = self.config, self._updates_per_call
+        self.metrics = None
+        while self.steps_unlearned >= count * config.train_interval:
+            batch = self.memory.sample(config.batch_size, self.step, count)
+            report = self.learner.update(batch, count)
+            self._keep_books(report, count)
+            self.memory.update(batch, report.errors)
+
+    def count_step(self) -> None:
+        self.step += 1
+        if self.step > self.warm_until and len(self.memory) >= self.config.batch_size:
+            self.steps_unlearned += 1
+        self._sync_target_at("steps", self.step)
+
+    def begin_episode(self, lane: int, observation: Any, mask: Mask) -> None:
+        if mask is not None and self.config.enable_munchausen:
+            raise ValueError(
+                "Munchausen targets need the policy in the state acted from, and replay keeps no "
+                "action_mask for that state. With masks, set enable_munchausen=False."
+            )
+        self.actor.begin(lane, observation, mask)
+
+    def end_episode(self, lane: int) -> None:
+        if self.actor.end(lane):
+            self.nb_finished_episodes += 1
+            self._sync_target_at("episodes", self.nb_finished_episodes)
+            self.memory.end_episode(self.learner.errors)
+
+    def open_lanes(self, nb_lanes: int) -> None:
+        """Ends the episodes under way, and gets ready for this many envs."""
+        self.actor.reset(nb_lanes)
+        # Fixed for a number of envs, because each new count would compile a new function.
+        per_round = math.ceil(nb_lanes / self.config.train_interval)
+        self._updates_per_call = per_round if self.learner.can_loop else 1
+
+    def get_state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _COUNTERS} | {
+            "nb_finished_episodes": self.nb_finished_episodes,
+            "totals": self.totals,
+            "policy_rng": self.policy_rng.bit_generator.state,
+            "env_rng": self.env_rng.bit_generator.state,
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        for name in _COUNTERS:
+            setattr(self, name, state[name])
+        self.nb_finished_episodes = state.get("nb_finished_episodes", self.nb_episodes)
+        self.totals = dict(state["totals"])
+        self.policy_rng.bit_generator.state = state["policy_rng"]
+        self.env_rng.bit_generator.state = state["env_rng"]
+
+    def warm_up_again(self) -> None:
+        """For a run that goes on with an empty memory."""
+        self.warm_until = self.step + self.config.nb_steps_warmup
+        self.steps_unlearned = 0
+
+    def _new_writer(self, frame: np.ndarray) -> EpisodeWriter:
+        n, gamma = self.config.multireward_steps, self.config.gamma
+        return EpisodeWriter(self.memory, frame, self.config.window_length, n, gamma)
+
+    def _sync_target_at(self, unit: str, count: int) -> None:
+        period = self.config.target_model_update
+        if period >= 1 and count % period == 0 and unit == self.config.target_update_unit:
+            self.learner.sync_target()
+
+    def _keep_books(self, report: Report, count: int) -> None:
+        loss, *_, mean_q = report.metrics
+        if not math.isfinite(loss):
+            raise FloatingPointError(
+                f"The loss is {loss} at step {self.step:,}: training diverged. Lower the learning "
+                "rate, or scale the rewards and observations, and go on from the last checkpoint."
+            )
+        self.steps_unlearned -= count * self.config.train_interval
+        self.nb_updates += count
+        self.totals["loss"] += count * loss
+        self.totals["mean_q"] += count * mean_q
+        self.metrics = report.metrics
+        self._watch_clipping(report.share_clipped)
+
+    def _watch_clipping(self, share: float) -> None:
+        if self._share_clipped is None:
+            return
+        self._share_clipped += 0.01 * (share - self._share_clipped)
+        if share > _CLIPPING_LIMIT and self._share_clipped > _CLIPPING_LIMIT:
+            self._share_clipped = None
+            warnings.warn(
+                f"{share:.0%} of the C51 targets at step {self.step:,} lie outside the support and "
+                f"are clipped. Widen v_min={self.config.v_min:g} and v_max={self.config.v_max:g} "
+                "to cover the discounted returns, or use enable_quantiles in place of enable_c51.",
+                stacklevel=2,
+            )

@@ -1,0 +1,23 @@
+from toys import run_python
+
+ACT = """
+import sys
+import numpy as np
+sys.modules["tensorflow"] = sys.modules["keras"] = None
+from rainbow_keras import GreedyQPolicy
+from rainbow_keras.acting import env_loop
+from rainbow_keras.acting.actor import Actor
+from rainbow_keras.config import Config
+from rainbow_keras.observations import Codec
+
+class Echo:
+    def accept(self, codec): pass
+    def q_values(self, windows, explore): return windows[:, -1]
+
+actor = Actor(Echo(), Codec([]), GreedyQPolicy(), Config(nb_actions=3))
+print(actor.respond([0, 5, 1], None), actor.respond([0, 5, 1], np.array([True, False, True])))
+"""
+
+
+def test_an_actor_needs_only_a_q_function_and_no_tensorflow():
+    assert run_python("-c", ACT)[0].split() == ["1", "2"]
