@@ -172,9 +172,7 @@ class Config:
     def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
         named = canonical(settings)
         if "nb_actions" not in named:
-            raise TypeError(
-                "nb_actions is required. RainbowAgent.for_env(env) reads it from an env."
-            )
+            raise TypeError("nb_actions is required, unless you use RainbowAgent.for_env(env).")
         return cls(**named)
 
     def to_settings(self) -> dict[str, Any]:

@@ -42,9 +42,7 @@ _FOR_IMAGES: dict[str, Any] = {
 _DISTRIBUTIONS = ("enable_c51", "enable_quantiles")
 
 # A whole Q-network leaves no room for our head.
-_FOR_OWN_MODEL = dict.fromkeys(
-    ("enable_dueling_network", "enable_noisynet", *_DISTRIBUTIONS), False
-)
+_OUR_HEAD = ("enable_dueling_network", "enable_noisynet", *_DISTRIBUTIONS)
 
 PARTS = ("processor", "memory", "model", "torso", "policy", "test_policy", "observation_space")
 
@@ -68,7 +66,7 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
     if changes.get("torso") is not None:
         settings["hidden_layers"] = []
     if changes.get("model") is not None:
-        settings |= _FOR_OWN_MODEL
+        settings |= dict.fromkeys(_OUR_HEAD, False)
     if "nb_actions" not in changes:
         settings["nb_actions"] = spaces.count_actions(env, processor)
         if settings["nb_actions"] is None:

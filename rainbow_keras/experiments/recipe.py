@@ -12,17 +12,9 @@ from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.experiments.presets import PRESETS
 
 # The keys that set up the run, with the least value of each. All others are agent settings.
-_RUN_NUMBERS = {
-    "steps": 1,
-    "episodes": 0,
-    "seed": 0,
-    "nb_envs": 1,
-    "checkpoint_interval": 1,
-    "test_episodes": 0,
-    "nb_max_episode_steps": 0,
-    "training_episode_steps": 0,
-    "action_bins": 2,
-}
+_RUN_NUMBERS = {"steps": 1, "episodes": 0, "seed": 0, "nb_envs": 1, "checkpoint_interval": 1}
+_RUN_NUMBERS |= {"test_episodes": 0, "nb_max_episode_steps": 0, "training_episode_steps": 0}
+_RUN_NUMBERS |= {"action_bins": 2}
 _GAME_KEYS = tuple(dict.fromkeys(key for preset in PRESETS.values() for key in preset.game))
 RUN_KEYS = ("env", *_RUN_NUMBERS, *_GAME_KEYS)
 

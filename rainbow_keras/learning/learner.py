@@ -28,6 +28,7 @@ class Report(NamedTuple):
     errors: np.ndarray  # per sample and unweighted: the TD error, or a distribution's loss
     metrics: list[float]  # as named by `Learner.metrics_names`
     share_clipped: float  # of C51 targets, those whose mean lay outside the support
+    q_values: np.ndarray  # of the windows to act on, from before the updates
 
 
 class Learner:
@@ -64,14 +65,18 @@ class Learner:
     def metrics_names(self) -> list[str]:
         return ["loss", *self.metrics, "mean_q"]
 
-    def update(self, batch: Batch, nb_batches: int = 1) -> Report:
+    def update(self, batch: Batch, nb_batches: int = 1, act_on: np.ndarray | None = None) -> Report:
         """A gradient step for each of the batches, in one call: a call costs more than a step."""
-        draws = self.online.noise.draw(_PASSES * nb_batches, self.online.rng)
-        rows = self._run(draws, *self._arrays(batch, nb_batches))
-        size = len(batch.actions) // nb_batches
+        windows = [] if act_on is None else self.online.feeder.arrays(act_on)
+        nb_acting, size = len(windows[0]) if windows else 0, len(batch.actions) // nb_batches
+        draws = self.online.noise.draw(nb_acting + _PASSES * nb_batches, self.online.rng)
+        flat = self._run(draws, *self._arrays(batch, nb_batches), *windows)
+        split = nb_acting * self.config.nb_actions
+        q_values = flat[:split].reshape(-1, self.config.nb_actions)
+        rows = flat[split:].reshape(nb_batches, -1)
         summary = rows[0, size:] if nb_batches == 1 else rows[:, size:].mean(axis=0)
         *metrics, share_clipped = summary.tolist()
-        return Report(rows[:, :size].ravel(), metrics, share_clipped)
+        return Report(rows[:, :size].ravel(), metrics, share_clipped, q_values)
 
     def errors(self, batch: Batch) -> np.ndarray:
         """As `update` reports them, but without noise and without learning."""
@@ -89,9 +94,8 @@ class Learner:
                 )
             for variable, value in zip(group, state[name], strict=True):
                 variable.assign(value)
-        self.online.rng.bit_generator.state = state.get(
-            "noise_rng", self.online.rng.bit_generator.state
-        )
+        if "noise_rng" in state:
+            self.online.rng.bit_generator.state = state["noise_rng"]
 
     def _variables(self) -> dict[str, list[Any]]:
         return {
@@ -115,12 +119,19 @@ class Learner:
 
     # Everything below runs while tracing.
 
-    def _update_all(self, draws: Tensor, table: Tensor, *windows: Tensor) -> Tensor:
+    def _update_all(self, draws: Tensor, table: Tensor, *arrays: Tensor) -> Tensor:
+        nb_inputs = len(self.online.model.inputs)
+        windows, act_on, results = arrays[:nb_inputs], arrays[nb_inputs:], []
+        first = act_on[0].shape[0] if act_on else 0  # the rows of noise before it are for acting
+        if act_on:
+            results = [self.online.q(act_on, "per_row", None if draws is None else draws[:first])]
+
         def update(index: Any) -> Tensor:
-            rows = [None if draws is None else draws[_PASSES * index + i] for i in range(_PASSES)]
+            start = first + _PASSES * index
+            rows = [None if draws is None else draws[start + i] for i in range(_PASSES)]
             return self._update(unpack(table, windows, index), rows)
 
-        return in_turn(update, table.shape[0])
+        return ops.concatenate([ops.ravel(x) for x in (*results, in_turn(update, table.shape[0]))])
 
     def _update(self, batch: Transitions, noise_rows: list[Tensor]) -> Tensor:
         """One gradient step. Returns the errors, the metrics and the clipped share, end to end."""

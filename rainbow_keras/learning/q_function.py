@@ -24,8 +24,8 @@ class KerasQFunction:
         self.noise, self.rng = NoiseLayout(self.network), generator(head.config.seed, "noise")
         chosen = head.config.jit_compile
         self.jit_compile = model.supports_jit if chosen is None else chosen
-        self._explore = Compiled(lambda draws, *x: self._q(x, "per_row", draws), self.jit_compile)
-        self._exploit = Compiled(lambda *x: self._q(x, "off"), self.jit_compile)
+        self._explore = Compiled(lambda draws, *x: self.q(x, "per_row", draws), self.jit_compile)
+        self._exploit = Compiled(lambda *x: self.q(x, "off"), self.jit_compile)
         self._spread = Compiled(lambda *x: head.distributions(self.outputs(x)), self.jit_compile)
 
     def accept(self, codec: Codec) -> None:
@@ -48,16 +48,12 @@ class KerasQFunction:
             outputs = self.network(self.feeder.tensors(list(x)), training=training)
         return ops.cast(keras.tree.flatten(outputs)[0], "float32")
 
-    def _q(self, x: Sequence[Tensor], mode: Noise, draws: Tensor = None) -> Tensor:
+    def q(self, x: Sequence[Tensor], mode: Noise, draws: Tensor = None) -> Tensor:
         return self.head.q_values(self.outputs(x, mode, draws))
 
 
 def make_q_function(
-    config: Config,
-    codec: Codec,
-    hook: BatchHook,
-    model: keras.Model | None,
-    torso: keras.Model | None,
+    config: Config, codec: Codec, hook: BatchHook, model: keras.Model, torso: keras.Model
 ) -> KerasQFunction:
     if keras.backend.backend() != "tensorflow":
         raise RuntimeError("rainbow_keras needs KERAS_BACKEND=tensorflow.")

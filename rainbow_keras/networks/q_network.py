@@ -25,9 +25,7 @@ class Builder:
 
     def built_in(self, fields: Sequence[Field]) -> keras.Model:
         if not fields:
-            raise TypeError(
-                "input_shape is required. RainbowAgent.for_env(env) reads it from an env."
-            )
+            raise TypeError("input_shape is required, unless you use RainbowAgent.for_env(env).")
         inputs = {field.name: self._input(field) for field in fields}
         parts = [encode(inputs[f.name], f, self._config, self._glorot) for f in fields]
         features = parts[0] if len(parts) == 1 else layers.Concatenate()(parts)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rainbow_keras.acting.actor import Actor, Mask
 from rainbow_keras.acting.env_loop import EnvLoop
-from rainbow_keras.learning.learner import Learner, Report
+from rainbow_keras.learning.learner import Learner
 from rainbow_keras.memory.n_step import EpisodeWriter
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import Codec
@@ -25,7 +25,7 @@ class Trainer:
     def __init__(self, learner: Learner, codec: Codec, memory: ReplayMemory) -> None:
         self.learner, self.memory = learner, memory
         self.config = config = learner.config
-        self.actor = Actor(learner.online, codec, None, config, self._new_writer)
+        self.actor = Actor(self, codec, None, config, self._new_writer)
         self.policy_rng = generator(config.seed, "policy")
         memory.rng = generator(config.seed, "memory")
         self.env_rng = generator(config.seed, "env")
@@ -34,6 +34,7 @@ class Trainer:
         self.warm_until = config.nb_steps_warmup
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
         self.metrics: list[float] | None = None  # of this step's updates
+        self._new_metrics: list[float] | None = None
         self._share_clipped: float | None = 0.0  # None once the warning has been given
         self.open_lanes(1)
 
@@ -60,13 +61,9 @@ class Trainer:
 
     def learn_when_due(self) -> None:
         """Each `train_interval` steps earn one update."""
-        config, count = self.config, self._updates_per_call
-        self.metrics = None
-        while self.steps_unlearned >= count * config.train_interval:
-            batch = self.memory.sample(config.batch_size, self.step, count)
-            report = self.learner.update(batch, count)
-            self._keep_books(report, count)
-            self.memory.update(batch, report.errors)
+        while self._is_due():
+            self._learn()
+        self.metrics, self._new_metrics = self._new_metrics, None
 
     def count_step(self) -> None:
         self.step += 1
@@ -94,6 +91,15 @@ class Trainer:
         # Fixed for a number of envs, because each new count would compile a new function.
         per_round = math.ceil(nb_lanes / self.config.train_interval)
         self._updates_per_call = per_round if self.learner.can_loop else 1
+
+    def accept(self, codec: Codec) -> None:
+        self.learner.online.accept(codec)
+
+    def q_values(self, windows: np.ndarray, explore: bool) -> np.ndarray:
+        """The actor's Q-function. To save a call into TensorFlow, a due update rides along."""
+        if self.learner.can_loop and self._is_due():
+            return self._learn(act_on=windows)
+        return self.learner.online.q_values(windows, explore)
 
     def get_state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _COUNTERS} | {
@@ -125,7 +131,13 @@ class Trainer:
         if period >= 1 and count % period == 0 and unit == self.config.target_update_unit:
             self.learner.sync_target()
 
-    def _keep_books(self, report: Report, count: int) -> None:
+    def _is_due(self) -> bool:
+        return self.steps_unlearned >= self._updates_per_call * self.config.train_interval
+
+    def _learn(self, act_on: np.ndarray | None = None) -> np.ndarray:
+        count = self._updates_per_call
+        batch = self.memory.sample(self.config.batch_size, self.step, count)
+        report = self.learner.update(batch, count, act_on)
         loss, *_, mean_q = report.metrics
         if not math.isfinite(loss):
             raise FloatingPointError(
@@ -136,8 +148,10 @@ class Trainer:
         self.nb_updates += count
         self.totals["loss"] += count * loss
         self.totals["mean_q"] += count * mean_q
-        self.metrics = report.metrics
+        self._new_metrics = report.metrics
         self._watch_clipping(report.share_clipped)
+        self.memory.update(batch, report.errors)
+        return report.q_values
 
     def _watch_clipping(self, share: float) -> None:
         if self._share_clipped is None:

@@ -90,11 +90,12 @@ def test_the_c51_priority_is_the_kl_divergence():
 
 
 @pytest.mark.parametrize("jit_compile", [True, False])
-def test_one_call_equals_the_updates_one_by_one(jit_compile):
+def test_one_call_acts_first_and_equals_the_updates_one_by_one(jit_compile):
     together, single = (small_agent(jit_compile=jit_compile)._learner for _ in range(2))
     rng = np.random.default_rng(0)
     columns = [*rng.normal(size=(2, 12, 1, 3)), rng.integers(3, size=12), *rng.random((3, 12))]
-    report = together.update(batch_of(*columns), nb_batches=3)
+    report = together.update(batch_of(*columns), nb_batches=3, act_on=ONE)
+    np.testing.assert_allclose(report.q_values, single.online.q_values(ONE, True), atol=1e-6)
     parts = (batch_of(*(column[i : i + 4] for column in columns)) for i in (0, 4, 8))
     errors = np.concatenate([single.update(part).errors for part in parts])
     np.testing.assert_allclose(report.errors, errors, atol=1e-5)

@@ -9,11 +9,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_keras.checks import OneOf
-from rainbow_keras.experiments.plotting.statistics import (
-    bootstrap_interval,
-    interquartile_mean,
-    moving_average,
-)
+from rainbow_keras.experiments.plotting import statistics as stats
 from rainbow_keras.files import PathLike, atomic
 
 Points = tuple[np.ndarray, np.ndarray]
@@ -109,7 +105,7 @@ def check_picture_name(path: PathLike) -> None:
 def _draw_group(axes: Any, seeds: list[Points], window: int, look: dict[str, str]) -> Any:
     """Returns the bold line."""
     faint = {"color": look["color"], "alpha": 0.25, "linewidth": 0.7}
-    smoothed = [(xs, moving_average(ys, window)) for xs, ys in seeds]
+    smoothed = [(xs, stats.moving_average(ys, window)) for xs, ys in seeds]
     if len(seeds) == 1:
         axes.plot(*seeds[0], **faint)
         marker = "o" if len(seeds[0][0]) == 1 else ""
@@ -121,8 +117,10 @@ def _draw_group(axes: Any, seeds: list[Points], window: int, look: dict[str, str
     start, end = max(xs[0] for xs, _ in seeds), min(xs[-1] for xs, _ in seeds)
     grid = np.linspace(start, end, _GRID_POINTS if start <= end else 0)
     values = np.stack([np.interp(grid, xs, ys) for xs, ys in smoothed], axis=-1)
-    axes.fill_between(grid, *bootstrap_interval(values), color=look["color"], alpha=0.18, lw=0)
-    return axes.plot(grid, interquartile_mean(values), linewidth=2, **look)[0]
+    axes.fill_between(
+        grid, *stats.bootstrap_interval(values), **faint | {"alpha": 0.18, "linewidth": 0}
+    )
+    return axes.plot(grid, stats.interquartile_mean(values), linewidth=2, **look)[0]
 
 
 def _draw_table(axes: Any, cells: list[list[str]], heights: list[int]) -> None:
