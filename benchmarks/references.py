@@ -1,7 +1,7 @@
-"""The plots' reference lines: a random policy on each env, and Pendulum's optimum.
+"""Scores to compare with: a random policy on each env, and the optimum of Pendulum and Taxi.
 
-The optimum comes from finite-horizon value iteration on a grid, over the five torques. Its policy
-is then played in the real env, so the figure is a score that can be reached.
+Pendulum's optimum comes from finite-horizon value iteration on a grid, over the five torques. Its
+policy is then played in the real env, so the figure is a score that can be reached.
 """
 
 import gymnasium as gym
@@ -60,7 +60,20 @@ def pendulum_optimum() -> float:
     return total / len(SEEDS)
 
 
+def taxi_optimum() -> float:
+    env = gym.make("Taxi-v4")
+    moves = env.get_wrapper_attr("P")  # by state and action: [(chance, state, reward, ends)]
+    values = np.zeros(len(moves))
+    for _ in range(HORIZON):
+        outcomes = [[move for (move,) in moves[state].values()] for state in range(len(moves))]
+        values = np.array(
+            [max(r + (not ends) * values[s] for _, s, r, ends in each) for each in outcomes]
+        )
+    return float(np.mean([values[env.reset(seed=seed)[0]] for seed in SEEDS]))
+
+
 if __name__ == "__main__":
-    for name in SCORES:
+    for name in (*SCORES, "MountainCar-v0", "LunarLander-v3"):
         print(f"{name}, random policy: {random_score(name):.1f}")
+    print(f"Taxi-v4, optimum: {taxi_optimum():.2f}")
     print(f"Pendulum-v1, optimum: {pendulum_optimum():.1f}")

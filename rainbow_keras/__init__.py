@@ -4,7 +4,7 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Hides TensorFlow's start-up notes, unless the user chose a level or has imported it already.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from rainbow_keras.policies import (
         BoltzmannQPolicy,
         EpsGreedyQPolicy,
+        EzGreedyQPolicy,
         GreedyQPolicy,
         LinearAnnealedPolicy,
         Policy,
@@ -42,6 +43,7 @@ __all__ = [
     "DQNAgent",
     "DiscreteActionProcessor",
     "EpsGreedyQPolicy",
+    "EzGreedyQPolicy",
     "GameWrapper",
     "GreedyQPolicy",
     "LinearAnnealedPolicy",

@@ -30,6 +30,7 @@ from rainbow_keras.learning.q_function import make_q_function
 from rainbow_keras.memory.factory import make_memory, settings_of
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import make_codec
+from rainbow_keras.plan import Plan
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.training import course, snapshot
 from rainbow_keras.training.by_hand import HandLoop
@@ -56,12 +57,14 @@ class RainbowAgent(rl.core.Agent):
     """
 
     training: bool
+    _first_network: dict[str, Any] | None = None  # see `defaults.first_network`
     model: keras.Model = _view("_learner.online.model")
     target_model: keras.Model = _view("_learner.target.model")
     layers: list[keras.layers.Layer] = _view("model.layers")
     optimizer: Any = _view("_learner.optimizer")
     memory: ReplayMemory = _view("_trainer.memory")
     nb_updates: int = _view("_trainer.nb_updates")
+    plan: Plan = _view("_trainer.plan")
     _actor: Actor = _view("_trainer.actor")
 
     def __init__(
@@ -85,7 +88,7 @@ class RainbowAgent(rl.core.Agent):
         self.config = config = Config.from_settings(settings)
         memory = make_memory(config) if memory is None else memory
 
-        self._fields = spaces.fields_of(observation_space)
+        self._fields = spaces.fields_of(observation_space, config.leave_out)
         self._source = {"model": model, "torso": torso}
         # process_state_batch must get back exactly what process_observation gave.
         hooked = spaces.overrides(processor, "process_state_batch")
@@ -106,10 +109,12 @@ class RainbowAgent(rl.core.Agent):
 
     @classmethod
     def for_env(cls, env: Any, **changes: Any) -> Self:
-        """A compiled, full Rainbow for this env. `changes` are any constructor arguments."""
+        """A compiled agent that needs no tuning. `changes` are any constructor arguments."""
         env = as_env(env)
         as_lanes(env)  # refuses what is no env
-        agent = cls(**defaults.settings_for(env, changes))
+        settings = defaults.settings_for(env, changes)
+        agent = cls(**settings)
+        agent._first_network = defaults.first_network(settings, changes) | {"seed": agent.seed}
         agent._first_action = spaces.first_action(env, agent.processor)
         agent.compile()
         return agent
@@ -247,7 +252,14 @@ class RainbowAgent(rl.core.Agent):
 
     def load_weights(self, filepath: PathLike) -> None:
         """Loads weights into both the online and the target network."""
-        weights.load(self.model, filepath)
+        try:
+            weights.load(self.model, filepath)
+        except weights.Misfit:
+            first = self._first_network
+            if not (first and weights.fit(RainbowAgent(**first).model, filepath)):
+                raise
+            self._rebuild(first)
+            weights.load(self.model, filepath)
         self._learner.sync_target()
 
     def save(
@@ -353,7 +365,7 @@ class RainbowAgent(rl.core.Agent):
     @property
     def beta(self) -> float:
         """The exponent of the importance weights; 0 where they are off."""
-        return self.memory.beta(self.step) if self.memory.enable_is else 0.0
+        return self.memory.beta(self._trainer.beta_step) if self.memory.enable_is else 0.0
 
     @property
     def rng(self) -> np.random.Generator:
@@ -380,6 +392,14 @@ class RainbowAgent(rl.core.Agent):
         finally:
             self.training, self._rng = before
             self.history = self.history if training else history
+
+    def _rebuild(self, settings: dict[str, Any]) -> None:
+        """Takes another network, and keeps the memory, the counters and the parts in use."""
+        old, first_action, training = self._trainer, self._first_action, self.training
+        parts = {"memory": old.memory, "processor": self.processor, "test_policy": self.test_policy}
+        RainbowAgent.__init__(self, **settings | parts)
+        self._first_action, self.training = first_action, training
+        snapshot.carry_over(old, self._trainer)
 
     def _env_loop(self, env: Any, rules: Rules, events: Dispatcher, rng: Any) -> EnvLoop:
         processor = self.processor or NO_PROCESSOR

@@ -12,12 +12,15 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Whole:
-    """Accepts a whole number from `low` up, also when written as 1e5."""
+    """Accepts a whole number from `low` to `high`, also when written as 1e5."""
 
     low: int = 1
+    high: float = math.inf
 
     def __call__(self, name: str, value: Any) -> int:
         if _is_number(value) and math.isfinite(value) and value == int(value) >= self.low:
+            if value > self.high:
+                raise ValueError(f"{name} is {value:,}, and the limit is {self.high:,}. Lower it.")
             return int(value)
         raise ValueError(f"{name} must be a whole number of at least {self.low}; got {value!r}.")
 

@@ -16,6 +16,7 @@ EVICTIONS = ("oldest", "lowest")
 NEW_PRIORITIES = ("max_ever", "max_stored")
 DUELING_TYPES = ("avg", "max", "naive")
 ENCODERS = ("nature", "nature_same", "data_efficient", "small")
+MOST_RANDOM_STEPS = 100_000
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
 _FRACTION = Real(0, 1)
@@ -23,8 +24,17 @@ _POSITIVE = Real(0, above=True)
 
 
 def _encoder(name: str, value: Any) -> str | tuple[tuple[int, ...], ...]:
-    if isinstance(value, str):
-        return OneOf(ENCODERS)(name, value)
+    return OneOf(ENCODERS)(name, value) if isinstance(value, str) else _convolutions(name, value)
+
+
+def _names(name: str, value: Any) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) else value
+    if not (isinstance(names, tuple | list) and all(isinstance(n, str | int) for n in names)):
+        raise ValueError(f"{name} must be a list of names, such as ['mission']; got {value!r}.")
+    return tuple(map(str, names))
+
+
+def _convolutions(name: str, value: Any) -> tuple[tuple[int, ...], ...]:
     rows = _rows(name, value, "[filters, kernel size, stride]", 3)
     return tuple(sizes(name, row) for row in rows)
 
@@ -67,12 +77,16 @@ class Config:
     action_interval: int = _setting(1, Whole())  # steps per decision
     clip_rewards: bool = _setting(False, flag)
     terminal_on_life_loss: bool = _setting(False, flag)
+    leave_out: tuple[str, ...] = _setting((), _names)
     seed: int | None = _setting(None, Whole(0))
 
     # The network
     enable_image_layer: bool = _setting(False, flag)
     image_encoder: str | tuple[tuple[int, ...], ...] = _setting("nature_same", _encoder)
     invert_image: bool = _setting(False, flag)
+    grid_encoder: tuple[tuple[int, ...], ...] | None = _setting(None, _convolutions)
+    scale_observations: bool = _setting(False, flag)
+    scale_returns: bool = _setting(False, flag)
     hidden_layers: tuple[int, ...] = _setting((), sizes)
     layer_norm: bool = _setting(False, flag)
     dense_units: int = _setting(64, Whole())
@@ -90,6 +104,7 @@ class Config:
     # Learning
     gamma: float = _setting(0.99, _FRACTION)  # per decision
     multireward_steps: int = _setting(1, Whole())  # decisions
+    cut_at_exploration: bool = _setting(False, flag)
     enable_double_dqn: bool = _setting(False, flag)
     enable_munchausen: bool = _setting(False, flag)
     munchausen_alpha: float = _setting(0.9, _FRACTION)
@@ -105,16 +120,17 @@ class Config:
     # The optimizer that `compile()` makes when it is given none
     learning_rate: float = _setting(1e-3, _POSITIVE)
     final_learning_rate: float | None = _setting(None, Real(0))
-    learning_rate_steps: int = _setting(100_000, Whole())  # steps
+    learning_rate_steps: int | None = _setting(100_000, Whole(), True)  # None: fit the run
     adam_epsilon: float = _setting(1e-7, _POSITIVE)
     max_grad_norm: float | None = _setting(None, _POSITIVE)
 
     # Exploration without noisy layers
     initial_epsilon: float = _setting(1.0, _FRACTION)
     final_epsilon: float = _setting(0.1, _FRACTION)
-    exploration_steps: int = _setting(10_000, Whole(0))  # steps
+    exploration_steps: int | None = _setting(10_000, Whole(0), True)  # None: fit the run
     epsilon_decay: str = _setting("linear", OneOf(("linear", "exponential")))
     epsilon_schedule: tuple[tuple[int, float], ...] | None = _setting(None, _schedule)
+    max_random_steps: int = _setting(1, Whole(1, MOST_RANDOM_STEPS))  # decisions
 
     # The memory
     memory_type: str = _setting("replay", OneOf(MEMORY_TYPES))
@@ -122,7 +138,7 @@ class Config:
     per_alpha: float = _setting(0.6, _FRACTION)
     per_enable_is: bool = _setting(False, flag)
     per_beta_initial: float = _setting(0.4, _FRACTION)
-    per_beta_steps: int = _setting(100_000, Whole())  # steps
+    per_beta_steps: int | None = _setting(100_000, Whole(), True)  # None: fit the run
     per_rank_law: str = _setting("paper", OneOf(RANK_LAWS))
     per_eviction: str = _setting("oldest", OneOf(EVICTIONS))
     per_new_priority: str = _setting("max_ever", OneOf(NEW_PRIORITIES))
@@ -161,6 +177,10 @@ class Config:
             )
         if self.epsilon_decay != "linear" and self.epsilon_schedule is not None:
             raise ValueError("epsilon_schedule replaces epsilon_decay. Set one of them only.")
+        if self.epsilon_decay != "linear" and self.exploration_steps is None:
+            raise ValueError("epsilon_decay='exponential' needs a number for exploration_steps.")
+        if self.scale_returns and (self.v_min, self.v_max) != (Config.v_min, Config.v_max):
+            raise ValueError("scale_returns finds its own v_min and v_max. Give it or them.")
         keeps_no_order = self.memory_type in ("replay", "per_proportional", "td_error")
         if self.per_eviction == "lowest" and keeps_no_order:
             raise ValueError(

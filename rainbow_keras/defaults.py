@@ -1,32 +1,39 @@
-"""The settings behind `RainbowAgent.for_env`: a full Rainbow, fitted to an env's shapes."""
+"""The settings behind `RainbowAgent.for_env`, fitted to an env's shapes and to nothing else."""
 
 from typing import Any
 
-from rainbow_keras.config import canonical
+from rainbow_keras.config import Config, canonical
 from rainbow_keras.envs import spaces
 
-# Ours, chosen on CartPole and Acrobot. The support holds any return of rewards within [-1, 1].
+# docs/results.md has the measurements behind these.
 RAINBOW: dict[str, Any] = {
     "enable_double_dqn": True,
     "enable_dueling_network": True,
-    "enable_noisynet": True,
     "enable_c51": True,
-    "nb_atoms": 51,
-    "v_min": -100.0,
-    "v_max": 100.0,
     "multireward_steps": 3,
-    "memory_type": "per_proportional",
+    "cut_at_exploration": True,
     "per_enable_is": True,
-    "hidden_layers": [64],
+    "scale_observations": True,
+    "scale_returns": True,
+    "hidden_layers": [128],
     "layer_norm": True,
-    "dense_units": 64,
     "batch_size": 128,
-    "train_interval": 4,
-    "target_model_update": 200,
+    "train_interval": 8,
+    "nb_steps_warmup": 2_000,
+    "target_model_update": 400,
+    "learning_rate": 2e-3,
+    "final_learning_rate": 2e-5,
+    "max_random_steps": 100,
+    "final_epsilon": 0.005,
+    "learning_rate_steps": None,
+    "exploration_steps": None,
+    "per_beta_steps": None,
+}
+
+_FOR_GRIDS: dict[str, Any] = {
+    "grid_encoder": [[16, 3, 1]],
+    "batch_size": 32,
     "learning_rate": 1e-3,
-    "final_learning_rate": 1e-4,
-    "learning_rate_steps": 50_000,
-    "final_epsilon": 0.02,
 }
 
 _FOR_IMAGES: dict[str, Any] = {
@@ -36,35 +43,49 @@ _FOR_IMAGES: dict[str, Any] = {
     "batch_size": 32,
     "target_model_update": 1_000,
     "learning_rate": 4e-4,
-    "learning_rate_steps": 500_000,
 }
 
 _DISTRIBUTIONS = ("enable_c51", "enable_quantiles")
 
 # A whole Q-network leaves no room for our head.
-_OUR_HEAD = ("enable_dueling_network", "enable_noisynet", *_DISTRIBUTIONS)
+_OUR_HEAD = ("enable_dueling_network", "enable_noisynet", "scale_returns", *_DISTRIBUTIONS)
 
 PARTS = ("processor", "memory", "model", "torso", "policy", "test_policy", "observation_space")
 
 
 def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
-    """The defaults that `changes` go on top of. Asking for one distribution turns the other off."""
-    chosen = any(changes.get(name) for name in _DISTRIBUTIONS)
-    return RAINBOW | (dict.fromkeys(_DISTRIBUTIONS, False) if chosen else {})
+    """The defaults that `changes` go on top of, less those that would undo one of them."""
+    settings = dict(RAINBOW)
+    if any(changes.get(name) for name in _DISTRIBUTIONS):
+        settings |= dict.fromkeys(_DISTRIBUTIONS, False)
+    if {"v_min", "v_max"} & changes.keys():
+        settings |= {"scale_returns": False, "v_min": -100.0, "v_max": 100.0}
+    if changes.get("epsilon_decay", "linear") != "linear":
+        settings["exploration_steps"] = Config.exploration_steps
+    if "noisy_sigma" in changes:
+        settings["enable_noisynet"] = True
+    if any(name.startswith("per_") for name in changes):
+        settings["memory_type"] = "per_proportional"
+    return settings
 
 
 def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
     changes = canonical(changes, also=PARTS)
     processor = changes.get("processor")
+    own_network = changes.get("model") is not None or changes.get("torso") is not None
     settings = rainbow_before(changes)
     if "input_shape" not in changes and "observation_space" not in changes:
-        fields = spaces.observed_fields(env, processor)
+        leave_out = Config(nb_actions=1, leave_out=changes.get("leave_out", ())).leave_out
+        fields = spaces.observed_fields(env, processor, leave_out)
         settings["observation_space"] = [field.to_json() for field in fields]
+        if any(field.looks_like_grid for field in fields):
+            settings |= _FOR_GRIDS
+            if isinstance(changes.get("image_encoder"), list | tuple):
+                settings["grid_encoder"] = changes["image_encoder"]
         if any(field.looks_like_image for field in fields):
-            own_network = changes.get("model") is not None or changes.get("torso") is not None
             settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
-    if changes.get("torso") is not None:
-        settings["hidden_layers"] = []
+    if own_network:
+        settings |= {"hidden_layers": [], "scale_observations": False}
     if changes.get("model") is not None:
         settings |= dict.fromkeys(_OUR_HEAD, False)
     if "nb_actions" not in changes:
@@ -72,3 +93,14 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
         if settings["nb_actions"] is None:
             raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
     return settings | changes
+
+
+def first_network(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`settings` with the network that `for_env` built in version 0.1, whose weights still load."""
+    network: dict[str, Any] = {"scale_observations": False, "scale_returns": False}
+    network |= {"grid_encoder": None, "v_min": -100.0, "v_max": 100.0, "dense_units": 64}
+    if changes.get("model") is None:
+        network |= {"enable_noisynet": True, "nb_atoms": 51, "layer_norm": True}
+    if settings["hidden_layers"]:
+        network["hidden_layers"] = [256] if settings.get("enable_image_layer") else [64]
+    return settings | network | canonical(changes, also=PARTS)

@@ -14,11 +14,16 @@ import numpy as np
 
 Path = tuple[str | int, ...]
 
-_SMALLEST_IMAGE = 16  # pixels a side; smaller grids do better flattened
+_SMALLEST_IMAGE = 16  # pixels a side; the image encoders' strides skip too much of a smaller one
+_SMALLEST_GRID = 5  # cells a side
 
 
 class BadObservation(ValueError):
     """An observation that cannot be stored."""
+
+
+def name_of(path: Path) -> str:
+    return ".".join(map(str, path)).replace("/", ".") or "observation"
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Field:
 
     @property
     def name(self) -> str:
-        return ".".join(map(str, self.path)).replace("/", ".") or "observation"
+        return name_of(self.path)
 
     @property
     def channels_first(self) -> bool:
@@ -50,8 +55,17 @@ class Field:
 
     @property
     def looks_like_image(self) -> bool:
+        return len(self.shape) in (2, 3) and self._side >= _SMALLEST_IMAGE
+
+    @property
+    def looks_like_grid(self) -> bool:
+        """It needs channels, because a small array with two axes is often a table."""
+        return len(self.shape) == 3 and _SMALLEST_GRID <= self._side < _SMALLEST_IMAGE
+
+    @property
+    def _side(self) -> int:
         sides = self.shape[1:] if self.channels_first else self.shape[:2]
-        return len(self.shape) in (2, 3) and not self.categories and min(sides) >= _SMALLEST_IMAGE
+        return 0 if self.categories else min(sides)
 
     @functools.cached_property
     def stored_dtype(self) -> np.dtype:

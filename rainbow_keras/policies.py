@@ -6,7 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from rainbow_keras.checks import Real, Whole
-from rainbow_keras.config import Config
+from rainbow_keras.config import MOST_RANDOM_STEPS, Config
+from rainbow_keras.plan import Plan
 
 
 class Owner(Protocol):
@@ -17,6 +18,9 @@ class Owner(Protocol):
 
     @property
     def rng(self) -> np.random.Generator: ...
+
+    @property
+    def plan(self) -> Plan: ...
 
 
 class Policy:
@@ -72,6 +76,35 @@ class EpsGreedyQPolicy(Policy):
         return {"eps": self.eps}
 
 
+class EzGreedyQPolicy(EpsGreedyQPolicy):
+    """ez-greedy (Dabney et al., 2021): a random action is held, so that it gets somewhere.
+
+    It lasts for n decisions with a chance in proportion to 1 / n^2, up to `max_steps`. The actor
+    counts them for each env, and lets go when the episode ends or a mask forbids the action.
+    """
+
+    nb_repeats = 0  # of the action just selected
+
+    def __init__(self, eps: float = 0.1, max_steps: int = 100) -> None:
+        super().__init__(eps)
+        self._set_lengths(max_steps)
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        rng, self.nb_repeats = self.rng, 0
+        if rng.random() >= self.eps:
+            return int(np.asarray(q_values).argmax())
+        if self.max_steps > 1:
+            self.nb_repeats = int(self._totals.searchsorted(rng.random() * self._totals[-1]))
+        return int(rng.integers(len(q_values)))
+
+    def get_config(self) -> dict[str, Any]:
+        return {"eps": self.eps, "max_steps": self.max_steps}
+
+    def _set_lengths(self, max_steps: int) -> None:
+        self.max_steps = Whole(1, MOST_RANDOM_STEPS)("max_steps", max_steps)
+        self._totals = np.cumsum(np.arange(1.0, self.max_steps + 1) ** -2)
+
+
 class BoltzmannQPolicy(Policy):
     """Actions in proportion to exp(Q / tau). `clip` bounds the exponent, less its maximum."""
 
@@ -124,6 +157,10 @@ class LinearAnnealedPolicy(Policy):
         return self.inner_policy.select_action(q_values=q_values)
 
     @property
+    def nb_repeats(self) -> int:
+        return getattr(self.inner_policy, "nb_repeats", 0)
+
+    @property
     def metrics_names(self) -> list[str]:
         return [f"mean_{self.attr}"]
 
@@ -136,10 +173,11 @@ class LinearAnnealedPolicy(Policy):
         return {"inner_policy": describe(self.inner_policy)} | {n: getattr(self, n) for n in names}
 
 
-class ScheduledEpsilon(EpsGreedyQPolicy):
+class ScheduledEpsilon(EzGreedyQPolicy):
     """Epsilon along straight lines between (step, epsilon) points."""
 
-    def __init__(self, points: Any) -> None:
+    def __init__(self, points: Any, max_steps: int = 1) -> None:
+        self._set_lengths(max_steps)
         self.points = [list(point) for point in points]
 
     @property
@@ -148,13 +186,14 @@ class ScheduledEpsilon(EpsGreedyQPolicy):
         return float(np.interp(self.agent.step, steps, values))
 
     def get_config(self) -> dict[str, Any]:
-        return {"points": self.points}
+        return {"points": self.points, "max_steps": self.max_steps}
 
 
-class ExponentialEpsilon(EpsGreedyQPolicy):
+class ExponentialEpsilon(EzGreedyQPolicy):
     """Epsilon's distance from `end` shrinks by a factor of e every `nb_steps`."""
 
-    def __init__(self, start: float, end: float, nb_steps: int) -> None:
+    def __init__(self, start: float, end: float, nb_steps: int, max_steps: int = 1) -> None:
+        self._set_lengths(max_steps)
         self.start, self.end, self.nb_steps = start, end, nb_steps
 
     @property
@@ -163,25 +202,41 @@ class ExponentialEpsilon(EpsGreedyQPolicy):
         return self.end + (self.start - self.end) * left
 
     def get_config(self) -> dict[str, Any]:
-        return {"start": self.start, "end": self.end, "nb_steps": self.nb_steps}
+        return {name: getattr(self, name) for name in ("start", "end", "nb_steps", "max_steps")}
 
 
-_STEADY = (GreedyQPolicy, EpsGreedyQPolicy, BoltzmannQPolicy)
-_SCHEDULED = (LinearAnnealedPolicy, ScheduledEpsilon, ExponentialEpsilon)
+class PlannedEpsilon(EzGreedyQPolicy):
+    """Epsilon from `start` to `end` over the run, however long that is."""
+
+    def __init__(self, start: float, end: float, max_steps: int = 1) -> None:
+        self._set_lengths(max_steps)
+        self.start, self.end = start, end
+
+    @property
+    def eps(self) -> float:  # type: ignore[override]
+        return self.agent.plan.epsilon(self.agent.step, self.start, self.end)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"start": self.start, "end": self.end, "max_steps": self.max_steps}
+
+
+_STEADY = (GreedyQPolicy, EpsGreedyQPolicy, EzGreedyQPolicy, BoltzmannQPolicy)
+_SCHEDULED = (LinearAnnealedPolicy, ScheduledEpsilon, ExponentialEpsilon, PlannedEpsilon)
 _BUILT_IN: dict[str, Any] = {kind.__name__: kind for kind in _STEADY + _SCHEDULED}
 
 
 def default_policy(config: Config) -> Policy:
     if config.enable_noisynet:
         return GreedyQPolicy()  # the noise explores
+    start, end, hold = config.initial_epsilon, config.final_epsilon, config.max_random_steps
     if config.epsilon_schedule is not None:
-        return ScheduledEpsilon(config.epsilon_schedule)
-    start, end = config.initial_epsilon, config.final_epsilon
+        return ScheduledEpsilon(config.epsilon_schedule, hold)
+    if config.exploration_steps is None:
+        return PlannedEpsilon(start, end, hold)
     if config.epsilon_decay == "exponential":
-        return ExponentialEpsilon(start, end, config.exploration_steps)
-    return LinearAnnealedPolicy(
-        EpsGreedyQPolicy(), "eps", start, end, 0.0, config.exploration_steps
-    )
+        return ExponentialEpsilon(start, end, config.exploration_steps, hold)
+    inner = EzGreedyQPolicy(max_steps=hold) if hold > 1 else EpsGreedyQPolicy()
+    return LinearAnnealedPolicy(inner, "eps", start, end, 0.0, config.exploration_steps)
 
 
 def ramp(start: float, end: float, step: int, nb_steps: int) -> float:

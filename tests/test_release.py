@@ -51,6 +51,20 @@ def test_a_for_env_checkpoint_opens_whole_and_learns_on_as_it_did():
     np.testing.assert_allclose(agent.compute_q_values(ONE), later, atol=0.01)
 
 
+def test_for_env_takes_the_weights_of_a_released_for_env_agent_and_learns_on():
+    agent = RainbowAgent.for_env(Counting(), dense_units=4, nb_steps_warmup=0, batch_size=8)
+    agent.fit(Counting(), 30, verbose=0)
+    with pytest.raises(ValueError, match="another architecture"):
+        agent.load_weights(V1 / "agent.weights.h5")
+    assert agent.scale_returns
+    agent.load_weights(V1 / "for_env.weights.h5")
+    expected = json.loads((V1 / "for_env_weights.json").read_text())
+    np.testing.assert_allclose(agent.compute_q_values(ONE), expected, atol=1e-4)
+    agent.fit(Counting(), 30, verbose=0)
+    assert (agent.step, len(agent.memory)) == (60, 60)
+    assert not np.allclose(agent.compute_q_values(ONE), expected, atol=1e-4)
+
+
 LOAD = """
 import sys, keras, numpy
 from rainbow_keras import NoisyDense

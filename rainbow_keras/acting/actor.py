@@ -28,6 +28,8 @@ class Sink(Protocol):
         self, action: int, reward: float, next_frame: np.ndarray, terminal: bool, next_mask: Mask
     ) -> None: ...
 
+    def cut(self) -> None: ...
+
     def close(self) -> None: ...
 
 
@@ -42,6 +44,8 @@ class _Lane:
     reward: float = 0.0
     nb_steps: int = 0
     is_empty: bool = True
+    choice: int = 0  # the policy's latest
+    nb_repeats: int = 0  # decisions for which that choice still stands
 
 
 class Actor:
@@ -89,7 +93,7 @@ class Actor:
                 if q_values is None:
                     assert self._windows is not None
                     q_values = self._q_function.q_values(self._windows, bool(self._open_sink))
-                state.action = self._choose(q_values[lane], state.mask)
+                state.action = self._decide(state, q_values[lane])
             actions.append(state.action)
         return actions
 
@@ -139,6 +143,19 @@ class Actor:
         if not self.codec.fields:
             self._q_function.accept(codec)
         return np.stack([codec.encode(frame) for frame in state])[None]
+
+    def _decide(self, state: _Lane, q_values: np.ndarray) -> int:
+        mask = state.mask
+        if state.nb_repeats and (mask is None or mask[state.choice]):
+            state.nb_repeats -= 1
+        else:
+            state.choice = self._choose(q_values, mask)
+            state.nb_repeats = getattr(self.policy, "nb_repeats", 0)
+        if self._config.cut_at_exploration and state.sink is not None:
+            legal = q_values if mask is None else q_values[mask]
+            if q_values[state.choice] < legal[legal.argmax()]:
+                state.sink.cut()
+        return state.choice
 
     def _choose(self, q_values: np.ndarray, mask: Mask) -> int:
         if mask is None:

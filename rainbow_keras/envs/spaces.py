@@ -1,11 +1,12 @@
 """Reading an env's spaces. Spaces are recognised by class name, so old Gym's work too."""
 
 import copy
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from rainbow_keras.observations import Field, Path, fields_like
+from rainbow_keras.observations import Field, Path, fields_like, name_of
 
 
 def overrides(processor: Any, hook: str) -> bool:
@@ -20,38 +21,69 @@ def single_space(env: Any, name: str) -> Any:
     return getattr(env, f"{name}_space", None) if space is None else space
 
 
-def fields_of(space: Any, path: Path = ()) -> list[Field]:
+def fields_of(space: Any, leave_out: Sequence[str] = ()) -> list[Field]:
     """From a Gymnasium space, from the list that `get_config` gives for one, or from None."""
     if space is None or isinstance(space, list):
         return [Field.from_json(field) for field in space or ()]
+    parts = dict(_parts(space, ()))
+    return [_field(parts[path], path) for path in _kept(list(parts), leave_out)]
+
+
+def _parts(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     if _is(space, "Dict") or _is(space, "Tuple"):
         parts = sorted(space.spaces.items()) if _is(space, "Dict") else enumerate(space.spaces)
-        return [field for key, part in parts for field in fields_of(part, (*path, key))]
+        for key, part in parts:
+            yield from _parts(part, (*path, key))
+    else:
+        yield path, space
+
+
+def _kept(paths: list[Path], leave_out: Sequence[str]) -> list[Path]:
+    def is_within(path: Path, name: str) -> bool:
+        return f"{name_of(path)}.".startswith(f"{name}.")
+
+    kept = [path for path in paths if not any(is_within(path, name) for name in leave_out)]
+    if not kept or not all(any(is_within(path, name) for path in paths) for name in leave_out):
+        raise ValueError(
+            "leave_out must name some, but not all, of the observation's parts: "
+            f"{[name_of(path) for path in paths]}; got {list(leave_out)}."
+        )
+    return kept
+
+
+def _field(space: Any, path: Path) -> Field:
     if _is(space, "Discrete") or _is(space, "MultiDiscrete"):
         start = np.asarray(getattr(space, "start", 0))
         end = start + (space.n if _is(space, "Discrete") else space.nvec)
         first, dtype = int(start.min()), np.dtype(space.dtype).name
-        return [Field(path, tuple(space.shape), dtype, int(end.max()) - first, first)]
+        return Field(path, tuple(space.shape), dtype, int(end.max()) - first, first)
     if _is(space, "Box") or _is(space, "MultiBinary"):
         dtype = np.dtype(space.dtype).name.replace("float64", "float32")
-        return [Field(path, tuple(map(int, space.shape)), dtype)]
+        return Field(path, tuple(map(int, space.shape)), dtype)
+    if path:
+        raise ValueError(
+            f"The observation's {name_of(path)!r} is a {type(space).__name__}, which is not "
+            f"supported. Pass leave_out={[name_of(path)]}, or convert it in process_observation."
+        )
     raise ValueError(
         f"Observations from {space} are not supported. Use Box, Discrete, MultiDiscrete, "
         "MultiBinary, or a Dict or Tuple of them; or convert them in process_observation."
     )
 
 
-def observed_fields(env: Any, processor: Any) -> list[Field]:
+def observed_fields(env: Any, processor: Any, leave_out: Sequence[str]) -> list[Field]:
     """The fields of what the agent will see: the env's observations, after the processor."""
     space = single_space(env, "observation")
     if space is None:
         raise ValueError("The env has no observation_space. Use RainbowAgent(input_shape=...).")
     if not overrides(processor, "process_observation"):
-        return fields_of(space)
+        return fields_of(space, leave_out)
     space = copy.deepcopy(space)  # sampling would advance the env's own generator
     space.seed(0)
     example = processor.process_observation(space.sample())
-    return [f.settled(example, keep_floats=True) if f.path else f for f in fields_like(example)]
+    fields = {field.path: field for field in fields_like(example)}
+    kept = [fields[path] for path in _kept(list(fields), leave_out)]
+    return [field.settled(example, keep_floats=True) if field.path else field for field in kept]
 
 
 def count_actions(env: Any, processor: Any) -> int | None:

@@ -13,6 +13,8 @@ from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.dueling import dueling
 from rainbow_keras.networks.inputs import input_structure
 from rainbow_keras.networks.noisy import NoisyDense
+from rainbow_keras.networks.normalization import RunningNormalization
+from rainbow_keras.networks.return_range import ReturnRange
 from rainbow_keras.observations import Codec
 
 # What stands in for each of our Lambda layers. Importing this module registers them all with Keras.
@@ -42,6 +44,12 @@ def _call(layer: Any, *args: Any, **kwargs: Any) -> Tensor:
         outputs = dense(args[0])
         dense.set_weights(layer.get_weights()[::2])  # the means, without the sigmas
         return outputs
+    if isinstance(layer, RunningNormalization):
+        return layer.export(args[0])
+    if isinstance(layer, ReturnRange) and layer.of_logits:
+        return C51Head.export(args[0], *layer.ends.numpy())
+    if isinstance(layer, ReturnRange):
+        return layers.Rescaling(float(layer.unit()))(args[0])
     if isinstance(layer, layers.Lambda) and layer.function in _PLAIN:
         return _PLAIN[layer.function](args[0], **layer.arguments)
     if isinstance(layer, keras.Model) and getattr(layer, "inputs", None):

@@ -1,5 +1,6 @@
 """Weights files: Keras's `.weights.h5` under any name, with a version and the shapes added."""
 
+import contextlib
 import json
 import shutil
 import tempfile
@@ -14,6 +15,10 @@ from rainbow_keras.files import PathLike, atomic
 VERSION = 1
 _ATTRIBUTE = "rainbow_keras"
 _SUFFIX = ".weights.h5"  # Keras accepts no other
+
+
+class Misfit(ValueError):
+    """The file holds weights, but not this model's."""
 
 
 def save(model: keras.Model, path: PathLike, overwrite: bool) -> None:
@@ -31,7 +36,7 @@ def load(model: keras.Model, path: PathLike) -> None:
     advice = "Build the agent with the settings and the model that saved them."
     saved_shapes = _read_header(Path(path)).get("shapes", _shapes(model))
     if saved_shapes != _shapes(model):
-        raise ValueError(
+        raise Misfit(
             f"{misfit} Their shapes are {saved_shapes}, and this model's are {_shapes(model)}. "
             f"{advice}"
         )
@@ -41,7 +46,15 @@ def load(model: keras.Model, path: PathLike) -> None:
             model.load_weights(shutil.copy(path, Path(folder, f"copy{_SUFFIX}")))
         except (ValueError, OSError, KeyError) as error:
             model.set_weights(before)
-            raise ValueError(f"{misfit} {advice}") from error
+            raise Misfit(f"{misfit} {advice}") from error
+
+
+def fit(model: keras.Model, path: PathLike) -> bool:
+    """Loads the weights if they are this model's."""
+    with contextlib.suppress(Misfit):
+        load(model, path)
+        return True
+    return False
 
 
 def _read_header(path: Path) -> dict:

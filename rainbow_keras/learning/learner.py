@@ -9,14 +9,16 @@ import numpy as np
 from keras import ops
 
 from rainbow_keras.learning.compiled import Compiled, differentiate, in_turn, traced
-from rainbow_keras.learning.double_dqn import targets
+from rainbow_keras.learning.double_dqn import Network, targets
 from rainbow_keras.learning.heads.scalar import select
 from rainbow_keras.learning.optimizer import make_optimizer, metric_functions
 from rainbow_keras.learning.packing import Transitions, pack, unpack
 from rainbow_keras.learning.q_function import KerasQFunction
+from rainbow_keras.learning.return_scale import ReturnScale, first_ends
 from rainbow_keras.memory.replay import Batch
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.q_network import clone
+from rainbow_keras.networks.return_range import UNSET
 from rainbow_keras.seeding import draw_seed
 
 _PASSES = 4  # through a network in one update, at most; each gets its own row of noise
@@ -38,6 +40,7 @@ class Learner:
         self.online, self.head, self.config = online, online.head, online.head.config
         self.target = KerasQFunction(clone(online.model), online.head, online.feeder)
         self.optimizer: Any = None
+        self.follows_plan = False  # whether the trainer sets the learning rate
         self.metrics: dict[str, Callable[[Tensor, Tensor], Tensor]] = {}
         # On a CPU, XLA runs a convolution inside a loop about ten times slower than outside one.
         self.can_loop = not any(len(weight.shape) > 2 for weight in online.model.weights)
@@ -45,6 +48,8 @@ class Learner:
         chosen = self.config.jit_compile is None and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
         self.uses_onednn = chosen and online.jit_compile and not self.can_loop
         self.sync_target = Compiled(self._move_target, online.jit_compile)
+        self._scale = ReturnScale() if self.config.scale_returns else None
+        self._awaits_reward = self.config.scale_returns
         self._score = Compiled(self._errors, online.jit_compile)
         # Cloning copies the layers' seeds, which would give both networks the same noise.
         for state in self._random_states():
@@ -53,6 +58,7 @@ class Learner:
     def compile(self, optimizer: Any, metrics: Sequence[Any]) -> None:
         self.metrics = metric_functions(metrics)
         self.optimizer = make_optimizer(optimizer, self.config)
+        self.follows_plan = optimizer is None and self.config.learning_rate_steps is None
         if not self.optimizer.built:
             self.optimizer.build(self.online.model.trainable_variables)
         self._run = Compiled(self._update_all, self.online.jit_compile and not self.uses_onednn)
@@ -67,6 +73,8 @@ class Learner:
 
     def update(self, batch: Batch, nb_batches: int = 1, act_on: np.ndarray | None = None) -> Report:
         """A gradient step for each of the batches, in one call: a call costs more than a step."""
+        if self._awaits_reward and batch.rewards.any():
+            self._set_first_range(batch.rewards)
         windows = [] if act_on is None else self.online.feeder.arrays(act_on)
         nb_acting, size = len(windows[0]) if windows else 0, len(batch.actions) // nb_batches
         draws = self.online.noise.draw(nb_acting + _PASSES * nb_batches, self.online.rng)
@@ -77,6 +85,13 @@ class Learner:
         summary = rows[0, size:] if nb_batches == 1 else rows[:, size:].mean(axis=0)
         *metrics, share_clipped = summary.tolist()
         return Report(rows[:, :size].ravel(), metrics, share_clipped, q_values)
+
+    def review_scale(self) -> None:
+        """Best just after a sync, which leaves the target network with the values it learned."""
+        if self._scale is not None:
+            ends = self._scale.review(self.head.return_range.ends.numpy())
+            if ends is not None:
+                self.head.move_range(ends, self.online.model)
 
     def errors(self, batch: Batch) -> np.ndarray:
         """As `update` reports them, but without noise and without learning."""
@@ -97,13 +112,19 @@ class Learner:
         if "noise_rng" in state:
             self.online.rng.bit_generator.state = state["noise_rng"]
 
+    def _set_first_range(self, rewards: np.ndarray) -> None:
+        self._awaits_reward = False
+        if np.array_equal(self.head.return_range.ends.numpy(), UNSET):
+            for network in (self.online, self.target):
+                network.head.return_range.ends.assign(first_ends(rewards))
+
     def _variables(self) -> dict[str, list[Any]]:
         return {
             "online": self.online.model.weights,
             "target": self.target.model.weights,
             "optimizer": [] if self.optimizer is None else self.optimizer.variables,
             "random": self._random_states(),
-        }
+        } | ({} if self._scale is None else {"return_scale": self._scale.variables})
 
     def _random_states(self) -> list[Any]:
         """The seed generators of noise and dropout: variables, but not weights."""
@@ -140,11 +161,15 @@ class Learner:
             row = noise_rows.pop(0)
             return network.outputs(states, "shared", row if row is None else row[None], training)
 
-        online, target = (functools.partial(run, each) for each in (self.online, self.target))
-        target_q, wanted = targets(self.head, online, target, batch)
+        both = (self.online, self.target)
+        online, target = (Network(functools.partial(run, each), each.head) for each in both)
+        found = targets(online, target, batch)
+        target_q, wanted = found.q_values, self.head.targets(found.returns, found.probabilities)
+        if self._scale is not None:
+            self._scale.watch(found, batch.discounts)
 
         def weighted_loss() -> tuple[Tensor, ...]:
-            outputs = online(batch.states, training=True)
+            outputs = run(self.online, batch.states, training=True)
             errors, losses = self.head.errors_and_losses(select(outputs, batch.actions), wanted)
             loss = ops.mean(batch.weights * losses) + sum(self.online.network.losses)
             return loss, errors, self.head.q_values(outputs)
@@ -166,7 +191,9 @@ class Learner:
 
     def _errors(self, table: Tensor, *windows: Tensor) -> Tensor:
         batch = unpack(table, windows, 0)
-        _, wanted = targets(self.head, self.online.outputs, self.target.outputs, batch)
+        online, target = (Network(n.outputs, n.head) for n in (self.online, self.target))
+        found = targets(online, target, batch)
+        wanted = self.head.targets(found.returns, found.probabilities)
         taken = select(self.online.outputs(batch.states), batch.actions)
         return self.head.errors_and_losses(taken, wanted)[0]
 

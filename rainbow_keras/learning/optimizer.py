@@ -21,7 +21,7 @@ def make_optimizer(choice: Any, config: Config) -> keras.optimizers.Optimizer:
     if choice is not None:
         return keras.optimizers.get(choice)
     rate: Any = config.learning_rate
-    if config.final_learning_rate is not None:
+    if config.final_learning_rate is not None and config.learning_rate_steps is not None:
         nb_updates = (config.learning_rate_steps - config.nb_steps_warmup) // config.train_interval
         rate = keras.optimizers.schedules.CosineDecay(
             rate, max(1, nb_updates), alpha=config.final_learning_rate / rate

@@ -19,6 +19,7 @@ from rainbow_keras.seeding import generator
 
 class KerasQFunction:
     def __init__(self, model: keras.Model, head: Head, feeder: Feeder) -> None:
+        head = head.of(model)
         self.model, self.head, self.feeder = model, head, feeder
         self.network = head.up_to_outputs(model)
         self.noise, self.rng = NoiseLayout(self.network), generator(head.config.seed, "noise")
@@ -59,6 +60,8 @@ def make_q_function(
         raise RuntimeError("rainbow_keras needs KERAS_BACKEND=tensorflow.")
     if model is not None and torso is not None:
         raise ValueError("Pass model= (a whole Q-network) or torso= (under our head), not both.")
+    if config.scale_observations and (model is not None or torso is not None):
+        raise ValueError("scale_observations is for the built-in network. Scale them in your own.")
     head = make_head(config)
     builder = Builder(config, head.size, head.build)
     if model is not None:

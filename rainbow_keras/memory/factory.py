@@ -12,7 +12,8 @@ from rainbow_keras.memory.td_error import TDErrorMemory
 
 def make_memory(config: Config) -> ReplayMemory:
     capacity, new = config.memory_max_size, config.per_new_priority
-    per = (config.per_alpha, config.per_beta_initial, config.per_beta_steps, config.per_enable_is)
+    beta_steps = config.per_beta_steps or 100_000  # None: the trainer maps its run onto these
+    per = (config.per_alpha, config.per_beta_initial, beta_steps, config.per_enable_is)
     match config.memory_type:
         case "replay":
             return ReplayMemory(capacity)

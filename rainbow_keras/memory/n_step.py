@@ -60,6 +60,10 @@ class EpisodeWriter:
         if len(self._held) > len(self._window) + self._nb_rewards:
             self._pool.release([self._held.popleft()])
 
+    def cut(self) -> None:
+        """Ends the pending returns here: the next action says nothing of the greedy policy."""
+        self._write_until(0)
+
     def close(self) -> None:
         """Writes the last steps, which bootstrap from the last frame over fewer rewards."""
         self._write_until(0)

@@ -7,6 +7,7 @@ from keras import layers, ops
 
 from rainbow_keras.config import Config
 from rainbow_keras.networks import Tensor
+from rainbow_keras.networks.normalization import RunningNormalization
 from rainbow_keras.observations import Field
 
 Initializers = Callable[[], keras.initializers.Initializer]  # a newly seeded one at each call
@@ -49,23 +50,32 @@ def convolutions(
 
 def encode(window: Tensor, field: Field, config: Config, initial: Initializers) -> Tensor:
     if field.categories:
-        window = ops.one_hot(window - field.first_category, field.categories)
-    elif field.image:
-        image, encoder = _as_image(window, field, config.invert_image), config.image_encoder
-        if isinstance(encoder, str):
-            window = _NAMED[encoder](image, initial)
-        else:
-            window = convolutions(image, encoder, initial)
-    return layers.Flatten()(window)
+        return layers.Flatten()(ops.one_hot(window - field.first_category, field.categories))
+    grid_encoder = config.grid_encoder if field.looks_like_grid else None
+    encoder = config.image_encoder if field.image else grid_encoder
+    x = layers.Flatten()(window) if encoder is None else _as_channels(window, field)
+    if field.image:
+        x = _as_brightness(x, field, config.invert_image)
+    in_unit_range = field.dtype == "bool" or field.unit_range or window.dtype == "uint8"
+    if config.scale_observations and not in_unit_range:
+        x = RunningNormalization(dtype="float32")(x)
+    if encoder is None:
+        return x
+    if isinstance(encoder, str):
+        return layers.Flatten()(_NAMED[encoder](x, initial))
+    return layers.Flatten()(convolutions(x, encoder, initial))
 
 
-def _as_image(window: Tensor, field: Field, invert: bool) -> Tensor:
-    """The window's frames become channels, and bytes become [0, 1]."""
+def _as_channels(window: Tensor, field: Field) -> Tensor:
+    """The window's frames become channels."""
     if len(field.shape) == 2:
-        x = layers.Permute((2, 3, 1))(window)
-    else:
-        x = layers.Permute((3, 4, 1, 2) if field.channels_first else (2, 3, 1, 4))(window)
-        x = layers.Reshape((*x.shape[1:3], x.shape[3] * x.shape[4]))(x)
+        return layers.Permute((2, 3, 1))(window)
+    x = layers.Permute((3, 4, 1, 2) if field.channels_first else (2, 3, 1, 4))(window)
+    return layers.Reshape((*x.shape[1:3], x.shape[3] * x.shape[4]))(x)
+
+
+def _as_brightness(x: Tensor, field: Field, invert: bool) -> Tensor:
+    """Bytes become [0, 1]."""
     scale = 1 / 255 if field.dtype == "uint8" else 1.0
     if invert:
         return layers.Rescaling(-scale, offset=1.0)(x)

@@ -50,6 +50,8 @@ class Builder:
                 "enable_noisynet, enable_c51 and enable_quantiles need our head. Leave the output "
                 "layer off your model, and pass it as torso= in place of model=."
             )
+        if config.scale_returns:
+            raise ValueError("scale_returns needs our head. Pass your model as torso=.")
         check_q_output(model, config.nb_actions, config.window_length)
         if not config.enable_dueling_network:
             return model

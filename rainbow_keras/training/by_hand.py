@@ -23,6 +23,7 @@ class HandLoop:
 
     def forward(self, observation: Any, mask: Mask) -> int:
         trainer, actor = self._trainer, self._trainer.actor
+        trainer.plan.cover_by_hand(trainer.step, trainer.config.nb_steps_warmup)
         if self._in_doubt:
             starts_anew = self._frame(observation) == self._start != self._doubted
             if starts_anew or not self._zero_is_real:

@@ -19,6 +19,7 @@ def fit(
     trainer: Trainer, envs: EnvLoop, events: Dispatcher, nb_steps: int, stopped: Callable[[], bool]
 ) -> None:
     last_step, updates_before = trainer.step + nb_steps, trainer.nb_updates
+    trainer.plan.cover(trainer.step, nb_steps, trainer.config.nb_steps_warmup)
 
     def numbers() -> Iterator[int]:
         while True:

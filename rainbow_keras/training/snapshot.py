@@ -12,6 +12,7 @@ def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> dic
     return {
         "written_by": __version__,
         "metrics": [name for name in trainer.learner.metrics if name in NAMED_METRICS],
+        "follows_plan": trainer.learner.follows_plan,
         "fields": [field.to_json() for field in trainer.actor.codec.fields],
         "trainer": trainer.get_state(),
         "learner": trainer.learner.get_state() | ({} if include_optimizer else {"optimizer": []}),
@@ -24,6 +25,7 @@ def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any) -> None:
     # Compiled afterwards if the saved agent had no optimizer, and so no state for one.
     if "optimizer" in state["parts"]:
         learner.compile(optimizer, state["metrics"])
+        learner.follows_plan = state.get("follows_plan", False)
     learner.set_state(state["learner"])
     if optimizer is not None and learner.optimizer is None:
         learner.compile(optimizer, ())
@@ -40,3 +42,11 @@ def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any) -> None:
         )
     else:
         trainer.memory.set_state(state["memory"])
+
+
+def carry_over(old: Trainer, new: Trainer) -> None:
+    """The counters, and a fresh optimizer of the same kind, for a trainer with another network."""
+    new.set_state(old.get_state())
+    optimizer = old.learner.optimizer
+    new.learner.compile(type(optimizer).from_config(optimizer.get_config()), ())
+    new.learner.metrics, new.learner.follows_plan = old.learner.metrics, old.learner.follows_plan

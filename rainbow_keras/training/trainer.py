@@ -1,5 +1,6 @@
 """The algorithm: act, learn when due, store, and sync the target network."""
 
+import dataclasses
 import math
 import warnings
 from collections.abc import Callable
@@ -13,10 +14,13 @@ from rainbow_keras.learning.learner import Learner
 from rainbow_keras.memory.n_step import EpisodeWriter
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import Codec
+from rainbow_keras.plan import Plan
 from rainbow_keras.seeding import generator
 
 _COUNTERS = ("step", "nb_episodes", "nb_updates", "warm_until", "steps_unlearned")
 _CLIPPING_LIMIT = 0.05  # of C51 targets, averaged over about a hundred calls
+_SOFT_REVIEW_STEPS = 400  # between reviews of the return scale, where no sync sets their pace
+_LAST_REVIEW = 0.8  # of a plan
 
 
 class Trainer:
@@ -32,6 +36,8 @@ class Trainer:
         self.step = self.nb_updates = self.steps_unlearned = 0
         self.nb_episodes = self.nb_finished_episodes = 0  # begun; ended
         self.warm_until = config.nb_steps_warmup
+        self.plan = Plan()
+        self._rate = math.nan  # the learning rate that the plan last gave
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
         self.metrics: list[float] | None = None  # of this step's updates
         self._new_metrics: list[float] | None = None
@@ -92,6 +98,13 @@ class Trainer:
         per_round = math.ceil(nb_lanes / self.config.train_interval)
         self._updates_per_call = per_round if self.learner.can_loop else 1
 
+    @property
+    def beta_step(self) -> int:
+        """The step as the memory's schedule is to see it."""
+        if self.config.per_beta_steps is None:
+            return round(self.plan.progress(self.step) * self.memory.beta_steps)
+        return self.step
+
     def accept(self, codec: Codec) -> None:
         self.learner.online.accept(codec)
 
@@ -105,6 +118,7 @@ class Trainer:
         return {name: getattr(self, name) for name in _COUNTERS} | {
             "nb_finished_episodes": self.nb_finished_episodes,
             "totals": self.totals,
+            "plan": dataclasses.asdict(self.plan),
             "policy_rng": self.policy_rng.bit_generator.state,
             "env_rng": self.env_rng.bit_generator.state,
         }
@@ -113,7 +127,7 @@ class Trainer:
         for name in _COUNTERS:
             setattr(self, name, state[name])
         self.nb_finished_episodes = state.get("nb_finished_episodes", self.nb_episodes)
-        self.totals = dict(state["totals"])
+        self.totals, self.plan = dict(state["totals"]), Plan(**state.get("plan", {}))
         self.policy_rng.bit_generator.state = state["policy_rng"]
         self.env_rng.bit_generator.state = state["env_rng"]
 
@@ -130,13 +144,25 @@ class Trainer:
         period = self.config.target_model_update
         if period >= 1 and count % period == 0 and unit == self.config.target_update_unit:
             self.learner.sync_target()
+            self._review_scale()
+        elif period < 1 and unit == "steps" and count % _SOFT_REVIEW_STEPS == 0:
+            self._review_scale()
+
+    def _review_scale(self) -> None:
+        # Moving the range blurs the values a little, which the last, slow updates could not mend.
+        if not (self.learner.follows_plan and self.plan.progress(self.step) > _LAST_REVIEW):
+            self.learner.review_scale()
 
     def _is_due(self) -> bool:
         return self.steps_unlearned >= self._updates_per_call * self.config.train_interval
 
     def _learn(self, act_on: np.ndarray | None = None) -> np.ndarray:
         count = self._updates_per_call
-        batch = self.memory.sample(self.config.batch_size, self.step, count)
+        batch = self.memory.sample(self.config.batch_size, self.beta_step, count)
+        if self.learner.follows_plan:
+            rate = self.plan.learning_rate(self.step, self.config)
+            if rate != self._rate:
+                self.learner.optimizer.learning_rate = self._rate = rate
         report = self.learner.update(batch, count, act_on)
         loss, *_, mean_q = report.metrics
         if not math.isfinite(loss):

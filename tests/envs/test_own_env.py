@@ -82,8 +82,10 @@ def test_discrete_observations_are_told_apart():
     assert play(agent, env, 30)["episode_score"] == [1] * 30
 
 
-def test_for_env_is_a_compiled_full_rainbow_that_takes_changes():
-    agent = RainbowAgent.for_env(gym.make("CartPole-v1"), dence_units_num=7)
+def test_for_env_is_compiled_and_takes_changes():
+    agent = RainbowAgent.for_env(
+        gym.make("CartPole-v1"), dence_units_num=7, per_alpha=0.5, noisy_sigma=0.1
+    )
     config = agent.config
     assert agent.compiled
     assert config.enable_double_dqn and config.enable_dueling_network and config.enable_noisynet

@@ -160,7 +160,7 @@ def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden
     import keras
 
     from rainbow_keras.config import Config
-    from rainbow_keras.learning.double_dqn import targets
+    from rainbow_keras.learning.double_dqn import Network, targets
     from rainbow_keras.learning.heads import make_head
     from rainbow_keras.learning.packing import Transitions
 
@@ -174,5 +174,5 @@ def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden
         forbidden=np.array([forbidden or [0] * len(target)], bool),
     )
     head = make_head(Config(nb_actions=len(target), **settings))
-    q_values, own_form = targets(head, lambda _: tensor([online]), lambda x: x, batch)
-    return float(q_values[0]), np.array(own_form[0])
+    found = targets(Network(lambda _: tensor([online]), head), Network(lambda x: x, head), batch)
+    return float(found.q_values[0]), np.array(head.targets(found.returns, found.probabilities)[0])

@@ -144,6 +144,6 @@ PRESETS = {
             "memory_type": "replay",
         },
     ),
-    "rainbow": Preset("RainbowAgent.for_env's full Rainbow, for any env", OURS, steps=50_000),
+    "rainbow": Preset("RainbowAgent.for_env's defaults, for any env", OURS, steps=50_000),
     **ATARI_PRESETS,
 }

@@ -1,11 +1,15 @@
-"""C51 (Bellemare et al., 2017): a return's distribution, as probabilities on fixed atoms."""
+"""C51 (Bellemare et al., 2017): a return's distribution, as probabilities on a row of atoms."""
 
+import keras
 import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.config import Config
-from rainbow_keras.learning.heads.scalar import Head, select
+from rainbow_keras.learning.heads.scalar import Head, Returns, last_layers, select
 from rainbow_keras.networks import Tensor, register
+from rainbow_keras.networks.return_range import ReturnRange
+
+_FADING = 6.0  # off the logit of an atom beyond the old support, which has earned no mass yet
 
 
 class C51Head(Head):
@@ -18,31 +22,58 @@ class C51Head(Head):
         self.size, self._ends = config.nb_atoms, {"v_min": config.v_min, "v_max": config.v_max}
 
     def atoms(self) -> np.ndarray:
-        return np.linspace(self._ends["v_min"], self._ends["v_max"], self.size)
+        ends = self._ends.values() if self.return_range is None else self.return_range.ends.numpy()
+        low, high = map(float, ends)
+        return np.linspace(low, high, self.size)
 
     def build(self, outputs: Tensor) -> Tensor:
+        logits = layers.Identity(name=self.output_layer)(outputs)
+        if self.config.scale_returns:
+            return ReturnRange(True, name="return_range")(logits)
         shape = outputs.shape[1:2]
         mean = layers.Lambda(expected_value, shape, arguments=self._ends, name="expected_value")
-        return mean(layers.Identity(name=self.output_layer)(outputs))
+        return mean(logits)
 
     def q_values(self, outputs: Tensor) -> Tensor:
-        return expected_value(outputs, **self._ends)
+        return ops.sum(ops.softmax(outputs) * self._support(), axis=-1)
 
     def distributions(self, outputs: Tensor) -> Tensor:
         return ops.softmax(outputs)
 
-    def targets(self, rewards: Tensor, discounts: Tensor, later: Tensor, choice: Tensor) -> Tensor:
-        atoms = ops.linspace(*self._ends.values(), self.size)
-        moved = rewards[:, None] + discounts[:, None] * atoms
-        return project(select(ops.softmax(later), choice), moved, atoms)
+    def returns(self, outputs: Tensor, choice: Tensor) -> Returns:
+        return self._support(), select(ops.softmax(outputs), choice)
+
+    def targets(self, returns: Tensor, probabilities: Tensor) -> Tensor:
+        return project(probabilities, returns, self._support())
 
     def errors_and_losses(self, taken: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         divergences = kl_divergence(targets, taken)
         return divergences, divergences
 
     def share_clipped(self, target_q_values: Tensor) -> Tensor:
+        if self.return_range is not None:
+            return 0.0  # the support will follow them
         low, high = self._ends.values()
         return ops.mean(ops.cast((target_q_values < low) | (target_q_values > high), "float32"))
+
+    def move_range(self, ends: np.ndarray, model: keras.Model) -> None:
+        """Each new atom takes the logit that the old ones had at its place."""
+        old = self.atoms()
+        self.return_range.ends.assign(ends)
+        new = self.atoms()
+        mixing = np.array([np.interp(new, old, row) for row in np.eye(self.size)])
+        beyond = np.abs(new - np.clip(new, old[0], old[-1])) / (new[1] - new[0])
+        for layer in last_layers(model):
+            for weight in layer.weights:
+                logits = weight.numpy().reshape(-1, self.size) @ mixing
+                if weight.name == "bias" and layer.name != "advantage_output":
+                    logits -= _FADING * np.minimum(beyond, 1)
+                weight.assign(logits.reshape(weight.shape))
+
+    def _support(self) -> Tensor:
+        if self.return_range is None:
+            return ops.linspace(*self._ends.values(), self.size)
+        return self.return_range.atoms(self.size)
 
     @staticmethod
     def export(logits: Tensor, v_min: float, v_max: float) -> Tensor:

@@ -3,7 +3,7 @@
 from keras import layers, ops
 
 from rainbow_keras.config import Config
-from rainbow_keras.learning.heads.scalar import Head, huber, select
+from rainbow_keras.learning.heads.scalar import Head, Returns, huber, select
 from rainbow_keras.networks import Tensor, register
 
 
@@ -16,15 +16,19 @@ class QuantileHead(Head):
 
     def build(self, outputs: Tensor) -> Tensor:
         mean = layers.Lambda(quantile_mean, outputs.shape[1:2], name="quantile_mean")
-        return mean(layers.Identity(name=self.output_layer)(outputs))
+        return mean(layers.Identity(name=self.output_layer)(super().build(outputs)))
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return quantile_mean(outputs)
 
-    def targets(self, rewards: Tensor, discounts: Tensor, later: Tensor, choice: Tensor) -> Tensor:
-        return rewards[:, None] + discounts[:, None] * select(later, choice)
+    def returns(self, outputs: Tensor, choice: Tensor) -> Returns:
+        return select(outputs, choice), 1 / self.size
+
+    def targets(self, returns: Tensor, probabilities: Tensor) -> Tensor:
+        return returns
 
     def errors_and_losses(self, taken: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        targets, taken = self._unitless(targets), self._unitless(taken)
         pinball = quantile_huber(targets, taken, self.config.delta_clip)
         return pinball, pinball
 

@@ -3,11 +3,18 @@
 In all the heads, B is the batch, A the actions and Z the atoms or quantiles.
 """
 
+import copy
+from typing import Any, Self
+
 import keras
+import numpy as np
 from keras import ops
 
 from rainbow_keras.config import Config
 from rainbow_keras.networks import Tensor
+from rainbow_keras.networks.return_range import ReturnRange
+
+Returns = tuple[Tensor, Tensor]
 
 
 class Head:
@@ -15,13 +22,21 @@ class Head:
 
     size = 0  # outputs per action; 0 for a plain Q-value
     output_layer: str | None = None  # the layer that gives them, if it is not the last
+    return_range: Any = None  # with scale_returns, its network's `ReturnRange`
 
     def __init__(self, config: Config) -> None:
         self.config = config
 
+    def of(self, model: keras.Model) -> Self:
+        """The head of this network. Each network has its own range of returns."""
+        head = copy.copy(self)
+        head.return_range = model.get_layer("return_range") if self.config.scale_returns else None
+        return head
+
     def build(self, outputs: Tensor) -> Tensor:
         """Adds the layers that lead from the outputs to Q-values."""
-        return outputs
+        scaled = self.config.scale_returns
+        return ReturnRange(False, name="return_range")(outputs) if scaled else outputs
 
     def up_to_outputs(self, model: keras.Model) -> keras.Model:
         name = self.output_layer
@@ -33,17 +48,37 @@ class Head:
     def distributions(self, outputs: Tensor) -> Tensor:
         return outputs
 
-    def targets(self, rewards: Tensor, discounts: Tensor, later: Tensor, choice: Tensor) -> Tensor:
-        """reward + discount * the `later` outputs of the chosen action."""
-        return rewards + discounts * select(later, choice)
+    def returns(self, outputs: Tensor, choice: Tensor) -> Returns:
+        """The chosen action's possible returns and their probabilities, both [B, Z]."""
+        return select(outputs, choice)[:, None], 1.0
+
+    def targets(self, returns: Tensor, probabilities: Tensor) -> Tensor:
+        """Such returns in the form that the loss takes."""
+        return returns[:, 0]
 
     def errors_and_losses(self, taken: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Per sample and unweighted. The errors become priorities."""
-        return targets - taken, huber(targets - taken, self.config.delta_clip)
+        errors = self._unitless(targets - taken)
+        return errors, huber(errors, self.config.delta_clip)
 
     def share_clipped(self, target_q_values: Tensor) -> Tensor:
         """Of the targets, those that the outputs cannot express."""
         return 0.0
+
+    def move_range(self, ends: np.ndarray, model: keras.Model) -> None:
+        """Sets the range of returns. As in PopArt, the last layers make up for the change."""
+        before = self.return_range.unit()
+        self.return_range.ends.assign(ends)
+        for weight in (weight for layer in last_layers(model) for weight in layer.weights):
+            weight.assign(weight * (before / self.return_range.unit()))
+
+    def _unitless(self, returns: Tensor) -> Tensor:
+        return returns if self.return_range is None else returns / self.return_range.unit()
+
+
+def last_layers(model: keras.Model) -> list[keras.layers.Layer]:
+    names = ("action_output", "value_output", "advantage_output")
+    return [layer for layer in model.layers if layer.name in names]
 
 
 def select(per_action: Tensor, actions: Tensor) -> Tensor:

@@ -1,0 +1,41 @@
+"""`for_env` with no tuning, on every small task. Run it again to go on where it stopped.
+
+MiniGrid, MinAtar and LunarLander need: pip install -r benchmarks/requirements.txt
+"""
+
+import argparse
+import csv
+import statistics
+
+from run_pool import Job, add_arguments, finish
+from small_tasks import TASKS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = add_arguments(parser, list(TASKS), "runs/one_setting")
+    add("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4], help="tuning used 100 and up")
+    options = parser.parse_args()
+
+    jobs = [
+        Job("for_env", task, seed, TASKS[task].steps, 1, {})
+        for seed in options.seeds
+        for task in options.tasks
+    ]
+    results = finish(jobs, options.out, options.jobs)
+    rows = [["task", "steps", "median", "each seed", "CPU seconds"]]
+    for task in options.tasks:
+        own = [result for result in results if result["task"] == task]
+        scores = [result["score"] for result in own]
+        seconds = [f"{result['cpu_seconds']:.0f}" for result in own if result["cpu_seconds"]]
+        each = " ".join(f"{score:.4g}" for score in scores)
+        rows.append(
+            [task, own[0]["steps"], f"{statistics.median(scores):.4g}", each, " ".join(seconds)]
+        )
+    with (options.out / "scores.csv").open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+    print((options.out / "scores.csv").read_text())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+import keras
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Dict, Discrete, Text
+from toys import Sampled
+
+from rainbow_keras import RainbowAgent
+
+QUICK = {"nb_steps_warmup": 0, "batch_size": 4, "jit_compile": False, "seed": 0}
+MINIGRID = Dict(direction=Discrete(4), image=Box(0, 255, (7, 7, 3), np.uint8), mission=Text(9))
+
+
+def kernels(agent):
+    return [tuple(x.kernel.shape) for x in agent.layers if isinstance(x, keras.layers.Conv2D)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "changes", "expected"),
+    [
+        ((10, 10, 4), {}, [(3, 3, 4, 16)]),
+        ((4, 10, 10), {"window_length": 2}, [(3, 3, 8, 16)]),
+        ((10, 10, 4), {"image_encoder": [[8, 5, 1]]}, [(5, 5, 4, 8)]),
+        ((10, 10, 4), {"grid_encoder": None}, []),
+        ((10, 10), {}, []),
+        ((3, 3, 2), {}, []),
+    ],
+)
+def test_a_grid_gets_a_convolution(shape, changes, expected):
+    assert kernels(RainbowAgent.for_env(Sampled(Box(0, 1, shape, bool)), **changes)) == expected
+
+
+def test_text_is_left_out_by_the_argument_that_the_error_names(tmp_path):
+    env = Sampled(MINIGRID)
+    with pytest.raises(ValueError, match=r"leave_out=\['mission'\]"):
+        RainbowAgent.for_env(env)
+    agent = RainbowAgent.for_env(env, leave_out=["mission"], **QUICK)
+    agent.fit(env, 30, verbose=0)
+    assert agent.nb_updates and kernels(agent) == [(3, 3, 3, 16)]
+    agent.save(tmp_path / "agent")
+    observation = MINIGRID.sample()
+    assert RainbowAgent.load(tmp_path / "agent").act(observation) == agent.act(observation)
+
+
+@pytest.mark.parametrize("names", [["mision"], ["direction", "image", "mission"]])
+def test_leaving_out_nothing_known_or_everything_is_refused(names):
+    with pytest.raises(ValueError, match="'direction', 'image', 'mission'"):
+        RainbowAgent(observation_space=MINIGRID, nb_actions=2, leave_out=names)
