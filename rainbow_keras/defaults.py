@@ -15,7 +15,7 @@ RAINBOW: dict[str, Any] = {
     "per_enable_is": True,
     "scale_observations": True,
     "scale_returns": True,
-    "hidden_layers": [128],
+    "hidden_layers": [128, 128],
     "layer_norm": True,
     "batch_size": 128,
     "train_interval": 8,
@@ -32,6 +32,7 @@ RAINBOW: dict[str, Any] = {
 
 _FOR_GRIDS: dict[str, Any] = {
     "grid_encoder": [[16, 3, 1]],
+    "hidden_layers": [128],
     "batch_size": 32,
     "learning_rate": 1e-3,
 }
