@@ -48,6 +48,7 @@ setup(
             "hypothesis>=6.100",
             "nbclient>=0.10",
             "ipykernel>=6.17",
+            "ai-edge-litert>=2",
         ],
         "lint": ["ruff>=0.17,<0.18", "mypy>=2.5,<2.6", "import-linter>=2.18"],
     },

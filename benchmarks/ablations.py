@@ -1,7 +1,6 @@
 """What each part of Rainbow is worth on Pendulum and Acrobot, and how the memories compare.
 
-Stop it at any time, and run the same command again to go on. The results choose `for_env`'s
-defaults, so the seeds start at 100, apart from those on which the defaults are reported.
+Stop it at any time, and run the same command again to go on.
 """
 
 import argparse
@@ -59,8 +58,13 @@ FIRST_SEED = 100
 def run(env: str, out: Path, steps: int, nb_seeds: int) -> Scores:
     for_task, variants = TASKS[env]
     base: dict[str, Any] = {
-        "enable_c51": True,  # Rainbow as published, whatever the preset's defaults are
-        "enable_munchausen": False,
+        # Rainbow as published, whatever the preset's defaults are.
+        "enable_noisynet": True,
+        "memory_type": "per_proportional",
+        **dict.fromkeys(("scale_observations", "scale_returns", "cut_at_exploration"), False),
+        "max_random_steps": 1,
+        "final_epsilon": 0.02,
+        "hidden_layers": [64],
         # Quicker than the preset, since there are 125 runs. Chosen on seed 200.
         "nb_envs": 8,
         "batch_size": 32,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rainbow_keras.callbacks.logs import COLUMNS
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.formats.episode_log import COLUMNS
 
 NB_EPISODES = 10_000
 

@@ -27,7 +27,7 @@ pprint(settings, sort_dicts=False)
 # The processor offers five torques, and scales the rewards as the article does.
 env = gym.make("Pendulum-v1")
 agent = RainbowAgent(**settings, processor=PendulumProcessorForDQN(), seed=options.seed)
-agent.compile(optimizer="adam")
+agent.compile()  # Adam, at the learning_rate setting
 agent.model.summary()
 
 # Ctrl-C ends training early, and the script goes on from here.

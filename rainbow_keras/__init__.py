@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from rainbow_keras.envs.game_wrapper import GameWrapper, process_frame
     from rainbow_keras.envs.make import make_env
     from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
-    from rainbow_keras.envs.processors import DiscreteActionProcessor
+    from rainbow_keras.envs.processors import (
+        DiscreteActionProcessor,
+        MultiInputProcessor,
+        WhiteningNormalizerProcessor,
+    )
     from rainbow_keras.memory import (
         PERGreedyMemory,
         PERProportionalMemory,
@@ -29,16 +33,20 @@ if TYPE_CHECKING:
     )
     from rainbow_keras.networks.noisy import NoisyDense
     from rainbow_keras.policies import (
+        BoltzmannGumbelQPolicy,
         BoltzmannQPolicy,
         EpsGreedyQPolicy,
         EzGreedyQPolicy,
         GreedyQPolicy,
         LinearAnnealedPolicy,
+        MaxBoltzmannQPolicy,
         Policy,
+        SoftmaxPolicy,
     )
 
 __all__ = [
     "AtariEnvs",
+    "BoltzmannGumbelQPolicy",
     "BoltzmannQPolicy",
     "DQNAgent",
     "DiscreteActionProcessor",
@@ -47,6 +55,8 @@ __all__ = [
     "GameWrapper",
     "GreedyQPolicy",
     "LinearAnnealedPolicy",
+    "MaxBoltzmannQPolicy",
+    "MultiInputProcessor",
     "NoisyDense",
     "PERGreedyMemory",
     "PERProportionalMemory",
@@ -56,7 +66,9 @@ __all__ = [
     "RainbowAgent",
     "ReplayMemory",
     "Sampler",
+    "SoftmaxPolicy",
     "TDErrorMemory",
+    "WhiteningNormalizerProcessor",
     "make_env",
     "process_frame",
 ]
@@ -69,7 +81,7 @@ _HOMES = {
     "envs.game_wrapper": ["GameWrapper", "process_frame"],
     "envs.make": ["make_env"],
     "envs.pendulum": ["PendulumProcessorForDQN"],
-    "envs.processors": ["DiscreteActionProcessor"],
+    "envs.processors": [name for name in __all__ if name.endswith("Processor")],
     "formats.export": ["NoisyDense"],  # by way of the module that registers all our Keras names
     "memory": [name for name in __all__ if name.endswith(("Memory", "Sampler"))],
     "policies": [name for name in __all__ if name.endswith("Policy")],

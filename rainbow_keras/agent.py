@@ -26,13 +26,14 @@ from rainbow_keras.files import PathLike
 from rainbow_keras.formats import archive, descriptions, export, weights
 from rainbow_keras.learning.heads import C51Head
 from rainbow_keras.learning.learner import Learner
+from rainbow_keras.learning.optimizer import rate_in_use
 from rainbow_keras.learning.q_function import make_q_function
 from rainbow_keras.memory.factory import make_memory, settings_of
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import make_codec
 from rainbow_keras.plan import Plan
 from rainbow_keras.seeding import draw_seed, generator
-from rainbow_keras.training import course, snapshot
+from rainbow_keras.training import changing, course, logged, snapshot
 from rainbow_keras.training.by_hand import HandLoop
 from rainbow_keras.training.trainer import Trainer
 
@@ -57,6 +58,7 @@ class RainbowAgent(rl.core.Agent):
     """
 
     training: bool
+    _usual_rate: float | None = Config.learning_rate  # a rate that the user has not chosen
     _first_network: dict[str, Any] | None = None  # see `defaults.first_network`
     model: keras.Model = _view("_learner.online.model")
     target_model: keras.Model = _view("_learner.target.model")
@@ -64,6 +66,7 @@ class RainbowAgent(rl.core.Agent):
     optimizer: Any = _view("_learner.optimizer")
     memory: ReplayMemory = _view("_trainer.memory")
     nb_updates: int = _view("_trainer.nb_updates")
+    changes: list[dict[str, Any]] = _view("_trainer.changes")
     plan: Plan = _view("_trainer.plan")
     _actor: Actor = _view("_trainer.actor")
 
@@ -115,6 +118,7 @@ class RainbowAgent(rl.core.Agent):
         settings = defaults.settings_for(env, changes)
         agent = cls(**settings)
         agent._first_network = defaults.first_network(settings, changes) | {"seed": agent.seed}
+        agent._usual_rate = None if "learning_rate" in changes else agent.config.learning_rate
         agent._first_action = spaces.first_action(env, agent.processor)
         agent.compile()
         return agent
@@ -122,6 +126,9 @@ class RainbowAgent(rl.core.Agent):
     def compile(self, optimizer: Any = None, metrics: Sequence[Any] | None = None) -> None:
         """Sets the optimizer; by default Adam, as the `learning_rate` settings describe it."""
         self._learner.compile(optimizer, metrics or ())
+        if self.config.learning_rate not in (self.learning_rate, self._usual_rate):
+            message = f"The optimizer has a rate of {self.learning_rate:g}, so the learning_rate"
+            warnings.warn(f"{message} setting is unused. Call compile() with none.", stacklevel=2)
 
     # Running
 
@@ -138,7 +145,10 @@ class RainbowAgent(rl.core.Agent):
         log_interval: int = 10_000,
         nb_max_episode_steps: int | None = None,
     ) -> keras.callbacks.History:
-        """Trains for `nb_steps` more steps, summed over the envs. Ctrl-C returns early."""
+        """Trains for `nb_steps` more steps, summed over the envs. Ctrl-C returns early.
+
+        With None for the env, it learns from what the memory holds already.
+        """
         self._learner.require_compiled()
         if any(getattr(type(self), n) != getattr(RainbowAgent, n) for n in ("forward", "backward")):
             advice = "Use a callback, a policy or a processor, or write the loop by hand."
@@ -150,11 +160,26 @@ class RainbowAgent(rl.core.Agent):
         listeners += [TrainProgress(log_interval, every_episode=verbose > 1)] if verbose else []
         hooks = self._on_train_begin, self._on_train_end
         events = Dispatcher(listeners, self, hooks, env, nb_steps=nb_steps)
-        envs = self._env_loop(env, rules, events, self._trainer.env_rng)
         self._hand_loop, self.stop_training = HandLoop(self._trainer), False
         with self._mode(True, self._trainer.policy_rng):
-            course.fit(self._trainer, envs, events, nb_steps, lambda: self.stop_training)
+            if env is None:
+                course.fit_from_memory(self._trainer, events, nb_steps, lambda: self.stop_training)
+            else:
+                envs = self._env_loop(env, rules, events, self._trainer.env_rng)
+                course.fit(self._trainer, envs, events, nb_steps, lambda: self.stop_training)
         return events.history
+
+    def add_episode(
+        self,
+        observations: Sequence[Any],
+        actions: Sequence[int],
+        rewards: Sequence[float],
+        terminated: bool = True,
+        action_masks: Sequence[Any] | None = None,
+    ) -> None:
+        """Stores a logged episode: the env's own observations and rewards, and actions from 0."""
+        episode = observations, actions, rewards, terminated, action_masks
+        logged.add_episode(self._trainer, self.processor or NO_PROCESSOR, *episode)
 
     def test(
         self,
@@ -201,7 +226,7 @@ class RainbowAgent(rl.core.Agent):
 
     def forward(self, observation: Any, action_mask: Any = None) -> int:
         """The action for a processed observation. Learns only while `training` is true."""
-        mask = read_mask(action_mask, self.config.nb_actions)
+        mask = read_mask(action_mask, self.config.nb_actions, observation=observation)
         if not self.training or self._rng is not None:
             return self._respond(observation, mask)
         self._learner.require_compiled()
@@ -218,7 +243,7 @@ class RainbowAgent(rl.core.Agent):
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """From the env's observation to the action that `test` would send. It never learns."""
         processor = self.processor or NO_PROCESSOR
-        mask = read_mask(action_mask, self.config.nb_actions)
+        mask = read_mask(action_mask, self.config.nb_actions, observation=observation)
         action = self._respond(processor.process_observation(copied(observation)), mask)
         return processor.process_action(action + self._first_action)
 
@@ -230,6 +255,10 @@ class RainbowAgent(rl.core.Agent):
     def compute_q_values(self, state: Any) -> np.ndarray:
         """Noise-free Q-values for one window of processed observations, oldest first."""
         return self._learner.online.q_values(self._actor.as_windows(state), explore=False)[0]
+
+    def compute_batch_q_values(self, state_batch: Any) -> np.ndarray:
+        """The same for many windows, as (windows, nb_actions)."""
+        return self._learner.online.q_values(self._actor.as_windows(*state_batch), explore=False)
 
     def compute_distribution(self, state: Any) -> tuple[np.ndarray, np.ndarray]:
         """C51's atoms, and their probabilities for one window as (nb_actions, nb_atoms)."""
@@ -250,17 +279,21 @@ class RainbowAgent(rl.core.Agent):
         """Saves the online network's weights, under any name."""
         weights.save(self.model, filepath, overwrite)
 
-    def load_weights(self, filepath: PathLike) -> None:
-        """Loads weights into both the online and the target network."""
-        try:
-            weights.load(self.model, filepath)
-        except weights.Misfit:
+    def load_weights(self, filepath: PathLike, *, partial: bool = False) -> list[str]:
+        """Loads a weights file, or a checkpoint's weights, into both networks.
+
+        With `partial`, it loads the layers that fit, and returns the names of the others.
+        """
+        left: list[str] = []
+        if partial:
+            left = weights.load_what_fits(self.model, filepath)
+        elif not weights.fit(self.model, filepath):
             first = self._first_network
-            if not (first and weights.fit(RainbowAgent(**first).model, filepath)):
-                raise
-            self._rebuild(first)
+            if first and weights.fit(RainbowAgent(**first).model, filepath):
+                self._rebuild(first)
             weights.load(self.model, filepath)
         self._learner.sync_target()
+        return left
 
     def save(
         self,
@@ -286,18 +319,21 @@ class RainbowAgent(rl.core.Agent):
         custom_objects: dict[str, Any] | None = None,
         **parts: Any,
     ) -> Self:
-        """Restores a saved agent. `parts` are objects of your own, such as `processor=`."""
-        agent = cls.__new__(cls)
+        """Restores a saved agent. `parts` are your own objects, and settings to change."""
+        agent, given = cls.__new__(cls), canonical(parts, also=descriptions.PARTS)
+        settings = {name: given.pop(name) for name in given.keys() & SETTING_NAMES}
+        given = {name: part for name, part in given.items() if part is not None}
         with archive.read(path, skip=() if include_memory else ("memory",)) as state:
-            parts = descriptions.rebuild(state["parts"], parts, custom_objects)
+            changing.change(state, settings, given)
+            parts = descriptions.rebuild(state["parts"], given, custom_objects)
             optimizer = parts.pop("optimizer", None)
             RainbowAgent.__init__(agent, **state["settings"], **parts)
-            snapshot.restore(agent._trainer, state, optimizer)
+            snapshot.restore(agent._trainer, state, optimizer, "optimizer" in given)
             agent._first_action = state.get("first_action", 0)
         return agent
 
     def export(self, path: PathLike) -> None:
-        """Writes a `.keras` model from windows to Q-values that needs only Keras to load."""
+        """Writes a model from windows to Q-values: `.keras` for Keras, or `.tflite` for LiteRT."""
         export.export(self.model, self._actor.codec, path)
 
     def get_config(self) -> dict[str, Any]:
@@ -315,8 +351,13 @@ class RainbowAgent(rl.core.Agent):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in SETTING_NAMES and "config" in vars(self) and value != getattr(self, name):
-            raise AttributeError(f"{name} is fixed once the agent is built. Pass it to a new one.")
-        super().__setattr__(name, value)
+            raise AttributeError(f"{name} is fixed once the agent is built. Pass it to load().")
+        if name != "learning_rate":
+            super().__setattr__(name, value)
+
+    @property
+    def learning_rate(self) -> float:
+        return rate_in_use(self.optimizer, self.config, self._learner.follows_plan)
 
     @property
     def compiled(self) -> bool:

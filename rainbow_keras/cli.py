@@ -8,8 +8,8 @@ import os
 import re
 import signal
 import sys
-import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from rainbow_keras import __version__, experiments
@@ -18,32 +18,25 @@ from rainbow_keras.experiments.plotting.curves import AXES
 from rainbow_keras.experiments.recipe import RUN_KEYS
 from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.text_files import read_config
+from rainbow_keras.messages import in_one_line, say
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    if os.getcwd() not in sys.path:  # so that --env my_envs:Maze-v0 finds my_envs.py
+    # So that --env my_envs:Maze-v0 finds my_envs.py, unless that came with someone's run folder.
+    folders = getattr(arguments, "folders", [getattr(arguments, "folder", None)])
+    inside = any(Path.cwd().is_relative_to(Path(f).resolve()) for f in folders if f is not None)
+    if os.getcwd() not in sys.path and (not inside or getattr(arguments, "trust", False)):
         sys.path.append(os.getcwd())
-    with warnings.catch_warnings():
-        warnings.showwarning = _show_warning
-        try:
-            return arguments.run(arguments) or 0
-        except KeyboardInterrupt:
-            hint = " Run `rainbow-keras resume`, or the same sweep, to go on."
-            print(f"Interrupted.{hint if arguments.resumable else ''}", file=sys.stderr)
-            return 130
-        except Exception as error:
-            if os.environ.get("RAINBOW_KERAS_TRACEBACK"):
-                raise
-            _say("error", str(error) or repr(error))
-            return 1
+    hint = " Run `rainbow-keras resume`, or the same sweep, to go on."
+    return in_one_line(lambda: arguments.run(arguments), hint if arguments.resumable else "")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        _say("error", f"{message}. See `{self.prog} --help`.")
+        say("error", f"{message}. See `{self.prog} --help`.")
         sys.exit(2)
 
 
@@ -67,6 +60,9 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_resume, "go on from a run's last checkpoint")
     add("folder", metavar="DIR")
     add("--steps", type=_value, metavar="N", help="a new total of steps")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
+    trust = "allow the import of modules that came with the run folder"
+    add("--trust", action="store_true", help=trust)
 
     add = command(_evaluate, "score a run's last checkpoint")
     add("folder", metavar="DIR")
@@ -75,6 +71,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_value, default=TEST_SEED, metavar="S", help=explained)
     add("--json", action="store_true", help="print one JSON object, with mean and scores")
     add("--video", metavar="FILE.gif", help="film the first episode")
+    add("--trust", action="store_true", help=trust)
 
     add = command(_sweep, "train several seeds and settings; run it again to resume")
     _add_recipe_arguments(add)
@@ -88,6 +85,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", required=True, metavar="FILE.png", help="a PNG or SVG file")
     explained = "a CSV, a FileLogger JSON, a monitor.csv or a folder of seeds to lay on top"
     add("--compare", action="append", default=[], metavar="FILE", help=explained)
+    explained = "the x and y columns of the compared CSV files, by name"
+    add("--columns", nargs=2, metavar=("X", "Y"), help=explained)
     add("--x", choices=AXES, default="episode", help="default: %(default)s")
     explained = "raw (the default), or as the agent saw it"
     add("--y", choices=("score", "reward"), default="score", help=explained)
@@ -118,12 +117,14 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _resume(arguments: argparse.Namespace) -> None:
-    _report(arguments.folder, experiments.resume(arguments.folder, steps=arguments.steps))
+    changes = canonical(_assignments(arguments.set), RUN_KEYS)
+    options = _options(arguments, "steps", "trust") | changes
+    _report(arguments.folder, experiments.resume(arguments.folder, **options))
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
     with contextlib.redirect_stdout(sys.stderr):  # whatever an env prints
-        options = _options(arguments, "episodes", "seed", "video")
+        options = _options(arguments, "episodes", "seed", "video", "trust")
         test = experiments.evaluate(arguments.folder, **options)
     print(json.dumps(test) if arguments.json else _describe_test(test))
 
@@ -144,7 +145,7 @@ def _sweep(arguments: argparse.Namespace) -> None:
 
 
 def _plot(arguments: argparse.Namespace) -> None:
-    options = _options(arguments, "x", "y", "compare", "smooth", "title")
+    options = _options(arguments, "x", "y", "compare", "columns", "smooth", "title")
     print(experiments.plot(arguments.folders, arguments.out, **options))
 
 
@@ -154,12 +155,22 @@ def _options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
     from_file = read_config(arguments.config) if arguments.config else {}
-    from_set = {
-        key: _value(text) for key, text in (_split(item, "--set") for item in arguments.set)
-    }
+    from_set = _assignments(arguments.set, from_file.get("env_arguments"))
     flags = _options(arguments, "env", "steps", "seed")
     given = {name: value for name, value in flags.items() if value is not None}
     return canonical(from_file, RUN_KEYS) | canonical(from_set, RUN_KEYS) | given
+
+
+def _assignments(items: list[str], env_arguments: Any = None) -> dict[str, Any]:
+    """env_arguments.NAME=VALUE adds to the env's arguments."""
+    changes: dict[str, Any] = {}
+    for key, text in (_split(item, "--set") for item in items):
+        table, _, name = key.partition(".")
+        if table == "env_arguments" and name:
+            changes[table] = {**changes.get(table, env_arguments or {}), name: _value(text)}
+        else:
+            changes[key] = _value(text)
+    return changes
 
 
 def _split(item: str, flag: str) -> tuple[str, str]:
@@ -175,7 +186,7 @@ def _value(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     try:
-        return text if "," in text and text[0] not in "[(" else ast.literal_eval(text)
+        return text if "," in text and text[0] not in "[({" else ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
 
@@ -188,16 +199,9 @@ def _report(folder: str, summary: dict[str, Any]) -> None:
 
 def _describe_test(test: dict[str, Any]) -> str:
     scores, seed = test["scores"], test["seed"]
-    switches = "".join(f"; {key}={value}" for key, value in test.get("game", {}).items())
+    protocol = test.get("game", {}) | {key: test[key] for key in test.keys() & {"epsilon"}}
+    switches = "".join(f"; {key}={value}" for key, value in protocol.items())
     return (
         f"Test score: {test['mean']:.1f} (raw mean over reset seeds {seed} to "
         f"{seed + len(scores) - 1}; lowest {min(scores):.1f}, highest {max(scores):.1f}{switches})"
     )
-
-
-def _say(kind: str, message: object) -> None:
-    print(f"rainbow-keras: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
-
-
-def _show_warning(message: Any, *details: Any, **more: Any) -> None:
-    _say("warning", message)

@@ -17,14 +17,20 @@ NEW_PRIORITIES = ("max_ever", "max_stored")
 DUELING_TYPES = ("avg", "max", "naive")
 ENCODERS = ("nature", "nature_same", "data_efficient", "small")
 MOST_RANDOM_STEPS = 100_000
+MOST_ENVS = 4_096
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
 _FRACTION = Real(0, 1)
+_WIDTH = Whole(1, 16_384)
 _POSITIVE = Real(0, above=True)
 
 
 def _encoder(name: str, value: Any) -> str | tuple[tuple[int, ...], ...]:
     return OneOf(ENCODERS)(name, value) if isinstance(value, str) else _convolutions(name, value)
+
+
+def _widths(name: str, value: Any) -> tuple[int, ...]:
+    return tuple(_WIDTH(f"A size in {name}", size) for size in sizes(name, value))
 
 
 def _names(name: str, value: Any) -> tuple[str, ...]:
@@ -36,7 +42,7 @@ def _names(name: str, value: Any) -> tuple[str, ...]:
 
 def _convolutions(name: str, value: Any) -> tuple[tuple[int, ...], ...]:
     rows = _rows(name, value, "[filters, kernel size, stride]", 3)
-    return tuple(sizes(name, row) for row in rows)
+    return tuple(_widths(name, row) for row in rows)
 
 
 def _schedule(name: str, value: Any) -> tuple[tuple[int, float], ...]:
@@ -73,7 +79,7 @@ class Config:
     # The task
     nb_actions: int = _setting(dataclasses.MISSING, Whole())
     input_shape: tuple[int, ...] | None = _setting(None, sizes)
-    window_length: int = _setting(1, Whole())  # observations
+    window_length: int = _setting(1, Whole(1, 10_000))  # observations
     action_interval: int = _setting(1, Whole())  # steps per decision
     clip_rewards: bool = _setting(False, flag)
     terminal_on_life_loss: bool = _setting(False, flag)
@@ -87,19 +93,19 @@ class Config:
     grid_encoder: tuple[tuple[int, ...], ...] | None = _setting(None, _convolutions)
     scale_observations: bool = _setting(False, flag)
     scale_returns: bool = _setting(False, flag)
-    hidden_layers: tuple[int, ...] = _setting((), sizes)
+    hidden_layers: tuple[int, ...] = _setting((), _widths)
     layer_norm: bool = _setting(False, flag)
-    dense_units: int = _setting(64, Whole())
+    dense_units: int = _setting(64, _WIDTH)
     enable_dueling_network: bool = _setting(False, flag)
     dueling_type: str = _setting("avg", OneOf(DUELING_TYPES))
     enable_noisynet: bool = _setting(False, flag)
     noisy_sigma: float = _setting(0.5, Real(0))
     enable_c51: bool = _setting(False, flag)
-    nb_atoms: int = _setting(51, Whole(2))
+    nb_atoms: int = _setting(51, Whole(2, 4_096))
     v_min: float = _setting(-10.0, Real())
     v_max: float = _setting(10.0, Real())
     enable_quantiles: bool = _setting(False, flag)
-    nb_quantiles: int = _setting(32, Whole())
+    nb_quantiles: int = _setting(32, Whole(1, 4_096))
 
     # Learning
     gamma: float = _setting(0.99, _FRACTION)  # per decision

@@ -1,5 +1,6 @@
 """The settings behind `RainbowAgent.for_env`, fitted to an env's shapes and to nothing else."""
 
+import warnings
 from typing import Any
 
 from rainbow_keras.config import Config, canonical
@@ -85,6 +86,14 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
                 settings["grid_encoder"] = changes["image_encoder"]
         if any(field.looks_like_image for field in fields):
             settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
+    is_on_grid = settings.get("grid_encoder") == changes.get("image_encoder") and not own_network
+    is_used = is_on_grid or (settings | changes).get("enable_image_layer")
+    if "image_encoder" in changes and not is_used:
+        warnings.warn(
+            "image_encoder has no effect: the built-in network sees no image here. To convolve a "
+            "small one, pass enable_image_layer=True.",
+            stacklevel=3,
+        )
     if own_network:
         settings |= {"hidden_layers": [], "scale_observations": False}
     if changes.get("model") is not None:

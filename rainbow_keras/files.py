@@ -1,6 +1,7 @@
 """Writing files so that a crash never leaves half of one."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +26,10 @@ def atomic(path: PathLike, suffix: str = "") -> Iterator[Path]:
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(error.errno, f"The disk is full, so {target} was not written") from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -35,3 +40,10 @@ def remove_abandoned(folder: Path) -> None:
         writer = leftover.name.rpartition(_MARK)[2].partition(".")[0]
         if writer.isdigit() and not psutil.pid_exists(int(writer)):
             leftover.unlink(missing_ok=True)
+
+
+def discard(path: Path) -> None:
+    """Empties a file first, because Google Drive keeps deleted files in a trash that counts."""
+    if not path.is_symlink() and path.stat().st_nlink == 1:
+        os.truncate(path, 0)
+    path.unlink()

@@ -121,6 +121,55 @@ class BoltzmannQPolicy(Policy):
         return {"tau": self.tau, "clip": list(self.clip)}
 
 
+class MaxBoltzmannQPolicy(BoltzmannQPolicy):
+    """Boltzmann's choice with probability `eps`, otherwise the best action."""
+
+    def __init__(
+        self, eps: float = 0.1, tau: float = 1.0, clip: tuple[float, float] = (-500.0, 500.0)
+    ) -> None:
+        super().__init__(tau, clip)
+        self.eps = Real(0, 1)("eps", eps)
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        explores = self.rng.random() < self.eps
+        return super().select_action(q_values) if explores else int(np.argmax(q_values))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"eps": self.eps}
+
+
+class BoltzmannGumbelQPolicy(Policy):
+    """Gumbel noise on each Q-value, of size C / sqrt(times chosen) (Cesa-Bianchi et al., 2017)."""
+
+    def __init__(self, C: float = 1.0, action_counts: Any = None) -> None:
+        self.C = Real(0, above=True)("C", C)
+        self.action_counts = None if action_counts is None else np.array(action_counts, float)
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        if self.action_counts is None:
+            self.action_counts = np.ones(getattr(self.agent, "nb_actions", len(q_values)))
+        if len(q_values) != len(self.action_counts):
+            raise ValueError("BoltzmannGumbelQPolicy counts each action, so it cannot take a mask.")
+        noise = self.rng.gumbel(size=len(q_values)) * self.C / np.sqrt(self.action_counts)
+        action = int(np.argmax(q_values + noise))
+        self.action_counts[action] += 1
+        return action
+
+    def get_config(self) -> dict[str, Any]:
+        counts = None if self.action_counts is None else self.action_counts.tolist()
+        return {"C": self.C, "action_counts": counts}
+
+
+class SoftmaxPolicy(Policy):
+    """Draws by the given `probs`, as in keras-rl, or else by the softmax of the Q-values."""
+
+    def select_action(self, nb_actions: Any = None, probs: Any = None, q_values: Any = None) -> int:  # type: ignore[override]
+        if probs is None:
+            weights = np.exp(np.asarray(q_values, float) - np.max(q_values))
+            probs = weights / weights.sum()
+        return int(self.rng.choice(len(probs), p=probs))
+
+
 class LinearAnnealedPolicy(Policy):
     """Moves an attribute of another policy from `value_max` to `value_min` over `nb_steps`."""
 
@@ -220,9 +269,10 @@ class PlannedEpsilon(EzGreedyQPolicy):
         return {"start": self.start, "end": self.end, "max_steps": self.max_steps}
 
 
-_STEADY = (GreedyQPolicy, EpsGreedyQPolicy, EzGreedyQPolicy, BoltzmannQPolicy)
+_STEADY = (GreedyQPolicy, EpsGreedyQPolicy, EzGreedyQPolicy, SoftmaxPolicy)
+_BOLTZMANN = (BoltzmannQPolicy, MaxBoltzmannQPolicy, BoltzmannGumbelQPolicy)
 _SCHEDULED = (LinearAnnealedPolicy, ScheduledEpsilon, ExponentialEpsilon, PlannedEpsilon)
-_BUILT_IN: dict[str, Any] = {kind.__name__: kind for kind in _STEADY + _SCHEDULED}
+_BUILT_IN: dict[str, Any] = {kind.__name__: kind for kind in _STEADY + _BOLTZMANN + _SCHEDULED}
 
 
 def default_policy(config: Config) -> Policy:

@@ -58,4 +58,6 @@ def test_the_breakout_scripts_train_go_on_and_play(tmp_path):
 def test_the_shipped_breakout_agent_is_small_and_beats_the_human_score():
     run = example_path("pretrained/breakout")
     assert sum(file.stat().st_size for file in run.rglob("*")) < 5e6
-    assert evaluate(run, episodes=2)["mean"] > 30.5
+    test = evaluate(run, episodes=8)
+    assert test["mean"] > 30.5
+    assert len(set(test["scores"])) > 4  # greedy play has only four different games

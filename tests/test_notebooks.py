@@ -10,7 +10,7 @@ SMALL_BUDGETS = {
     "pendulum_pixels": "STEPS, NB_ENVS, TEST_EPISODES = 1_020, 1, 1",
     "replay_memories": "STEPS, EPISODES, TOY_SEEDS, CORRIDOR_STEPS, CLIFF_SIZES = 99, 3, 1, 99, 3",
     "breakout": "STEPS, NB_ENVS, GAMES, FILM_STEPS = 3_000, 1, 1, 20",
-    "own_environment": "STEPS = 1_100",
+    "own_environment": "STEPS = 2_100",
 }
 NAMES = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
 

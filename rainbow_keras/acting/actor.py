@@ -128,8 +128,11 @@ class Actor:
             self.begin(0, observation, mask)
         return self.act([0])[0]
 
-    def as_windows(self, state: Any) -> np.ndarray:
-        """A batch of one window, from a list of observations or a dict of lists."""
+    def as_windows(self, *states: Any) -> np.ndarray:
+        """A batch, from windows that are each a list of observations or a dict of lists."""
+        return np.stack([self._as_window(state) for state in states])
+
+    def _as_window(self, state: Any) -> np.ndarray:
         if isinstance(state, dict):
             rows = zip(*state.values(), strict=True)
             state = [dict(zip(state, row, strict=True)) for row in rows]
@@ -142,7 +145,7 @@ class Actor:
         codec = self.codec.settled(state[-1])
         if not self.codec.fields:
             self._q_function.accept(codec)
-        return np.stack([codec.encode(frame) for frame in state])[None]
+        return np.stack([codec.encode(frame) for frame in state])
 
     def _decide(self, state: _Lane, q_values: np.ndarray) -> int:
         mask = state.mask
@@ -176,13 +179,23 @@ class Actor:
 
 
 def read_reward(reward: Any, step: int, source: str, clip: bool = False) -> float:
-    value = float(reward.item() if isinstance(reward, np.ndarray) else reward)
+    try:
+        value = float(reward.item() if isinstance(reward, np.ndarray) else reward)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"At step {step + 1:,}, {source} gave a reward of {reward!r}. It must be one number."
+        ) from None
     if not math.isfinite(value):
         raise ValueError(f"At step {step + 1:,}, {source} gave a reward of {value}.")
     return min(1.0, max(-1.0, value)) if clip else value
 
 
-def read_mask(mask: Any, nb_actions: int, may_be_empty: bool = False) -> Mask:
+def read_mask(
+    mask: Any, nb_actions: int, may_be_empty: bool = False, observation: Any = None
+) -> Mask:
+    """The mask that was given, or else one within the observation, where PettingZoo has it."""
+    if mask is None and isinstance(observation, dict):
+        mask = observation.get("action_mask")
     if mask is None:
         return None
     if np.shape(mask) != (nb_actions,):

@@ -96,6 +96,8 @@ class EnvLoop:
         if rules.nb_max_episode_steps and not self.lanes.can_cut_episodes:
             raise ValueError(cannot_cut("nb_max_episode_steps ends episodes early"))
         self.first_action = spaces.first_action(env, processor)
+        self.may_never_end = not (rules.nb_max_episode_steps or spaces.has_time_limit(env))
+        self._space = spaces.single_space(env, "observation")
         self.step = 0  # for error messages
         self._config, self._processor, self._rules, self._rng = config, processor, rules, rng
         self._events, self._metrics = events, metrics
@@ -124,7 +126,7 @@ class EnvLoop:
         for lane in range(self.lanes.size):
             episode = self._episodes.get(lane) or self._new_episode(lane)
             if not episode.is_reset and (start := self.lanes.start(lane, next(self._seeds))):
-                episode.raw, episode.is_reset = start[0], True
+                episode.raw, episode.is_reset = spaces.as_declared(start[0], self._space), True
                 episode.observation = self._processor.process_observation(copied(episode.raw))
                 self._read_info(episode, start[1], ended=False)
             if not episode.has_begun and episode.is_reset and not episode.start_steps:
@@ -248,7 +250,10 @@ class EnvLoop:
 
     def _read_info(self, episode: _Episode, info: dict[str, Any], ended: bool) -> bool:
         """Notes the action mask and the lives. Returns whether a lost life ends the bootstrap."""
-        episode.mask = read_mask(info.get("action_mask"), self._config.nb_actions, ended)
+        if not hasattr(info, "get"):
+            raise TypeError(f"At step {self.step + 1:,}, the env's info is {info!r}, not a dict.")
+        mask = info.get("action_mask")
+        episode.mask = read_mask(mask, self._config.nb_actions, ended, episode.raw)
         if not self._config.terminal_on_life_loss:
             return False
         before = episode.lives

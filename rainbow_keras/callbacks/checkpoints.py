@@ -6,7 +6,7 @@ from typing import Any
 from rl.callbacks import Callback
 
 from rainbow_keras.checks import Whole
-from rainbow_keras.files import PathLike
+from rainbow_keras.files import PathLike, discard
 from rainbow_keras.formats import archive
 
 
@@ -33,15 +33,16 @@ class Checkpoints(Callback):
 
     @staticmethod
     def latest(folder: PathLike) -> Path | None:
-        """The newest checkpoint in a folder, for `RainbowAgent.load`."""
-        found = archive.numbered(folder)
-        return found[max(found)] if found else None
+        """The newest whole checkpoint in a folder, for `RainbowAgent.load`."""
+        return archive.latest(folder)
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._saved_step = self.model.step
         self._folder.mkdir(parents=True, exist_ok=True)
         # Rotation would delete this run's checkpoints in favour of the other run's.
-        if max(archive.numbered(self._folder), default=0) > self.model.step:
+        found = archive.numbered(self._folder).items()
+        self._damaged = [path for step, path in found if step > self.model.step]
+        if any(map(archive.is_whole, self._damaged)):
             raise FileExistsError(
                 f"{self.latest(self._folder)} is ahead of this agent, at step {self.model.step:,}. "
                 "Go on from it with RainbowAgent.load(), or choose another folder."
@@ -61,8 +62,11 @@ class Checkpoints(Callback):
             self._save()
 
     def _save(self) -> None:
+        while self._damaged:  # set aside, or they would count as the newest
+            damaged = self._damaged.pop()
+            damaged.replace(damaged.with_suffix(".damaged"))
         path = archive.numbered_path(self._folder, self.model.step)
         self.model.save(path, include_memory=self._include_memory)
         self._saved_step = self.model.step
         for _, old in sorted(archive.numbered(self._folder).items())[: -self._keep]:
-            old.unlink()
+            discard(old)

@@ -1,8 +1,10 @@
 """A row per episode, to a CSV file or to TensorBoard."""
 
-import csv
+import contextlib
 import math
 import time
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +12,16 @@ from rl.callbacks import Callback
 
 from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats import episode_log
 
 _LOGGED = ("nb_steps", "nb_episode_steps", "episode_reward", "episode_score")
-COLUMNS = ("episode", *_LOGGED, "seconds", *Meter.NAMES)
+_RETRY_SECONDS = 5
 
 
 class CSVLogger(Callback):
     """Writes each finished episode at once. `episode` counts rows from 0, in order of finishing.
 
-    With `append`, the episodes and seconds go on from the file's last row.
+    With `append`, the log goes on from its last row, or from the step that a resumed agent is at.
     """
 
     def __init__(self, path: PathLike, *, append: bool = False) -> None:
@@ -27,33 +30,48 @@ class CSVLogger(Callback):
         self._append = append
 
     def on_train_begin(self, logs: Any = None) -> None:
-        rows = self._earlier_rows() if self._append else []
-        self._nb_rows = len(rows)
-        self._began = time.perf_counter() - (float(rows[-1]["seconds"]) if rows else 0.0)
+        rows = episode_log.read(self._path) if self._append else []
+        self._rows = rows = episode_log.up_to(rows, self.model.step or math.inf)
+        self._began = time.perf_counter() - (float(rows[-1][5]) if rows else 0.0)
         self._meter = Meter(self.model)
         self._append = True  # a second fit with this logger must not erase the first
-        if not rows:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._write(COLUMNS, "w")
+        episode_log.write(self._path, rows)
+        self._failed_at: float | None = None
 
     def on_episode_end(self, episode: int, logs: Any = None) -> None:
-        seconds = f"{time.perf_counter() - self._began:.3f}"
+        number, now = episode_log.count_episodes(self._rows), time.perf_counter()
+        row = [str(value) for value in (number, *(logs[name] for name in _LOGGED))]
         reading = ("" if math.isnan(v) else f"{v:.6g}" for v in self._meter.read().values())
-        self._write([self._nb_rows, *(logs[name] for name in _LOGGED), seconds, *reading], "a")
-        self._nb_rows += 1
+        self._rows.append([*row, f"{now - self._began:.3f}", *reading])
+        if self._failed_at is None and self._path.exists():
+            self._attempt(self._add_last_row)
+        elif self._failed_at is None or now - self._failed_at > _RETRY_SECONDS:
+            self._write_all()
 
-    def _write(self, row: Any, mode: str) -> None:
-        with self._path.open(mode, newline="", encoding="utf-8") as file:
-            csv.writer(file, lineterminator="\n").writerow(row)
+    def on_train_end(self, logs: Any = None) -> None:
+        if self._failed_at is not None or not self._path.exists():
+            self._write_all()
 
-    def _earlier_rows(self) -> list[dict[str, str]]:
-        if not self._path.exists():
-            return []
-        with self._path.open(newline="", encoding="utf-8") as file:
-            reader = csv.DictReader(file)
-            if reader.fieldnames not in (None, list(COLUMNS)):
-                raise ValueError(f"{self._path} has other columns. Append to another file.")
-            return list(reader)
+    def _add_last_row(self) -> None:
+        with self._path.open("a", encoding="utf-8", newline="") as file:
+            file.write(",".join(self._rows[-1]) + "\n")
+
+    def _write_all(self) -> None:
+        self._attempt(lambda: episode_log.write(self._path, self._rows))
+
+    def _attempt(self, write: Callable[[], None]) -> None:
+        """A log that is open in a spreadsheet must not end the training."""
+        try:
+            write()
+            self._failed_at = None
+        except OSError as error:
+            rescue = episode_log.rescue_path(self._path)
+            if self._failed_at is None:
+                message = f"Cannot write {self._path} ({error}). Until then, rows go to {rescue}."
+                warnings.warn(message, stacklevel=2)
+            self._failed_at = time.perf_counter()
+            with contextlib.suppress(OSError):
+                episode_log.write(rescue, self._rows)
 
 
 class TensorBoard(Callback):

@@ -12,6 +12,7 @@ from rl.callbacks import Callback
 from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.callbacks.viewer import in_notebook
 from rainbow_keras.checks import Whole
+from rainbow_keras.learning.compiled import device
 from rainbow_keras.memory.ram import readable
 
 with warnings.catch_warnings(action="ignore"):  # in a notebook without widgets, a text bar will do
@@ -37,8 +38,9 @@ class TrainProgress(Callback):
         if self._bar is None:  # by now the memory has seen a frame, and knows its size
             memory = self.model.memory
             print(
-                f"Training for {self.params['nb_steps']:,} steps. The memory takes about "
-                f"{readable(memory.nbytes)} when it holds all {memory.capacity:,} transitions.",
+                f"Training for {self.params['nb_steps']:,} steps on the {device()}. The memory "
+                f"takes about {readable(memory.nbytes)} when it holds all "
+                f"{memory.capacity:,} transitions.",
                 flush=True,
             )
             self._bar = tqdm(total=self.params["nb_steps"], unit="step", disable=not self._has_bar)

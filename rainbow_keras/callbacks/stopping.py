@@ -1,6 +1,7 @@
 """Ending `fit` early. Any callback can do so by setting `self.model.stop_training = True`."""
 
 import statistics
+import time
 from collections import deque
 from typing import Any
 
@@ -38,3 +39,16 @@ class StopAfterEpisodes(Callback):
         self._finished += 1
         if self._finished >= self._nb_episodes:
             self.model.stop_training = True
+
+
+class StopAfterSeconds(Callback):
+    """For a run's `max_minutes`."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._deadline = time.monotonic() + seconds
+        self.ran_out = False
+
+    def on_step_begin(self, step: int, logs: Any = None) -> None:
+        if time.monotonic() >= self._deadline:
+            self.model.stop_training = self.ran_out = True

@@ -1,6 +1,7 @@
 """Watching the agent: in a window, in a notebook, or as a GIF."""
 
 import base64
+import inspect
 import os
 import sys
 import tempfile
@@ -106,9 +107,21 @@ class _Window(Callback):
         self._pygame.display.quit()
 
 
-class _OldGymViewer(Callback):
+class _OwnRender(Callback):
+    """Calls the env's `render` after each step, as keras-rl does. It may print or open a window."""
+
+    has_failed = False
+
     def on_action_end(self, action: Any, logs: Any = None) -> None:
-        self.env.render()
+        if self.has_failed:
+            return
+        env: Any = getattr(self.env, "unwrapped", self.env)
+        takes_mode = "mode" in inspect.signature(env.render).parameters
+        try:
+            env.render(**({"mode": "human"} if takes_mode else {}))
+        except Exception as error:  # old envs raise all kinds of errors without a display
+            self.has_failed = True
+            warnings.warn(f"Nothing is shown, because render() raised {error!r}.", stacklevel=2)
 
 
 _USE_RECORD = "agent.record(env, 'out.gif') writes a GIF; visualize=False silences this."
@@ -123,8 +136,10 @@ def viewer(env: Any) -> list[Callback]:
     has_display = _has_display()
     if has_display and _can_draw(env):
         return [_Window()]
-    if has_display and not hasattr(env, "render_mode") and hasattr(env, "render"):
-        return [_OldGymViewer()]
+    base = getattr(env, "unwrapped", env)
+    has_own_render = getattr(type(base), "render", gym.Env.render) is not gym.Env.render
+    if has_own_render and not _can_draw(env) and not hasattr(env, "num_envs"):
+        return [_OwnRender()]
     cause = "the env draws no frames" if has_display else "there is no display"
     warnings.warn(f"Nothing is shown, because {cause}. {_USE_RECORD}", stacklevel=3)
     return []

@@ -12,6 +12,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from rainbow_keras.checks import Real, Whole, flag, nearest, sizes
+from rainbow_keras.config import MOST_ENVS
 from rainbow_keras.envs.make import resolve
 
 FRAMES_PER_STEP = 4
@@ -39,6 +40,8 @@ class AtariEnvs(gym.vector.VectorEnv):
         render_mode: "rgb_array" to be able to film the first game, in colour.
     """
 
+    ends_idle_games = True
+
     def __init__(
         self,
         game: str = "ALE/Breakout-v5",
@@ -52,7 +55,7 @@ class AtariEnvs(gym.vector.VectorEnv):
         max_idle_steps: int = 2_000,
         render_mode: str | None = None,
     ) -> None:
-        self.num_envs = Whole()("nb_envs", nb_envs)
+        self.num_envs = Whole(1, MOST_ENVS)("nb_envs", nb_envs)
         self.render_mode = render_mode
         self.metadata = {"autoreset_mode": AutoresetMode.DISABLED, "render_fps": 30}
         self._max_idle_steps = Whole()("max_idle_steps", max_idle_steps)

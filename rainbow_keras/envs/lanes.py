@@ -6,6 +6,7 @@ last observation, and the next one begins only through `start`.
 
 import contextlib
 import inspect
+import reprlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -57,6 +58,11 @@ class SingleLane:
 
     def receive(self) -> list[Outcome | None]:
         result = self._env.step(self._action)
+        if not isinstance(result, tuple | list) or len(result) not in (4, 5):
+            raise TypeError(
+                "The env's step must return (observation, reward, terminated, truncated, info); "
+                f"got {reprlib.repr(result)}."
+            )
         if len(result) == 5:
             return [Outcome(*result)]
         observation, reward, done, info = result
@@ -118,9 +124,12 @@ class VectorLanes:
         started, self._is_stepping = self._is_stepping, False
         result = self._env.recv() if started else self._env.step(self._actions)
         observations, rewards, terminated, truncated, infos = result
-        infos = dict(infos)
-        last_observations = infos.pop("final_obs", None)
-        last_infos = infos.pop("final_info", None)
+        if isinstance(infos, list):  # from Gymnasium's DictInfoToList
+            last_observations = [info.pop("final_obs", None) for info in infos]
+            last_infos: Any = [info.pop("final_info", {}) for info in infos]
+        else:
+            infos = dict(infos)
+            last_observations, last_infos = infos.pop("final_obs", []), infos.pop("final_info", {})
 
         outcomes: list[Outcome | None] = []
         for lane, (observation, info) in enumerate(self._split(observations, infos)):
@@ -134,7 +143,7 @@ class VectorLanes:
                 self._resetting.add(lane)
             elif ended and self._mode is AutoresetMode.SAME_STEP:
                 self._ready[lane] = (observation, info)
-                observation, info = last_observations[lane], _lane_info(last_infos or {}, lane)
+                observation, info = last_observations[lane], _lane_info(last_infos, lane)
             outcomes.append(
                 Outcome(observation, rewards[lane], terminated[lane], truncated[lane], info)
             )
@@ -183,7 +192,9 @@ def copied(observation: Any) -> Any:
     return observation
 
 
-def _lane_info(infos: Mapping[str, Any], lane: int) -> dict[str, Any]:
+def _lane_info(infos: Any, lane: int) -> dict[str, Any]:
+    if isinstance(infos, list):
+        return infos[lane]
     return {
         key: _lane_info(values, lane) if isinstance(values, Mapping) else values[lane]
         for key, values in infos.items()

@@ -8,6 +8,31 @@ import numpy as np
 
 from rainbow_keras.observations import Field, Path, fields_like, name_of
 
+LONG_EPISODE = 10_000  # steps; beyond it, an episode with no time limit is probably stuck
+
+
+def spec_of(env: Any) -> Any:
+    """Of one env, also within a vector env. Those in other processes are not asked."""
+    inner = getattr(getattr(env, "unwrapped", env), "envs", None)
+    return getattr(inner[0] if isinstance(inner, list) else env, "spec", None)
+
+
+def has_time_limit(env: Any) -> bool:
+    if getattr(env, "ends_idle_games", False):
+        return True
+    spec = spec_of(env)
+    arguments = getattr(spec, "kwargs", None) or {}
+    return bool(getattr(spec, "max_episode_steps", 0)) or "max_num_frames_per_episode" in arguments
+
+
+def as_declared(observation: Any, space: Any) -> Any:
+    """A first observation with floats where the space has them, since it decides the dtypes."""
+    if _is(space, "Box") and np.dtype(space.dtype).kind == "f":
+        return float(observation) if isinstance(observation, int | np.integer) else observation
+    if _is(space, "Dict") and isinstance(observation, dict):
+        return {key: as_declared(part, space.spaces.get(key)) for key, part in observation.items()}
+    return observation
+
 
 def overrides(processor: Any, hook: str) -> bool:
     """Whether the processor does anything in this hook. Importing keras-rl would load Keras."""

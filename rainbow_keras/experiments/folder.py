@@ -15,7 +15,8 @@ import psutil
 
 from rainbow_keras import __version__
 from rainbow_keras.experiments.recipe import Recipe
-from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.files import PathLike, atomic, discard
+from rainbow_keras.formats import archive, episode_log
 
 FORMAT = "rainbow_keras run"
 VERSION = 1
@@ -32,6 +33,7 @@ class RunFolder:
         self.plot = self.path / "reward.png"
         self.replay_plot = self.path / "replay.png"
         self.summary = self.path / "summary.json"
+        self._replaced = self.path / ".replaced-checkpoints"
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -62,11 +64,38 @@ class RunFolder:
         elif any(not entry.name.startswith(".") for entry in self.path.glob("*")):
             raise FileExistsError(f"{self.path} holds other files. Choose an empty or new folder.")
 
+    @contextlib.contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        """After an error that comes before any new checkpoint, the folder is as it was."""
+        logs = (self.episodes, episode_log.rescue_path(self.episodes))
+        files = (self.manifest, self.summary, self.plot, self.replay_plot, *logs)
+        before = {file: file.read_bytes() if file.exists() else None for file in files}
+        shutil.rmtree(self._replaced, ignore_errors=True)  # left by a process that was killed
+        saved = set(archive.numbered(self.checkpoints))
+        try:
+            yield
+        except Exception:
+            now = set(archive.numbered(self.checkpoints))
+            if not now or (now == saved and not self._replaced.exists()):
+                for file, content in before.items():
+                    _put_back(file, content)
+                if self._replaced.exists() or not saved:
+                    shutil.rmtree(self.checkpoints, ignore_errors=True)
+                if self._replaced.exists():
+                    self._replaced.rename(self.checkpoints)
+            raise
+        finally:
+            for file in self._replaced.glob("*.rainbow"):
+                discard(file)
+            shutil.rmtree(self._replaced, ignore_errors=True)
+
     def create(self, recipe: Recipe) -> None:
-        """Clears what an earlier run wrote, and nothing else."""
-        for file in (self.summary, self.plot, self.replay_plot, self.episodes):
+        """Clears what an earlier run wrote, and nothing else. Its checkpoints are set aside."""
+        logs = (self.episodes, episode_log.rescue_path(self.episodes))
+        for file in (self.summary, self.plot, self.replay_plot, *logs):
             file.unlink(missing_ok=True)
-        shutil.rmtree(self.checkpoints, ignore_errors=True)
+        if self.checkpoints.exists():
+            self.checkpoints.rename(self._replaced)
         manifest = {"format": FORMAT, "version": VERSION, "recipe": recipe.to_json()}
         write_json(self.manifest, manifest | {"machines": []})
 
@@ -76,38 +105,35 @@ class RunFolder:
         manifest = _read_json(self.manifest)
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
             raise ValueError(f"{self.manifest} was not written by rainbow_keras.")
+        for key, kind in {"version": int, "recipe": dict, "machines": list}.items():
+            if not isinstance(manifest.get(key), kind):
+                raise ValueError(f"{self.manifest} is damaged: {key!r} is missing or wrong.")
         if manifest["version"] > VERSION:
             raise ValueError(f"{self.path} is from a newer rainbow_keras. Upgrade to read it.")
         return manifest
 
     def recipe(self) -> Recipe:
-        return Recipe(**self.read()["recipe"])
+        try:
+            return Recipe(**self.read()["recipe"])
+        except TypeError as error:
+            raise ValueError(f"{self.manifest} is damaged: in its recipe, {error}.") from None
 
     def update(self, **entries: Any) -> None:
         write_json(self.manifest, self.read() | entries)
 
-    def note_machine(self) -> None:
-        machines, here = self.read()["machines"], describe_machine()
+    def note_machine(self, device: str = "CPU") -> None:
+        machines, here = self.read()["machines"], describe_machine() | {"device": device}
         self.update(machines=machines if here in machines else [*machines, here])
 
     def read_summary(self) -> dict[str, Any]:
         """Empty until the run has reached its steps or episodes."""
         return _read_json(self.summary) if self.summary.exists() else {}
 
-    def is_finished(self, steps: int) -> bool:
+    def is_finished(self, recipe: Recipe) -> bool:
         summary = self.read_summary()
-        enough_episodes = 0 < self.recipe().episodes <= summary.get("episodes", 0)
-        return enough_episodes or summary.get("steps", 0) >= steps
-
-    def drop_episodes_after(self, step: int) -> None:
-        """Takes the log back to a checkpoint. The steps after it will be played again."""
-        if not self.episodes.exists():
-            return
-        # The last piece is empty, or a row that a crash cut short.
-        *lines, _ = self.episodes.read_text(encoding="utf-8").split("\n")
-        kept = lines[:1] + [line for line in lines[1:] if int(line.split(",")[1]) <= step]
-        with atomic(self.episodes) as partial:
-            partial.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
+        enough_episodes = 0 < recipe.episodes <= summary.get("episodes", 0)
+        out_of_time = 0 < recipe.max_minutes <= summary.get("max_minutes", 0)
+        return enough_episodes or out_of_time or summary.get("steps", 0) >= recipe.steps
 
 
 def describe_machine() -> dict[str, Any]:
@@ -131,6 +157,14 @@ def nb_cores() -> int:
 def write_json(path: Path, data: dict[str, Any]) -> None:
     with atomic(path) as partial:
         partial.write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
+
+
+def _put_back(file: Path, content: bytes | None) -> None:
+    if content is None:
+        file.unlink(missing_ok=True)
+    elif not file.exists() or file.read_bytes() != content:
+        with atomic(file) as partial:
+            partial.write_bytes(content)
 
 
 def _read_json(path: Path) -> Any:

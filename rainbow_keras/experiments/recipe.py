@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rainbow_keras.checks import OneOf, Whole
-from rainbow_keras.config import Config, canonical
+from rainbow_keras.checks import OneOf, Real, Whole
+from rainbow_keras.config import MOST_ENVS, Config, canonical
 from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.experiments.presets import PRESETS
 
@@ -16,7 +16,11 @@ _RUN_NUMBERS = {"steps": 1, "episodes": 0, "seed": 0, "nb_envs": 1, "checkpoint_
 _RUN_NUMBERS |= {"test_episodes": 0, "nb_max_episode_steps": 0, "training_episode_steps": 0}
 _RUN_NUMBERS |= {"action_bins": 2}
 _GAME_KEYS = tuple(dict.fromkeys(key for preset in PRESETS.values() for key in preset.game))
-RUN_KEYS = ("env", *_RUN_NUMBERS, *_GAME_KEYS)
+_ENV_KEYS = ("env_arguments", "wrappers", "vectorization_mode")
+RUN_KEYS = ("env", "max_minutes", *_ENV_KEYS, *_RUN_NUMBERS, *_GAME_KEYS)
+OWN_KEYS = ("env", "processor", "torso")  # from Python, these may be objects of the user's
+# What `resume` may change, besides the agent's settings.
+ADJUSTABLE = ("steps", "episodes", "max_minutes", "checkpoint_interval", "test_episodes", "nb_envs")
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,28 @@ class Recipe:
     action_bins: int = 5  # per dimension of a Box action
     emulator: str | None = None
     game: dict[str, Any] = dataclasses.field(default_factory=dict)
+    max_minutes: float = 0  # of training, after which the run ends; 0 for no limit
+    env_arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+    wrappers: list[Any] = dataclasses.field(default_factory=list)
+    vectorization_mode: str = "sync"
+    own: list[str] = dataclasses.field(default_factory=list)  # of OWN_KEYS; no file holds them
 
     @classmethod
     def make(cls, name: str, changes: Mapping[str, Any]) -> "Recipe":
         """Checks all that can be checked without loading TensorFlow."""
         preset = PRESETS[OneOf(tuple(PRESETS))("The preset", name)]
-        settings = canonical(changes, also=RUN_KEYS)
+        settings = canonical(changes, also=RUN_KEYS + OWN_KEYS)
+        own = own_parts(settings)
         env = settings.pop("env", preset.env)
+        if "env" in own:
+            env = getattr(env, "__name__", "your own env")
+        settings = {key: value for key, value in settings.items() if key not in OWN_KEYS}
+        for_env = _env_choices({key: settings.pop(key) for key in _ENV_KEYS if key in settings})
+        if preset.env and ("env" in own or (for_env and preset.emulator)):
+            unusable = "an env of your own" if "env" in own else min(for_env)
+            raise ValueError(f"The preset {name!r} cannot take {unusable}. Use 'rainbow'.")
+        if "env" in own and "env_arguments" in for_env:
+            raise ValueError("env_arguments are for an env's id. Put them in your function.")
         if not isinstance(env, str):
             raise ValueError(f"The preset {name!r} needs an env's id, such as --env CartPole-v1.")
         own_env = preset.env if preset.processor else None
@@ -55,9 +74,7 @@ class Recipe:
         if preset.env and not _same_game(env, preset.env):
             game = preset.other_games | game
         numbers = {key: getattr(preset, key) for key in _RUN_NUMBERS if hasattr(preset, key)}
-        for key, least in _RUN_NUMBERS.items():
-            if key in settings:
-                numbers[key] = Whole(least)(key, settings.pop(key))
+        numbers |= take_numbers(settings)
         settings = preset.settings | settings
         base = {"nb_actions": 1} | ({} if preset.env else rainbow_before(settings))
         checked = Config.from_settings(base | settings).to_settings()
@@ -70,7 +87,8 @@ class Recipe:
             processor=preset.processor,
             emulator=preset.emulator,
             game=json.loads(json.dumps(preset.game | game)),
-            **numbers,
+            own=sorted(own),
+            **numbers | for_env,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -79,7 +97,50 @@ class Recipe:
     def flat(self) -> dict[str, Any]:
         """Every choice under the key that changes it."""
         own = {key: getattr(self, key) for key in ("preset", "env", *_RUN_NUMBERS)}
-        return own | self.game | self.settings
+        rare = {key: getattr(self, key) for key in ("max_minutes", *_ENV_KEYS[:2], "own")}
+        return (
+            own | {key: value for key, value in rare.items() if value} | self.game | self.settings
+        )
+
+
+def own_parts(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's objects among the arguments of `train` or `sweep`."""
+    own = {key: arguments.get(key) for key in OWN_KEYS}
+    if isinstance(own["env"], str):
+        del own["env"]
+    elif own["env"] is not None and not callable(own["env"]):
+        raise TypeError("env must be an id, or a function that makes the env: tests need a second.")
+    for key in own.keys() & {"processor", "torso"}:
+        if isinstance(own[key], str):
+            raise ValueError(f"{key} is an object, which only Python can pass; got {own[key]!r}.")
+    return {key: part for key, part in own.items() if part is not None}
+
+
+def take_numbers(changes: dict[str, Any]) -> dict[str, Any]:
+    """Removes the run's own numbers from `changes`, and returns them checked."""
+    checks: dict[str, Any] = {key: Whole(least) for key, least in _RUN_NUMBERS.items()}
+    checks |= {"nb_envs": Whole(1, MOST_ENVS), "max_minutes": Real(0)}
+    return {key: check(key, changes.pop(key)) for key, check in checks.items() if key in changes}
+
+
+def _env_choices(choices: dict[str, Any]) -> dict[str, Any]:
+    try:
+        choices = json.loads(json.dumps(choices))
+    except TypeError:
+        raise ValueError(
+            "run.json can hold env_arguments and wrappers only as names, numbers and lists. For "
+            "anything else, pass a function that makes the env as env=."
+        ) from None
+    OneOf(("sync", "async"))("vectorization_mode", choices.get("vectorization_mode", "sync"))
+    if not isinstance(choices.get("env_arguments", {}), dict):
+        raise ValueError("env_arguments is a table. Set one as env_arguments.is_slippery=false.")
+    if isinstance(choices.get("wrappers"), str):
+        choices["wrappers"] = [choices["wrappers"]]
+    for wrapper in choices.get("wrappers", []):
+        kinds = list(map(type, wrapper)) if isinstance(wrapper, list) else type(wrapper)
+        if kinds not in (str, [str, dict]):
+            raise ValueError(f"A wrapper is a name, or [name, {{its arguments}}]; got {wrapper!r}.")
+    return choices
 
 
 def _same_game(env: str, preset_env: str) -> bool:

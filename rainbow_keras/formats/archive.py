@@ -7,6 +7,7 @@ one array at a time, so a large memory never exists twice.
 import contextlib
 import json
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,11 @@ from rainbow_keras.files import PathLike, atomic
 FORMAT = "rainbow_keras checkpoint"
 VERSION = 1
 _MANIFEST = "manifest.json"
+
+
+class Damaged(ValueError):
+    def __init__(self, path: PathLike) -> None:
+        super().__init__(f"{path} is truncated or damaged. Copy it again, or use an earlier one.")
 
 
 def write(path: PathLike, state: dict[str, Any]) -> None:
@@ -34,13 +40,15 @@ def read(path: PathLike, skip: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]
         raise FileNotFoundError(f"There is no checkpoint file at {path}.")
     if not zipfile.is_zipfile(path):
         with open(path, "rb") as file:
-            raise _damaged(path) if file.read(2) in (b"PK", b"") else _foreign(path)
+            raise Damaged(path) if file.read(2) in (b"PK", b"") else _foreign(path)
     try:
         with zipfile.ZipFile(path) as archive:
             state = _read_manifest(archive, path)["state"]
             yield {key: _unpack(part, archive) for key, part in state.items() if key not in skip}
     except (zipfile.BadZipFile, EOFError) as error:
-        raise _damaged(path) from error
+        raise Damaged(path) from error
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: its manifest lacks {error}.") from error
 
 
 def numbered_path(folder: PathLike, step: int) -> Path:
@@ -51,6 +59,23 @@ def numbered(folder: PathLike) -> dict[int, Path]:
     """The checkpoints in a folder, by step."""
     matches = ((re.fullmatch(r"step-(\d+)\.rainbow", p.name), p) for p in Path(folder).glob("*"))
     return {int(match[1]): path for match, path in matches if match}
+
+
+def is_whole(path: PathLike) -> bool:
+    with contextlib.suppress(zipfile.BadZipFile, EOFError), zipfile.ZipFile(path) as archive:
+        return archive.testzip() is None
+    return False
+
+
+def latest(folder: PathLike) -> Path | None:
+    """The newest checkpoint that is whole. If all are damaged, reading the newest will say so."""
+    paths = [path for _, path in sorted(numbered(folder).items(), reverse=True)]
+    if len(paths) < 2:
+        return next(iter(paths), None)
+    whole = next(filter(is_whole, paths), paths[0])
+    if whole != paths[0]:
+        warnings.warn(f"{paths[0]} is damaged, so {whole.name} is used instead.", stacklevel=3)
+    return whole
 
 
 def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
@@ -105,10 +130,6 @@ def _read_array(name: str, archive: zipfile.ZipFile) -> np.ndarray:
             return np.lib.format.read_array(member, allow_pickle=False)
     except (KeyError, ValueError) as error:
         raise zipfile.BadZipFile(name) from error
-
-
-def _damaged(path: PathLike) -> ValueError:
-    return ValueError(f"{path} is truncated or damaged. Copy it again, or use an earlier one.")
 
 
 def _foreign(path: PathLike) -> ValueError:

@@ -7,16 +7,18 @@ from typing import Any
 import keras
 
 from rainbow_keras import policies
-from rainbow_keras.checks import nearest
 from rainbow_keras.envs.cartpole import CartPoleProcessor
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
-from rainbow_keras.envs.processors import DiscreteActionProcessor
+from rainbow_keras.envs.processors import (
+    DiscreteActionProcessor,
+    MultiInputProcessor,
+    WhiteningNormalizerProcessor,
+)
 from rainbow_keras.memory import ReplayMemory
 
-_PROCESSORS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (PendulumProcessorForDQN, CartPoleProcessor, DiscreteActionProcessor)
-}
+_FOR_ONE_ENV = (PendulumProcessorForDQN, CartPoleProcessor)
+_FOR_ANY_ENV = (DiscreteActionProcessor, MultiInputProcessor, WhiteningNormalizerProcessor)
+_PROCESSORS: dict[str, Any] = {kind.__name__: kind for kind in _FOR_ONE_ENV + _FOR_ANY_ENV}
 
 
 def describe(parts: dict[str, Any]) -> dict[str, Any]:
@@ -28,11 +30,8 @@ def rebuild(
     saved: dict[str, Any], given: dict[str, Any], custom_objects: dict[str, Any] | None
 ) -> dict[str, Any]:
     """The `given` parts, and the others from their descriptions."""
-    for name in given.keys() - _DESCRIBERS.keys():
-        raise TypeError(f"load() takes no argument {name!r}.{nearest(name, _DESCRIBERS)}")
-    parts = {name: part for name, part in given.items() if part is not None}
-    missing = (name for name in saved if name not in parts)
-    return parts | {name: _rebuild(name, saved[name], custom_objects) for name in missing}
+    missing = (name for name in saved if name not in given)
+    return given | {name: _rebuild(name, saved[name], custom_objects) for name in missing}
 
 
 def _describe_processor(processor: Any) -> dict[str, Any] | None:
@@ -66,6 +65,7 @@ _DESCRIBERS: dict[str, Any] = {
     "memory": _describe_memory,
     **dict.fromkeys(("optimizer", "model", "torso"), _describe_keras),
 }
+PARTS = tuple(_DESCRIBERS)
 
 
 def _rebuild(name: str, description: dict[str, Any], custom_objects: dict[str, Any] | None) -> Any:

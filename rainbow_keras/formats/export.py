@@ -1,4 +1,4 @@
-"""A copy of the Q-network that is made of Keras's own layers, and loads without this package."""
+"""The Q-network without this package: in Keras's own layers, or as a LiteRT model."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ import keras
 from keras import layers
 
 from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.learning.compiled import to_tflite
 from rainbow_keras.learning.heads.c51 import C51Head, expected_value
 from rainbow_keras.learning.heads.quantiles import quantile_mean
 from rainbow_keras.networks import Tensor
@@ -22,15 +23,25 @@ _PLAIN = {dueling: dueling, quantile_mean: quantile_mean, expected_value: C51Hea
 
 
 def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
-    if Path(path).suffix != ".keras":
-        raise ValueError(f"Keras needs the name to end in .keras; got {path}.")
+    if Path(path).suffix not in (".keras", ".tflite"):
+        raise ValueError(f"The name must end in .keras, or in .tflite for LiteRT; got {path}.")
     plain = _plain(model)
     # The agent's own division of uint8 pixels by 255 goes into the model.
     if not codec.keep_floats and any(f.unit_range and f.dtype == "uint8" for f in codec.fields):
         window = keras.Input(plain.inputs[0].shape[1:], dtype="uint8")
         plain = keras.Model(window, plain(layers.Rescaling(1 / 255)(window)))
-    with atomic(path, ".keras") as partial:
-        plain.save(partial)
+    with atomic(path, Path(path).suffix) as partial:
+        if partial.suffix == ".keras":
+            plain.save(partial)
+        else:
+            partial.write_bytes(_as_tflite(plain))
+
+
+def _as_tflite(model: keras.Model) -> bytes:
+    """For a batch of one window, with one input for each part of the observation."""
+    structure = input_structure(model)
+    specs = [((1, *x.shape[1:]), x.dtype, x.name) for x in keras.tree.flatten(structure)]
+    return to_tflite(lambda *x: model(keras.tree.pack_sequence_as(structure, x)), specs)
 
 
 def _plain(model: keras.Model) -> keras.Model:

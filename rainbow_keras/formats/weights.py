@@ -1,16 +1,22 @@
 """Weights files: Keras's `.weights.h5` under any name, with a version and the shapes added."""
 
 import contextlib
+import itertools
 import json
+import re
 import shutil
 import tempfile
 import warnings
+import zipfile
 from pathlib import Path
+from typing import Any
 
 import h5py
 import keras
+import numpy as np
 
 from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.formats import archive
 
 VERSION = 1
 _ATTRIBUTE = "rainbow_keras"
@@ -26,24 +32,32 @@ def save(model: keras.Model, path: PathLike, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists. Pass overwrite=True to replace it.")
     with atomic(path, _SUFFIX) as partial:
         model.save_weights(partial)
+        header = {"version": VERSION, "shapes": _shapes(model.weights), "support": _support(model)}
         with h5py.File(partial, "r+") as file:
-            file.attrs[_ATTRIBUTE] = json.dumps({"version": VERSION, "shapes": _shapes(model)})
+            file.attrs[_ATTRIBUTE] = json.dumps(header)
 
 
 def load(model: keras.Model, path: PathLike) -> None:
-    """Loads all of the weights or none."""
+    """Loads all of the weights or none, from a weights file or a checkpoint."""
+    header = _read_header(Path(path))
     misfit = f"{path} holds the weights of another architecture."
-    advice = "Build the agent with the settings and the model that saved them."
-    saved_shapes = _read_header(Path(path)).get("shapes", _shapes(model))
-    if saved_shapes != _shapes(model):
+    advice = "Build the agent with the settings that saved them, or pass partial=True."
+    own, saved = _shapes(model.weights), header.get("shapes")
+    if saved not in (None, own):
+        raise Misfit(f"{misfit} Their shapes are {saved}, and this model's are {own}. {advice}")
+    if header.get("support", _support(model)) != _support(model):
         raise Misfit(
-            f"{misfit} Their shapes are {saved_shapes}, and this model's are {_shapes(model)}. "
-            f"{advice}"
+            f"{path} was trained with [v_min, v_max] = {header['support']}, and this agent has "
+            f"{_support(model)}, which would give other Q-values. {advice}"
         )
+    if "values" in header:
+        model.set_weights(header["values"])
+        return
     before = model.get_weights()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         try:
-            model.load_weights(shutil.copy(path, Path(folder, f"copy{_SUFFIX}")))
+            name = "copy.h5" if header.get("is_keras_2") else f"copy{_SUFFIX}"
+            model.load_weights(shutil.copy(path, Path(folder, name)))
         except (ValueError, OSError, KeyError) as error:
             model.set_weights(before)
             raise Misfit(f"{misfit} {advice}") from error
@@ -57,6 +71,59 @@ def fit(model: keras.Model, path: PathLike) -> bool:
     return False
 
 
+def load_what_fits(model: keras.Model, path: PathLike) -> list[str]:
+    """Matches the layers by name, and returns the names of the model's that stay as they were."""
+    header = _read_header(Path(path))
+    if "values" in header:
+        sizes = header["layers"] or layer_sizes(model)
+        values = iter(header["values"])
+        saved = [(name, list(itertools.islice(values, count))) for name, count in sizes]
+    else:
+        saved = _read_layers(path)
+    found = dict(zip(_keys([name for name, _ in saved]), (v for _, v in saved), strict=True))
+    if header.get("support", _support(model)) != _support(model):
+        found = {key: values for key, values in found.items() if not key[0].endswith("_output")}
+    own, left = _layers(model), []
+    for key, layer in zip(_keys([layer.name for layer in own]), own, strict=True):
+        if _shapes(found.get(key, [])) == _shapes(layer.weights):
+            layer.set_weights(found[key])
+        else:
+            left.append(layer.name)
+    if len(left) == len(own):
+        raise Misfit(f"No layer in {path} has the name and the shape of one of this model's.")
+    return left
+
+
+def layer_sizes(model: keras.Model) -> list[tuple[str, int]]:
+    """Which layer each of the model's weights belongs to: names and counts, in order."""
+    return [(layer.name, len(layer.weights)) for layer in _layers(model)]
+
+
+def _layers(model: keras.Model) -> list[keras.layers.Layer]:
+    nested = (_layers(x) if isinstance(x, keras.Model) else [x] for x in model.layers if x.weights)
+    return list(itertools.chain.from_iterable(nested))
+
+
+def _keys(names: list[str]) -> list[tuple[str, int]]:
+    """Keras numbers unnamed layers across the process, so dense_7 counts as the nth dense."""
+    stems = [re.sub(r"_\d+$", "", name) for name in names]
+    return [(stem, stems[:index].count(stem)) for index, stem in enumerate(stems)]
+
+
+def _read_layers(path: PathLike) -> list[tuple[str, list[np.ndarray]]]:
+    found = {}
+
+    def note(place: str, group: Any) -> None:
+        if place.endswith("/vars") and len(group) and not place.startswith("optimizer"):
+            values = [group[str(index)][()] for index in range(len(group))]
+            order = re.sub(r"\d+", lambda number: number[0].zfill(9), place)
+            found[order] = group.attrs.get("name", place.split("/")[-2]), values
+
+    with h5py.File(path, "r") as file:
+        file.visititems(note)
+    return [found[order] for order in sorted(found)]
+
+
 def _read_header(path: Path) -> dict:
     if not path.exists() and Path(f"{path}.index").exists():
         raise ValueError(
@@ -65,18 +132,33 @@ def _read_header(path: Path) -> dict:
         )
     if not path.is_file():
         raise FileNotFoundError(f"There is no weights file at {path}.")
+    if not h5py.is_hdf5(path) and zipfile.is_zipfile(path):
+        return _read_checkpoint(path)
     try:
         with h5py.File(path, "r") as file:
             header = json.loads(file.attrs.get(_ATTRIBUTE, "{}"))
+            header["is_keras_2"] = "layer_names" in file.attrs or "model_weights" in file
     except OSError as error:
-        raise ValueError(
-            f"{path} is damaged, or is not a weights file. If agent.save() wrote it, "
-            "open it with RainbowAgent.load()."
-        ) from error
+        raise ValueError(f"{path} is damaged, or is not a weights file or checkpoint.") from error
     if header.get("version", VERSION) > VERSION:
         raise ValueError(f"{path} was written by a newer rainbow_keras. Upgrade to read it.")
     return header
 
 
-def _shapes(model: keras.Model) -> list[list[int]]:
-    return [list(weight.shape) for weight in model.weights]
+def _read_checkpoint(path: Path) -> dict:
+    with archive.read(path, skip=("memory",)) as state:
+        values, settings = state["learner"]["online"], state["settings"]
+        is_fixed = settings["enable_c51"] and not settings.get("scale_returns")
+        support = [settings["v_min"], settings["v_max"]] if is_fixed else None
+        layers = state.get("layers")
+    return {"values": values, "shapes": _shapes(values), "support": support, "layers": layers}
+
+
+def _support(model: keras.Model) -> list[float] | None:
+    """A fixed C51 support, which gives the weights their meaning but is not among them."""
+    ends = [layer.arguments for layer in model.layers if layer.name == "expected_value"]
+    return [ends[0]["v_min"], ends[0]["v_max"]] if ends else None
+
+
+def _shapes(weights: list[Any]) -> list[list[int]]:
+    return [list(weight.shape) for weight in weights]

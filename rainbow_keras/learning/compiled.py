@@ -65,3 +65,18 @@ def in_turn(function: Callable[[Any], Tensor], count: int) -> Tensor:
     return tf.map_fn(
         function, tf.range(count), fn_output_signature="float32", parallel_iterations=1
     )
+
+
+def device() -> str:
+    """Where TensorFlow computes. It falls back on the CPU in silence if CUDA is missing."""
+    return "GPU" if tf.config.get_visible_devices("GPU") else "CPU"
+
+
+def to_tflite(function: Callable[..., Tensor], specs: list[Any]) -> bytes:
+    """The function as a LiteRT model, for inputs of these (shape, dtype, name)."""
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    signature = [tf.TensorSpec(*spec) for spec in specs]
+    trace = tf.function(function, autograph=False).get_concrete_function(*signature)
+    frozen = convert_variables_to_constants_v2(trace)
+    return tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert()

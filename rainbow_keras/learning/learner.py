@@ -57,7 +57,8 @@ class Learner:
 
     def compile(self, optimizer: Any, metrics: Sequence[Any]) -> None:
         self.metrics = metric_functions(metrics)
-        self.optimizer = make_optimizer(optimizer, self.config)
+        in_float16 = any(layer.compute_dtype == "float16" for layer in self.online.all_layers)
+        self.optimizer = make_optimizer(optimizer, self.config, in_float16)
         self.follows_plan = optimizer is None and self.config.learning_rate_steps is None
         if not self.optimizer.built:
             self.optimizer.build(self.online.model.trainable_variables)
@@ -102,7 +103,10 @@ class Learner:
         return values | {"noise_rng": self.online.rng.bit_generator.state}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        """All but the optimizer's variables, which may be for another optimizer."""
         for name, group in self._variables().items():
+            if name == "optimizer":
+                continue
             if [tuple(v.shape) for v in group] != [value.shape for value in state[name]]:
                 raise ValueError(
                     f"The saved {name} variables belong to another architecture than this one."
@@ -172,10 +176,10 @@ class Learner:
             outputs = run(self.online, batch.states, training=True)
             errors, losses = self.head.errors_and_losses(select(outputs, batch.actions), wanted)
             loss = ops.mean(batch.weights * losses) + sum(self.online.network.losses)
-            return loss, errors, self.head.q_values(outputs)
+            return self.optimizer.scale_loss(loss), loss, errors, self.head.q_values(outputs)
 
         variables = self.online.model.trainable_variables
-        gradients, (loss, errors, q_values) = differentiate(weighted_loss, variables)
+        gradients, (_, loss, errors, q_values) = differentiate(weighted_loss, variables)
         # The optimizer's many small steps are fastest in XLA, wherever the gradients came from.
         (traced(self._descend, True) if self.uses_onednn else self._descend)(gradients)
         if self.config.target_model_update < 1:

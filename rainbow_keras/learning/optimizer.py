@@ -17,18 +17,61 @@ NAMED_METRICS = {
 }
 
 
-def make_optimizer(choice: Any, config: Config) -> keras.optimizers.Optimizer:
-    if choice is not None:
-        return keras.optimizers.get(choice)
-    rate: Any = config.learning_rate
-    if config.final_learning_rate is not None and config.learning_rate_steps is not None:
-        nb_updates = (config.learning_rate_steps - config.nb_steps_warmup) // config.train_interval
-        rate = keras.optimizers.schedules.CosineDecay(
-            rate, max(1, nb_updates), alpha=config.final_learning_rate / rate
+def make_optimizer(choice: Any, config: Config, in_float16: bool) -> keras.optimizers.Optimizer:
+    if choice is None:
+        optimizer = keras.optimizers.Adam(
+            learning_rate(config), epsilon=config.adam_epsilon, global_clipnorm=config.max_grad_norm
         )
-    return keras.optimizers.Adam(
-        rate, epsilon=config.adam_epsilon, global_clipnorm=config.max_grad_norm
-    )
+    else:
+        optimizer = keras.optimizers.get(choice)
+    if getattr(optimizer, "inner_optimizer", optimizer).use_ema:
+        warnings.warn(
+            "use_ema has no effect here: the agent never swaps the averaged weights in. For a "
+            "slowly moving copy, set target_model_update below 1.",
+            stacklevel=4,
+        )
+    if in_float16 and not isinstance(optimizer, keras.optimizers.LossScaleOptimizer):
+        return keras.optimizers.LossScaleOptimizer(optimizer)  # as Keras's own compile does
+    return optimizer
+
+
+def learning_rate(config: Config) -> Any:
+    """A number, or a cosine over the updates. A rate that fits the run is set by the trainer."""
+    rate, steps = config.learning_rate, config.learning_rate_steps
+    if config.final_learning_rate is None or steps is None:
+        return rate
+    nb_updates = max(1, (steps - config.nb_steps_warmup) // config.train_interval)
+    alpha = config.final_learning_rate / rate
+    return keras.optimizers.schedules.CosineDecay(rate, nb_updates, alpha=alpha)
+
+
+def restore_optimizer(optimizer: Any, kind: str, saved: list[Any], is_given: bool) -> None:
+    """Its step count and moments. Its rate comes from its config, and is left as it is."""
+    variables = [v for v in optimizer.variables if v.name != "learning_rate"]
+    if len(saved) == len(optimizer.variables):
+        pairs = zip(saved, optimizer.variables, strict=True)
+        saved = [value for value, variable in pairs if variable.name != "learning_rate"]
+    elif len(saved) == len(variables) + 1:  # a number then, after the step count; a schedule now
+        saved = saved[:1] + saved[2:]
+    fits = [tuple(v.shape) for v in variables] == [value.shape for value in saved]
+    if fits and kind == type(optimizer).__name__:
+        for variable, value in zip(variables, saved, strict=True):
+            variable.assign(value)
+    elif is_given:
+        message = f"The saved {kind}'s state does not fit your optimizer, which starts afresh."
+        warnings.warn(message, stacklevel=4)
+    else:
+        raise ValueError("The saved optimizer variables belong to another architecture.")
+
+
+def rate_in_use(optimizer: Any, config: Config, follows_plan: bool) -> float:
+    """The `learning_rate` setting, unless the optimizer has a rate of its own."""
+    if optimizer is None or follows_plan:
+        return config.learning_rate
+    rate = getattr(optimizer, "inner_optimizer", optimizer).get_config()["learning_rate"]
+    if isinstance(rate, dict):  # a schedule
+        rate = rate["config"].get("initial_learning_rate", optimizer.learning_rate)
+    return float(f"{float(rate):.7g}")
 
 
 def metric_functions(metrics: Sequence[Any]) -> dict[str, Callable[[Any, Any], Any]]:

@@ -23,8 +23,9 @@ class KerasQFunction:
         self.model, self.head, self.feeder = model, head, feeder
         self.network = head.up_to_outputs(model)
         self.noise, self.rng = NoiseLayout(self.network), generator(head.config.seed, "noise")
-        chosen = head.config.jit_compile
-        self.jit_compile = model.supports_jit if chosen is None else chosen
+        self.all_layers, chosen = list(model._flatten_layers()), head.config.jit_compile
+        supported = all(layer.supports_jit for layer in self.all_layers)
+        self.jit_compile = supported if chosen is None else chosen
         self._explore = Compiled(lambda draws, *x: self.q(x, "per_row", draws), self.jit_compile)
         self._exploit = Compiled(lambda *x: self.q(x, "off"), self.jit_compile)
         self._spread = Compiled(lambda *x: head.distributions(self.outputs(x)), self.jit_compile)

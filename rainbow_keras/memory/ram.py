@@ -1,5 +1,6 @@
 """Refusing a memory that cannot fit, before it starts to fill."""
 
+import os
 from pathlib import Path
 
 import psutil
@@ -7,6 +8,7 @@ import psutil
 from rainbow_keras.memory.frames import pool_size
 from rainbow_keras.memory.storage import row_dtype
 
+RAM_SHARE = "RAINBOW_KERAS_RAM_SHARE"  # bytes; a sweep sets it for each of its jobs
 _INDEX_BYTES = 56  # per transition: its priority, tree nodes, and counts of references and replays
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -23,7 +25,9 @@ def available_bytes() -> int:
     for path in map(Path, _CONTAINER_LIMITS):
         if path.is_file() and (limit := path.read_text().strip()).isdigit():
             available = min(available, int(limit) - psutil.Process().memory_info().rss)
-    return int(available)
+    if share := os.environ.get(RAM_SHARE):
+        available = min(available, int(share) - psutil.Process().memory_info().rss)
+    return max(0, int(available))
 
 
 def require_room(capacity: int, needed: int) -> None:
@@ -33,7 +37,7 @@ def require_room(capacity: int, needed: int) -> None:
         raise MemoryError(
             f"A memory of {capacity:,} transitions needs {readable(needed)} when full, and "
             f"{readable(available)} of RAM is available. A capacity (memory_max_size) of "
-            f"{fits:,} would fit."
+            f"{fits:,} would fit{', or run fewer --jobs' if RAM_SHARE in os.environ else ''}."
         )
 
 

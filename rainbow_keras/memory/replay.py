@@ -210,7 +210,8 @@ class ReplayMemory:
             self._index(np.arange(len(self)), self._priorities[: len(self)])
             if "usage" in state:  # a checkpoint without it counts from here on
                 self._usage.set_state(state["usage"])
-        self.sampler.set_state(state["sampler"])
+        if state["sampler"] is not None:
+            self.sampler.set_state(state["sampler"])
 
     def open(self, frame: np.ndarray, window_length: int) -> Storage:
         """The storage, allocated when the first frame shows its shape and dtype."""

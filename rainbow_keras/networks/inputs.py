@@ -1,5 +1,6 @@
 """From batches of frames to a model's inputs, with the shapes checked."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from rainbow_keras.networks import Tensor
 from rainbow_keras.observations import Codec
 
 BatchHook = Callable[[Any], Any] | None  # a processor's process_state_batch
+_PROBE_SIZE = 13  # unlikely to equal any other axis, which would hide a mix-up
 
 
 class Feeder:
@@ -50,15 +52,43 @@ class Feeder:
 
     def accept(self, codec: Codec, window_length: int) -> None:
         """Expects this codec's frames from now on, if they fit the model."""
-        self._codec = codec
-        given = [part.shape[1:] for part in self.arrays(codec.zeros(2, window_length))]
+        self._codec, probe = codec, codec.zeros(_PROBE_SIZE, window_length)
         wanted = [tuple(tensor.shape[1:]) for tensor in self._inputs]
-        if len(given) != len(wanted) or not all(map(_fits, given, wanted)):
+
+        def fits() -> bool:
+            parts = self.arrays(probe)
+            given = [part.shape[1:] for part in parts if len(part) == _PROBE_SIZE]
+            return len(given) == len(wanted) and all(map(_fits, given, wanted))
+
+        # A hook gets one array per part. If it cannot use that, it may be written for keras-rl.
+        hook = self._hook
+        for layout in (hook, _by_sample(hook)) if hook and codec.is_record else ():
+            self._hook = layout
+            with contextlib.suppress(Exception):
+                if fits():
+                    return
+        self._hook = hook
+        if not fits():
+            given = [part.shape[1:] for part in self.arrays(probe)]
             raise ValueError(
                 f"The model takes input of shape {_listed(wanted)}, but with window_length="
                 f"{window_length} the agent feeds it {_listed(given)}. A model's input is "
                 "(window_length, *observation shape), as changed by process_state_batch."
             )
+
+
+def _by_sample(hook: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Gives the hook keras-rl's layout: batch[sample][frame][part]."""
+
+    def rearranged(parts: Any) -> Any:
+        keys = list(parts) if isinstance(parts, dict) else range(len(parts))
+        batch = np.empty(parts[keys[0]].shape[:2], object)
+        for index in np.ndindex(batch.shape):
+            frame = {key: parts[key][index] for key in keys}
+            batch[index] = frame if isinstance(parts, dict) else list(frame.values())
+        return hook(batch)
+
+    return rearranged
 
 
 def input_structure(model: keras.Model) -> Any:

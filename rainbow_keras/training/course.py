@@ -10,6 +10,7 @@ import numpy as np
 from rainbow_keras.acting.actor import Actor
 from rainbow_keras.acting.env_loop import EnvLoop
 from rainbow_keras.callbacks.dispatch import Dispatcher
+from rainbow_keras.envs.spaces import LONG_EPISODE
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.training.interrupts import Interrupts
 from rainbow_keras.training.trainer import Trainer
@@ -29,25 +30,52 @@ def fit(
     def should_stop() -> bool:
         return trainer.step >= last_step or stopped() or bool(interrupts.received)
 
+    trainer.open_lanes(envs.lanes.size)
+    envs.rewind(numbers(), (draw_seed(trainer.env_rng) for _ in itertools.count()))
+    envs.step = trainer.step
+    with _announced(events) as interrupts, envs:
+        try:
+            while not should_stop():
+                trainer.train_step(envs, should_stop)
+        finally:
+            trainer.open_lanes(1)
+    if trainer.step >= last_step and trainer.nb_updates == updates_before:
+        _warn_of_no_updates(trainer, nb_steps)
+
+
+def fit_from_memory(
+    trainer: Trainer, events: Dispatcher, nb_steps: int, stopped: Callable[[], bool]
+) -> None:
+    """Steps without an env: each counts towards an update and a sync, but stores nothing."""
+    if len(trainer.memory) < trainer.config.batch_size:
+        raise ValueError(
+            f"With no env, the memory needs batch_size={trainer.config.batch_size} transitions, "
+            f"and it has {len(trainer.memory)}. Fill it with add_episode()."
+        )
+    trainer.plan.cover(trainer.step, nb_steps, 0)
+    last_step = trainer.step + nb_steps
+    with _announced(events) as interrupts:
+        while trainer.step < last_step and not (stopped() or interrupts.received):
+            events.emit("on_step_begin", trainer.step)
+            trainer.count_step(needs_warm_up=False)
+            trainer.learn_when_due()
+            events.emit("on_step_end", trainer.step - 1, {"metrics": trainer.metrics})
+
+
+@contextlib.contextmanager
+def _announced(events: Dispatcher) -> Iterator[Interrupts]:
+    """Tells the callbacks when training begins, and how it ends."""
     with Interrupts() as interrupts:
-        trainer.open_lanes(envs.lanes.size)
-        envs.rewind(numbers(), (draw_seed(trainer.env_rng) for _ in itertools.count()))
-        envs.step = trainer.step
         events.announce("on_train_begin")
         logs = {"did_abort": True, "did_fail": True}
         try:
-            with contextlib.suppress(KeyboardInterrupt), envs:
-                while not should_stop():
-                    trainer.train_step(envs, should_stop)
+            with contextlib.suppress(KeyboardInterrupt):
+                yield interrupts
                 logs["did_abort"] = bool(interrupts.received)
             logs["did_fail"] = False
         finally:
-            trainer.open_lanes(1)
             events.announce("on_train_end", logs)
-
     events.history.interrupted = logs["did_abort"]
-    if trainer.step >= last_step and trainer.nb_updates == updates_before:
-        _warn_of_no_updates(trainer, nb_steps)
 
 
 def test(actor: Actor, envs: EnvLoop, events: Dispatcher, nb_episodes: int, seed: int) -> None:
@@ -61,8 +89,7 @@ def test(actor: Actor, envs: EnvLoop, events: Dispatcher, nb_episodes: int, seed
             wave = range(first, min(first + nb_lanes, nb_episodes))
             envs.rewind(iter(wave), itertools.count(seed + first))
             with envs:
-                while envs.nb_reported < len(wave):
-                    _play_step(actor, envs)
+                _play_wave(actor, envs, len(wave))
     except KeyboardInterrupt:
         history.interrupted = True
     finally:
@@ -70,6 +97,21 @@ def test(actor: Actor, envs: EnvLoop, events: Dispatcher, nb_episodes: int, seed
         order = np.argsort(history.epoch)
         history.epoch = sorted(history.epoch)
         history.history = {key: [each[i] for i in order] for key, each in history.history.items()}
+
+
+def _play_wave(actor: Actor, envs: EnvLoop, nb_episodes: int) -> None:
+    for count in itertools.count():
+        if envs.nb_reported == nb_episodes:
+            return
+        if Interrupts.pending():
+            raise KeyboardInterrupt
+        if count == LONG_EPISODE and envs.may_never_end:
+            warnings.warn(
+                f"A test episode has lasted {count:,} steps. The env has no time limit, and a "
+                "greedy agent can go round in circles for ever. Pass nb_max_episode_steps=.",
+                stacklevel=4,
+            )
+        _play_step(actor, envs)
 
 
 def _play_step(actor: Actor, envs: EnvLoop) -> None:

@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from typing import Any
+from typing import Any, ClassVar
 
 _DEFAULT_HANDLERS: dict[int, Any] = {
     signal.SIGINT: signal.default_int_handler,
@@ -17,6 +17,13 @@ class Interrupts:
     Handlers that the program installed itself are left alone.
     """
 
+    _entered: ClassVar[list["Interrupts"]] = []
+
+    @classmethod
+    def pending(cls) -> bool:
+        """Whether a run around the caller has been told to stop."""
+        return any(each.received for each in cls._entered)
+
     def __init__(self) -> None:
         self.received: set[int] = set()
         self._taken: list[int] = []
@@ -28,9 +35,11 @@ class Interrupts:
             ]
             for number in self._taken:
                 signal.signal(number, self._note)
+        self._entered.append(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._entered.remove(self)
         for number in self._taken:
             signal.signal(number, _DEFAULT_HANDLERS[number])
         if signal.SIGTERM in self.received:

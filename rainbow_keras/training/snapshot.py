@@ -3,7 +3,9 @@
 from typing import Any
 
 from rainbow_keras import __version__
-from rainbow_keras.learning.optimizer import NAMED_METRICS
+from rainbow_keras.formats.weights import layer_sizes
+from rainbow_keras.learning.heads.c51 import move_logits
+from rainbow_keras.learning.optimizer import NAMED_METRICS, restore_optimizer
 from rainbow_keras.observations import Codec, Field
 from rainbow_keras.training.trainer import Trainer
 
@@ -13,6 +15,8 @@ def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> dic
         "written_by": __version__,
         "metrics": [name for name in trainer.learner.metrics if name in NAMED_METRICS],
         "follows_plan": trainer.learner.follows_plan,
+        "changes": trainer.changes,
+        "layers": layer_sizes(trainer.learner.online.model),
         "fields": [field.to_json() for field in trainer.actor.codec.fields],
         "trainer": trainer.get_state(),
         "learner": trainer.learner.get_state() | ({} if include_optimizer else {"optimizer": []}),
@@ -20,15 +24,20 @@ def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> dic
     }
 
 
-def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any) -> None:
+def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any, is_given: bool) -> None:
+    """`is_given` says that the optimizer is the caller's, and not rebuilt from the checkpoint."""
     learner, actor = trainer.learner, trainer.actor
-    # Compiled afterwards if the saved agent had no optimizer, and so no state for one.
-    if "optimizer" in state["parts"]:
-        learner.compile(optimizer, state["metrics"])
-        learner.follows_plan = state.get("follows_plan", False)
     learner.set_state(state["learner"])
-    if optimizer is not None and learner.optimizer is None:
-        learner.compile(optimizer, ())
+    if optimizer is not None:
+        learner.compile(optimizer, state["metrics"])
+        learner.follows_plan = state.get("follows_plan", False) and not is_given
+    if "optimizer" in state["parts"]:
+        kind = state["parts"]["optimizer"]["class"]
+        restore_optimizer(learner.optimizer, kind, state["learner"]["optimizer"], is_given)
+    if "earlier_atoms" in state:
+        for network in (learner.online, learner.target):
+            move_logits(network.model, state["earlier_atoms"], network.head.atoms())  # type: ignore[attr-defined]
+    trainer.changes = state.get("changes", [])
     trainer.set_state(state["trainer"])
     actor.codec = Codec(list(map(Field.from_json, state["fields"])), actor.codec.keep_floats)
     if actor.codec.is_settled:

@@ -29,7 +29,7 @@ class Trainer:
     def __init__(self, learner: Learner, codec: Codec, memory: ReplayMemory) -> None:
         self.learner, self.memory = learner, memory
         self.config = config = learner.config
-        self.actor = Actor(self, codec, None, config, self._new_writer)
+        self.actor = Actor(self, codec, None, config, self.new_writer)
         self.policy_rng = generator(config.seed, "policy")
         memory.rng = generator(config.seed, "memory")
         self.env_rng = generator(config.seed, "env")
@@ -37,6 +37,7 @@ class Trainer:
         self.nb_episodes = self.nb_finished_episodes = 0  # begun; ended
         self.warm_until = config.nb_steps_warmup
         self.plan = Plan()
+        self.changes: list[dict[str, Any]] = []  # of settings, each with its "step"
         self._rate = math.nan  # the learning rate that the plan last gave
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
         self.metrics: list[float] | None = None  # of this step's updates
@@ -71,9 +72,10 @@ class Trainer:
             self._learn()
         self.metrics, self._new_metrics = self._new_metrics, None
 
-    def count_step(self) -> None:
+    def count_step(self, needs_warm_up: bool = True) -> None:
         self.step += 1
-        if self.step > self.warm_until and len(self.memory) >= self.config.batch_size:
+        is_warm = self.step > self.warm_until or not needs_warm_up
+        if is_warm and len(self.memory) >= self.config.batch_size:
             self.steps_unlearned += 1
         self._sync_target_at("steps", self.step)
 
@@ -136,7 +138,7 @@ class Trainer:
         self.warm_until = self.step + self.config.nb_steps_warmup
         self.steps_unlearned = 0
 
-    def _new_writer(self, frame: np.ndarray) -> EpisodeWriter:
+    def new_writer(self, frame: np.ndarray) -> EpisodeWriter:
         n, gamma = self.config.multireward_steps, self.config.gamma
         return EpisodeWriter(self.memory, frame, self.config.window_length, n, gamma)
 

@@ -302,3 +302,17 @@ def test_hooks_come_in_keras_rls_order_with_its_logs():
     logs = dict(events)["step_end"]
     assert (logs["reward"], logs["info"], logs["episode"]) == (3, {"n": 4}, 0)
     assert len(logs["metrics"]) == len(agent.metrics_names)
+
+
+def test_a_mask_within_the_observation_holds():
+    class Board(Counting):
+        observation_space = gym.spaces.Dict(action_mask=gym.spaces.MultiBinary(3))
+
+        def observe(self):
+            return {"action_mask": np.int8(np.arange(3) == self.time % 3)}
+
+    env = Board([9])
+    agent = small_agent(input_shape=None, observation_space=env.observation_space)
+    agent.fit(env, 9, verbose=0)
+    assert list(env.actions.values()) == [0, 1, 2] * 3
+    assert [agent.act({"action_mask": row}) for row in np.eye(3)] == [0, 1, 2]

@@ -1,8 +1,10 @@
 import warnings
 
+import gymnasium as gym
 import numpy as np
 import pytest
-from toys import run_python
+from gymnasium.wrappers import vector
+from toys import run_python, small_agent
 
 from rainbow_keras.envs import make
 
@@ -47,3 +49,27 @@ def test_an_unknown_id_suggests_a_known_one():
 
 def test_several_envs():
     assert np.shape(make.make_env("CartPole-v1", 3).reset(seed=0)[0]) == (3, 4)
+
+
+@pytest.mark.filterwarnings("ignore:.*no longer exists")
+def test_blackjack_is_the_card_game():
+    assert make.make_env("Blackjack-v0").spec.id == "Blackjack-v1"
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+@pytest.mark.parametrize(
+    "new_env",
+    [
+        lambda **own: make.make_env("troubled:Counting-v0", **own),
+        lambda **own: make.make_env("troubled:Counting-v0", 2, vectorization_mode="async", **own),
+        lambda **own: vector.DictInfoToList(make.make_env("troubled:Counting-v0", 2, **own)),
+        lambda **own: vector.NormalizeObservation(
+            make.make_env("troubled:Counting-v0", 2, autoreset_mode="NextStep", **own)
+        ),
+    ],
+)
+def test_arguments_wrappers_and_processes(new_env):
+    doubled = lambda env: gym.wrappers.TransformReward(env, lambda r: 2 * r)  # noqa: E731
+    env = new_env(lengths=[3], wrappers=[doubled, ["ClipReward", {"max_reward": 5}]])
+    assert small_agent().fit(env, 12, verbose=0).history["episode_score"] == [2 + 4 + 5] * 4
+    env.close()

@@ -5,9 +5,9 @@ import itertools
 import keras
 import numpy as np
 import pytest
-from toys import batch_of, same_weights, small_agent
+from toys import Counting, batch_of, same_weights, small_agent
 
-from rainbow_keras import NoisyDense
+from rainbow_keras import NoisyDense, RainbowAgent
 
 ONE = np.ones((1, 1, 3), "float32")
 
@@ -144,3 +144,38 @@ def test_every_combination_of_heads_moves_towards_its_target(double, dueling, no
     assert np.array(agent.model(ONE))[0, 2] == pytest.approx(3, abs=0.4)
     lambdas = [layer.name for layer in agent.layers if isinstance(layer, keras.layers.Lambda)]
     assert ("dueling" in lambdas) == dueling
+
+
+def test_a_scaled_loss_gives_the_same_update():
+    agent = table_agent([1, 2, 3], [0, 0, 0])
+    agent.compile(keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(1.0)))
+    assert update(agent, action=1, reward=100).metrics == [97.5, 3]
+    np.testing.assert_allclose(biases(agent.model), [1, 3, 3])
+
+
+def test_float16_layers_get_loss_scaling_that_survives_a_checkpoint(tmp_path):
+    layers = [keras.Input((1, 3)), keras.layers.Dense(4, dtype="mixed_float16")]
+    agent = small_agent(torso=keras.Sequential(layers), nb_steps_warmup=0)
+    agent.fit(Counting(), 20, verbose=0)
+    agent.save(tmp_path / "agent")
+    loaded = RainbowAgent.load(tmp_path / "agent", learning_rate=0.5)
+    assert isinstance(loaded.optimizer, keras.optimizers.LossScaleOptimizer)
+    assert loaded.learning_rate == 0.5
+    assert int(loaded.optimizer.iterations) == int(agent.optimizer.iterations) > 0
+
+
+def test_averaged_weights_are_said_to_have_no_effect():
+    with pytest.warns(UserWarning, match="use_ema has no effect"):
+        small_agent(keras.optimizers.Adam(use_ema=True))
+
+
+def test_a_layer_that_xla_cannot_run_is_found_however_deep():
+    moving = keras.Sequential([keras.layers.RandomTranslation(0.1, 0.1)])
+    torso = keras.Sequential([keras.Input((1, 3)), keras.layers.Reshape((1, 3, 1)), moving])
+    agent = small_agent(torso=torso, jit_compile=None, nb_steps_warmup=0)
+    agent.fit(Counting(), 12, verbose=0)
+    assert agent.nb_updates
+    recurrent = keras.layers.LSTM(2)
+    recurrent.supports_jit = False  # as Keras sets it on a GPU
+    torso = keras.Sequential([keras.Input((1, 3)), recurrent])
+    assert not small_agent(torso=torso, jit_compile=None)._learner.online.jit_compile

@@ -45,3 +45,8 @@ def test_text_is_left_out_by_the_argument_that_the_error_names(tmp_path):
 def test_leaving_out_nothing_known_or_everything_is_refused(names):
     with pytest.raises(ValueError, match="'direction', 'image', 'mission'"):
         RainbowAgent(observation_space=MINIGRID, nb_actions=2, leave_out=names)
+
+
+def test_an_encoder_with_nothing_to_encode_says_so():
+    with pytest.warns(UserWarning, match="image_encoder has no effect"):
+        RainbowAgent.for_env(Sampled(Box(0, 1, (4,))), image_encoder="small")

@@ -3,6 +3,7 @@
 import csv
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,13 +25,16 @@ class Table:
     values: np.ndarray  # (rows, columns), with NaN for an empty cell
 
 
-def parse(text: str) -> Table:
+def parse(text: str, columns: Sequence[str] | None = None) -> Table:
+    """With `columns`, only those are read, so the others may hold anything."""
     # NFKC turns full-width digits and no-break spaces into plain ones.
     lines = unicodedata.normalize("NFKC", text).replace("\u2212", "-").split("\n")
     delimiter = max(_DELIMITERS, key=lambda candidate: _fitness(lines[:200], candidate))
     if _ONE_COLUMN.fullmatch(text):
         delimiter = "\t"
     rows = _rows(lines, delimiter)
+    if columns:
+        return _named_columns(rows, delimiter, [name.strip().lower() for name in columns])
     first = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
     if first is None:
         raise ValueError("it has no rows of numbers")
@@ -49,6 +53,20 @@ def parse(text: str) -> Table:
     decimal = _decimal_mark(data, delimiter)
     values = [[_number(cells[i], decimal, line) for i in kept] for line, cells in data]
     return Table([header[i].lower() if header else "" for i in kept], np.array(values))
+
+
+def _named_columns(rows: list[Row], delimiter: str, names: list[str]) -> Table:
+    headers = ([cell.lower() for cell in cells] for _, cells in rows[:200])
+    first, header = next(((i, h) for i, h in enumerate(headers) if set(names) <= set(h)), (0, []))
+    if not header:
+        raise ValueError(f"it has no columns {names}. It starts with {rows[0][1] if rows else []}")
+    places = [header.index(name) for name in names]
+    data = [
+        (n, [cells[i] if i < len(cells) else "" for i in places]) for n, cells in rows[first + 1 :]
+    ]
+    decimal = _decimal_mark(data, delimiter)
+    values = [[_number(cell, decimal, line) for cell in cells] for line, cells in data]
+    return Table(names, np.reshape(values, (-1, len(names))))
 
 
 def _rows(lines: list[str], delimiter: str) -> list[Row]:

@@ -1,10 +1,9 @@
 """Learning curves: from our own logs, and from the files that users compare them with."""
 
-import io
 import json
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,14 @@ import numpy as np
 from rainbow_keras.experiments.plotting import csv_numbers
 from rainbow_keras.experiments.text_files import CURVE_LIMIT_MB, read_text
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats import episode_log
 
 AXES = {"episode": "episode", "step": "step", "frame": "frame", "time": "wall time (s)"}
 ANY_AXIS = "x"  # a column whose file does not say what it counts
 
 # What a header may call each column. The first match wins.
 _COLUMN_NAMES = {
-    "length": r"^l$|length|episode.?steps",
+    "length": r"^l$|length|(^|[\W_])len($|[\W_])|episode.?steps",
     "score": r"score|スコア|得点|점수",
     "reward": r"^[ry]$|reward|return|^value$|報酬|보상",
     "step": r"step|ステップ|스텝",
@@ -29,6 +29,11 @@ _COLUMN_NAMES = {
     "episode": r"episod|エピソード|에피소드",
     ANY_AXIS: r"^x$",
 }
+_SECONDS = {"ms": 1e-3, "s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3_600}
+_COUNTS = {"k|thousands?": 1e3, "m|millions?": 1e6}
+_NAME_THEM = "Name the two columns with --columns X Y"
+
+Columns = Sequence[str] | None  # the names of x and y
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,10 @@ class Curve:
 
 def read_episodes(path: Path, frames_per_step: float = 1) -> Curve:
     """A run's own episodes.csv, even while it is being written."""
-    text = path.read_text(encoding="utf-8") if path.exists() else ""
-    body = text[: text.rfind("\n") + 1].partition("\n")[2]
     try:
-        rows: Any = np.loadtxt(io.StringIO(body), delimiter=",", usecols=range(6)) if body else []
+        rows = np.array([row[: episode_log.NB_REQUIRED] for row in episode_log.read(path)], float)
     except ValueError as error:
-        raise ValueError(f"{path} has been edited or damaged: {error}") from None
+        raise ValueError(f"Cannot read the episodes in {path}: {error}") from None
     episode, step, _, reward, score, seconds = np.reshape(rows, (-1, 6)).T
     axes = {"episode": episode, "step": step, "frame": step * frames_per_step, "time": seconds}
     return Curve(axes, score, reward)
@@ -83,12 +86,19 @@ def from_logs(logs: Mapping[str, Any]) -> Curve:
     return Curve(axes, columns.get("episode_score", reward), reward)
 
 
-def read_points(path: PathLike, x: str, y: str) -> tuple[np.ndarray, np.ndarray]:
+def read_points(
+    path: PathLike, x: str, y: str, columns: Columns = None
+) -> tuple[np.ndarray, np.ndarray]:
     """A digitised CSV, a keras-rl `FileLogger` JSON or a Stable-Baselines3 monitor.csv."""
     text = read_text(path, CURVE_LIMIT_MB)
     try:
         is_json = text.lstrip().startswith(("{", "["))
-        curve = from_logs(json.loads(text)) if is_json else _from_table(csv_numbers.parse(text))
+        if is_json:
+            curve = from_logs(json.loads(text))
+        elif columns:
+            curve = _from_named(csv_numbers.parse(text, columns), x)
+        else:
+            curve = _from_table(csv_numbers.parse(text), x)
         xs, ys = curve.points(x, y)
         if not len(xs):
             raise ValueError("it has no points")
@@ -99,26 +109,60 @@ def read_points(path: PathLike, x: str, y: str) -> tuple[np.ndarray, np.ndarray]
     return xs, ys
 
 
-def _from_table(table: csv_numbers.Table) -> Curve:
+def _from_named(table: csv_numbers.Table, x: str) -> Curve:
+    xs, ys = table.values.T
+    return Curve({x: _in_plain_units(table.names[0], x, xs, may_be_unknown=True)}, ys, ys)
+
+
+def _in_plain_units(name: str, axis: str, values: np.ndarray, may_be_unknown: bool) -> np.ndarray:
+    """Seconds from the start, or a plain count, whatever unit the header adds."""
+    units = _SECONDS | {"days?": 86_400} if axis == "time" else _COUNTS
+    words = re.findall(r"[a-z]+", name)[1:]
+    factors = [factor for unit, factor in units.items() for w in words if re.fullmatch(unit, w)]
+    if not factors and not may_be_unknown and re.search(r"[(\[]", name):
+        raise ValueError(f"the unit in {name!r} is unknown. {_NAME_THEM}, to plot it as it is")
+    values = values * (factors[-1] if factors else 1)
+    is_a_date = axis == "time" and np.nanmin(values) > 1e9  # seconds since 1970
+    return values - np.nanmin(values) if is_a_date else values
+
+
+def _from_table(table: csv_numbers.Table, x: str) -> Curve:
+    if not any(table.names) and table.values[0].tolist() == [0, 1]:
+        raise ValueError(
+            "its first row, 0,1, could be a point or pandas's header. Add a header such as "
+            "episode,reward for the one, or pass --columns 0 1 for the other"
+        )
     columns: dict[str, np.ndarray] = {}
     unknown = []
     for name, values in zip(table.names, table.values.T, strict=True):
         role = next((role for role, word in _COLUMN_NAMES.items() if re.search(word, name)), None)
         if role is None:
             unknown.append(values)
+        elif role == "length" and re.search("mean|avg|average", name):
+            continue  # each row is then a summary of many episodes
+        elif role in AXES and role not in columns:
+            columns[role] = _in_plain_units(name, role, values, may_be_unknown=role != x)
         elif role not in columns:
             columns[role] = values
-        elif role in ("score", "reward"):
-            raise ValueError(f"it has more than one {role} column. Keep only one")
+        elif role in ("score", "reward") or (
+            role == x and not np.array_equal(columns[role], values, equal_nan=True)
+        ):
+            raise ValueError(f"it has more than one {role} column. {_NAME_THEM}")
+    if x == "step" and {"episode", "step"} <= columns.keys():
+        totals = columns["step"][np.argsort(columns["episode"], kind="stable")]
+        if (np.diff(totals) <= 0).any():
+            raise ValueError(
+                "its steps do not rise, so they may be the episodes' lengths. If so, call that "
+                "column length. If not, use --columns X Y"
+            )
 
     if not {"score", "reward"} & columns.keys():
         if not unknown:
             raise ValueError("it has no column of rewards or scores")
         if len(table.names) > 2:
             raise ValueError(
-                f"it is not clear which of its {len(table.names)} columns to plot. Keep two, x "
-                "then y, or name them episode or step, and reward or score. If its numbers have "
-                "decimal commas, separate the columns with semicolons"
+                f"it is not clear which of its {len(table.names)} columns to plot. {_NAME_THEM}. "
+                "If its numbers have decimal commas, separate the columns with semicolons"
             )
         columns["reward"] = unknown.pop()
     reward = columns.get("reward", columns.get("score"))

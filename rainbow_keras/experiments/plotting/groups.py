@@ -29,17 +29,19 @@ def _as_list(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def other_curves(compare: Compared, x: str, y: str) -> list[Series]:
+def other_curves(compare: Compared, x: str, y: str, columns: curves.Columns) -> list[Series]:
+    if columns is not None and (isinstance(columns, str) or len(columns) != 2):
+        raise ValueError(f"columns must be two names, of x and of y; got {columns!r}.")
     if not isinstance(compare, Mapping):
         paths = [Path(path) for path in _as_list(compare)]
         distinct = len({path.name for path in paths}) == len(paths)
         compare = {path.name if distinct else str(path): path for path in paths}
-    return [Series(label, _seeds_in(Path(path), x, y)) for label, path in compare.items()]
+    return [Series(label, _seeds_in(Path(path), x, y, columns)) for label, path in compare.items()]
 
 
-def _seeds_in(path: Path, x: str, y: str) -> list[Points]:
+def _seeds_in(path: Path, x: str, y: str, columns: curves.Columns) -> list[Points]:
     if not path.is_dir():
-        return [curves.read_points(path, x, y)]
+        return [curves.read_points(path, x, y, columns)]
     if any(path.rglob("run.json")):
         runs = [load_run(folder, {}) for folder in find_runs(path)]
         if len(group_runs(runs)) > 1:
@@ -48,7 +50,7 @@ def _seeds_in(path: Path, x: str, y: str) -> list[Points]:
             )
         seeds = [run.curve.points(x, y) for run in runs if len(run.curve.score)]
     else:
-        seeds = [curves.read_points(file, x, y) for file in sorted(path.glob("*.csv"))]
+        seeds = [curves.read_points(file, x, y, columns) for file in sorted(path.glob("*.csv"))]
     if not seeds:
         raise FileNotFoundError(f"{path} holds no CSV file, and no run with a finished episode.")
     return seeds

@@ -14,6 +14,7 @@ from rainbow_keras.experiments import references
 from rainbow_keras.experiments.folder import RunFolder, describe_machine
 from rainbow_keras.experiments.plotting import curves, groups
 from rainbow_keras.experiments.plotting.chart import Chart, Series, check_picture_name
+from rainbow_keras.experiments.plotting.curves import Columns
 from rainbow_keras.experiments.plotting.groups import Compared, Run
 from rainbow_keras.experiments.plotting.statistics import bootstrap_interval, interquartile_mean
 from rainbow_keras.experiments.recipe import Recipe
@@ -33,6 +34,7 @@ def plot(
     smooth: int | None = None,
     title: str | None = None,
     note: str = "",
+    columns: Columns = None,
 ) -> str:
     """Plots runs to a PNG or SVG file. Runs that differ only in their seed form a group.
 
@@ -46,9 +48,10 @@ def plot(
             of one curve. A mapping gives each its label.
         smooth: episodes in the moving average; by default a 25th of a run.
         note: small print under the title, such as the protocols of the compared curves.
+        columns: the names of x and y in the compared CSV files, where they are not obvious.
     """
     _check(out, x, y, smooth)
-    others = groups.other_curves(compare, x, y)
+    others = groups.other_curves(compare, x, y, columns)
     found = {f.path: groups.load_run(f, f.read_summary()) for f in groups.find_runs(runs)}
     for path, run in found.items():
         if not len(run.curve.score):
@@ -61,7 +64,9 @@ def plot(
     dataclasses.replace(chart, caption=f"{chart.caption}\n{note}".strip()).save(out)
     beside = Path(out).with_suffix(".scores.csv")
     with atomic(beside) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(chart.table)
+        csv.writer(file, lineterminator="\n").writerows(
+            [_as_text(row[0]), *row[1:]] for row in chart.table
+        )
     widths = [max(map(len, column)) for column in zip(*chart.table, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in chart.table)
 
@@ -75,6 +80,7 @@ def plot_history(
     compare: Compared = (),
     smooth: int | None = None,
     title: str | None = None,
+    columns: Columns = None,
 ) -> None:
     """Plots what `fit` returned, with the reference lines of its env. Arguments are `plot`'s."""
     _check(out, x, y, smooth)
@@ -85,13 +91,14 @@ def plot_history(
     agent = history.model
     pendulum = type(agent.processor).__name__ == "PendulumProcessorForDQN"
     lines = references.lines(history.params["env"], pendulum and y == "reward")
+    is_raw = agent.processor is None and not agent.config.clip_rewards
     Chart(
         title or history.params["env"] or "",
         curves.AXES[x],
         _Y_LABELS[y],
         groups=[Series(f"seed {agent.config.seed}", [points])],
-        others=groups.other_curves(compare, x, y),
-        lines=lines if y == "score" or pendulum or agent.processor is None else {},
+        others=groups.other_curves(compare, x, y, columns),
+        lines=lines if y == "score" or pendulum or is_raw else {},
         smooth=smooth,
         caption=_caption({f"{agent.step:,} steps"}, [describe_machine()]),
     ).save(out)
@@ -100,7 +107,8 @@ def plot_history(
 def plot_run(folder: RunFolder, summary: dict[str, Any] | None = None) -> None:
     """A run's own reward.png."""
     run = groups.load_run(folder, summary or {})
-    _chart([run], "episode", "reward", None, None, []).save(folder.plot)
+    y = "score" if run.recipe.settings.get("clip_rewards") else "reward"
+    _chart([run], "episode", y, None, None, []).save(folder.plot)
 
 
 def _check(out: PathLike, x: str, y: str, smooth: int | None) -> None:
@@ -118,7 +126,8 @@ def _chart(
     envs = sorted({run.recipe.env for run in runs})
     scaled = {y == "reward" and "pendulum" in (run.recipe.processor or "") for run in runs}
     whole_episodes = not any(run.recipe.training_episode_steps for run in runs)
-    comparable = len(envs) == len(scaled) == 1 and whole_episodes
+    changed = any(_changes_the_scale(run.recipe, y) for run in runs)
+    comparable = len(envs) == len(scaled) == 1 and whole_episodes and not changed
     return Chart(
         ", ".join(envs) if title is None else title,
         curves.AXES[x],
@@ -132,6 +141,16 @@ def _chart(
             {_length(run.recipe) for run in runs}, [m for r in runs for m in r.machines]
         ),
     )
+
+
+def _changes_the_scale(recipe: Recipe, y: str) -> bool:
+    processed = recipe.settings.get("clip_rewards") or "processor" in recipe.own
+    return bool(recipe.env_arguments or recipe.wrappers or (y == "reward" and processed))
+
+
+def _as_text(label: str) -> str:
+    """A spreadsheet would take some labels for formulas."""
+    return f"'{label}" if label.lstrip().startswith(("=", "+", "-", "@")) else label
 
 
 def _table_row(label: str, runs: list[Run]) -> list[str]:

@@ -79,6 +79,7 @@ ATARI_PRESETS = {
         | {
             "image_encoder": "data_efficient",
             "dense_units": 256,
+            "noisy_sigma": 0.1,
             "multireward_steps": 20,
             "memory_max_size": 100_000,
             "per_beta_steps": 100_000,

@@ -4,21 +4,26 @@ import contextlib
 from typing import Any
 
 import gymnasium as gym
+import keras
 
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.envs.atari import FRAMES_PER_STEP, AtariEnvs
 from rainbow_keras.envs.cartpole import CartPoleProcessor
 from rainbow_keras.envs.game_wrapper import ArticleEnv
-from rainbow_keras.envs.make import make_env
+from rainbow_keras.envs.make import make_env, vector_of, wrapped
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
 from rainbow_keras.envs.processors import DiscreteActionProcessor
-from rainbow_keras.envs.spaces import single_space
+from rainbow_keras.envs.spaces import has_time_limit, single_space, spec_of
 from rainbow_keras.experiments.recipe import Recipe
 
 _UNLIMITED_TEST_STEPS = 2_000
 
+Own = dict[str, Any]  # the user's env function, processor and torso, where the recipe has them
 
-def new_env(recipe: Recipe, nb_envs: int = 1, filmed: bool = False) -> contextlib.closing[Any]:
+
+def new_env(
+    recipe: Recipe, own: Own, nb_envs: int = 1, filmed: bool = False
+) -> contextlib.closing[Any]:
     env: Any
     if recipe.emulator == "native":
         mode = "rgb_array" if filmed else None
@@ -26,18 +31,34 @@ def new_env(recipe: Recipe, nb_envs: int = 1, filmed: bool = False) -> contextli
     elif recipe.emulator == "article":
         copies = [lambda: ArticleEnv(recipe.env, **recipe.game)] * nb_envs
         env = copies[0]() if nb_envs == 1 else gym.vector.SyncVectorEnv(copies)
-    elif recipe.processor == "cartpole":
-        counted = gym.wrappers.RecordEpisodeStatistics
-        several = nb_envs > 1
-        env = make_env(recipe.env, nb_envs, **({"wrappers": [counted]} if several else {}))
-        env = env if several else counted(env)
     else:
-        env = make_env(recipe.env, nb_envs)
+        counted = ["RecordEpisodeStatistics"] if recipe.processor == "cartpole" else []
+        wrappers = [*recipe.wrappers, *counted]
+        mode = recipe.vectorization_mode if nb_envs > 1 else None
+        if "env" in own:
+            make = own["env"]
+            single = lambda: wrapped(make(), wrappers)  # noqa: E731
+            env = vector_of(single, nb_envs, mode) if mode else single()
+        else:
+            options = recipe.env_arguments | {"wrappers": wrappers, "vectorization_mode": mode}
+            env = make_env(recipe.env, nb_envs, **options)
     return contextlib.closing(env)
 
 
-def new_agent(recipe: Recipe, env: Any) -> RainbowAgent:
-    arguments = {"processor": _processor(recipe, env), "seed": recipe.seed, **recipe.settings}
+def agent_parts(own: Own) -> dict[str, Any]:
+    """A torso may come as a function, which then builds a new one for each run."""
+    parts = {key: part for key, part in own.items() if key != "env"}
+    if "torso" in parts and not isinstance(parts["torso"], keras.Model):
+        parts["torso"] = parts["torso"]()
+    return parts
+
+
+def new_agent(recipe: Recipe, own: Own, env: Any) -> RainbowAgent:
+    if "torso" in own:
+        keras.utils.set_random_seed(recipe.seed % 2**32)
+    arguments = {"seed": recipe.seed, **recipe.settings, **agent_parts(own)}
+    if "processor" not in own:
+        arguments["processor"] = _processor(recipe, env)
     if recipe.for_env:
         return RainbowAgent.for_env(env, **arguments)
     if recipe.emulator is not None:  # the game decides these
@@ -52,8 +73,7 @@ def frames_per_step(recipe: Recipe, env: Any) -> float:
     """The emulator's frames in one step; 1 outside Atari."""
     if recipe.emulator is not None:
         return FRAMES_PER_STEP
-    spec = env.unwrapped.get_attr("spec")[0] if hasattr(env, "num_envs") else env.spec
-    skip = spec.kwargs.get("frameskip", 1)
+    skip = getattr(spec_of(env), "kwargs", {}).get("frameskip", 1)
     return skip if isinstance(skip, int) else (skip[0] + skip[1] - 1) / 2
 
 
@@ -61,9 +81,7 @@ def test_step_limit(recipe: Recipe, env: gym.Env) -> int | None:
     """In an env with no time limit, a greedy agent can go round in circles for ever."""
     if recipe.nb_max_episode_steps or recipe.emulator is not None:
         return recipe.nb_max_episode_steps or None
-    assert env.spec is not None
-    limited = env.spec.max_episode_steps or "max_num_frames_per_episode" in env.spec.kwargs
-    return None if limited else _UNLIMITED_TEST_STEPS
+    return None if has_time_limit(env) else _UNLIMITED_TEST_STEPS
 
 
 def _processor(recipe: Recipe, env: Any) -> Any:
@@ -73,6 +91,6 @@ def _processor(recipe: Recipe, env: Any) -> Any:
         image = recipe.processor == "pendulum-image"
         return PendulumProcessorForDQN(image, recipe.settings["input_shape"][0] if image else 84)
     actions = single_space(env, "action")
-    if isinstance(actions, gym.spaces.Discrete):
+    if type(actions).__name__ == "Discrete":
         return None
     return DiscreteActionProcessor(actions, recipe.action_bins)

@@ -9,19 +9,24 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rainbow_keras.checks import Whole
+from rainbow_keras.config import canonical
 from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plotting.curves import read_episodes
 from rainbow_keras.experiments.plotting.replay_usage import plot_replay
 from rainbow_keras.experiments.plotting.rewards import plot_run
-from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.experiments.recipe import OWN_KEYS, RUN_KEYS, Recipe, own_parts
 from rainbow_keras.experiments.references import TEST_SEED
+from rainbow_keras.experiments.running import opening
 from rainbow_keras.files import PathLike
-from rainbow_keras.formats import archive
+from rainbow_keras.formats import archive, episode_log
+from rainbow_keras.policies import EpsGreedyQPolicy
 
 if TYPE_CHECKING:
     from rainbow_keras.agent import RainbowAgent
 
 _REPLAY_FIGURES = ("mean_replays", "share_never_replayed", "mean_age")
+# The emulator is deterministic, so a greedy agent would play the same few games again and again.
+_ATARI_TEST_EPSILON = 0.01
 
 
 def train(
@@ -43,12 +48,13 @@ def train(
     folder.require_free(overwrite)
     from rainbow_keras.experiments.running.building import new_agent, new_env
 
-    with new_env(recipe, recipe.nb_envs) as env:
-        agent = new_agent(recipe, env)  # first, so that a mistake leaves the folder as it was
-        with folder.locked():
+    own = own_parts(changes)
+    with new_env(recipe, own, recipe.nb_envs) as env:
+        agent = new_agent(recipe, own, env)
+        with folder.locked(), folder.undone_on_error():
             folder.require_free(overwrite)
             folder.create(recipe)
-            return _run(folder, recipe, env, agent, callbacks, verbose)
+            return _run(folder, recipe, own, env, agent, callbacks, verbose)
 
 
 def resume(
@@ -57,47 +63,48 @@ def resume(
     steps: int | None = None,
     callbacks: Sequence[Any] = (),
     verbose: int = 1,
+    trust: bool = False,
+    **changes: Any,
 ) -> dict[str, Any]:
-    """Goes on from the last checkpoint, up to `steps` in all or else the run's own target."""
+    """Goes on from the last checkpoint, up to `steps` in all or else the run's own target.
+
+    `changes` are settings to change from here on, and any objects of your own that `train` got.
+    """
     folder = RunFolder(run)
     folder.read()
     with folder.locked():
-        recipe = folder.recipe()
-        reached = max(archive.numbered(folder.checkpoints), default=0)
-        if steps is not None:
-            if Whole()("steps", steps) < reached:
-                raise ValueError(
-                    f"{folder.path} is already at step {reached:,}. The steps are a total, "
-                    f"so give more than that, not {steps:,}."
-                )
-            recipe = dataclasses.replace(recipe, steps=int(steps))
-            if recipe.episodes and folder.is_finished(steps) and steps > folder.recipe().steps:
-                raise ValueError(
-                    f"{folder.path} has played its {recipe.episodes:,} episodes, so more steps "
-                    "change nothing. Train with a higher `episodes`, or with episodes=0."
-                )
-        if folder.is_finished(recipe.steps):
+        recipe = opening.recipe_of(folder, trust, changes)
+        own, settings = own_parts(changes), canonical(changes, also=RUN_KEYS + OWN_KEYS)
+        settings = {key: value for key, value in settings.items() if key not in own}
+        settings |= {} if steps is None else {"steps": steps}
+        recipe = opening.extended(folder, recipe, settings)
+        if folder.is_finished(recipe):
+            if changes.keys() - own.keys():
+                raise ValueError(f"{folder.path} is finished. To go on, also give more --steps.")
             return folder.read_summary()
-        from rainbow_keras.experiments.running.building import new_agent, new_env
+        opening.require_checkpoints(folder)
+        from rainbow_keras.experiments.running.building import new_env
 
-        with new_env(recipe, recipe.nb_envs) as env:
-            agent = load_agent(run, include_memory=True) if reached else new_agent(recipe, env)
-            if not agent.compiled:  # a checkpoint that was saved small, to be shared
-                agent.compile()
-            folder.update(recipe=recipe.to_json())
-            return _run(folder, recipe, env, agent, callbacks, verbose)
+        with new_env(recipe, own, recipe.nb_envs) as env, folder.undone_on_error():
+            agent = opening.agent_to_resume(folder, recipe, own, settings, env)
+            now = agent.get_config()
+            kept = {key: now[key] for key in recipe.settings | settings}
+            recipe = dataclasses.replace(recipe, settings=kept)
+            folder.update(recipe=recipe.to_json(), changes=agent.changes)
+            return _run(folder, recipe, own, env, agent, callbacks, verbose)
 
 
-def load_agent(run: PathLike, *, include_memory: bool = False) -> "RainbowAgent":
-    """The agent in a run folder's last checkpoint."""
+def load_agent(run: PathLike, *, include_memory: bool = False, **own: Any) -> "RainbowAgent":
+    """The agent in a run folder's last checkpoint. `own` is as for `RainbowAgent.load`."""
     folder = RunFolder(run)
     folder.read()
-    saved = archive.numbered(folder.checkpoints)
-    if not saved:
+    latest = archive.latest(folder.checkpoints)
+    if latest is None:
         raise FileNotFoundError(f"{folder.path} has no checkpoint yet. Resume the run first.")
     from rainbow_keras.agent import RainbowAgent
+    from rainbow_keras.experiments.running.building import agent_parts
 
-    return RainbowAgent.load(saved[max(saved)], include_memory=include_memory)
+    return RainbowAgent.load(latest, include_memory=include_memory, **agent_parts(own))
 
 
 def evaluate(
@@ -107,39 +114,49 @@ def evaluate(
     seed: int = TEST_SEED,
     video: PathLike | None = None,
     visualize: bool = False,
+    trust: bool = False,
+    **own: Any,
 ) -> dict[str, Any]:
-    """The raw `scores` of greedy episodes, and their `mean`. Episode i is reset with `seed + i`.
+    """The raw `scores` of test episodes, and their `mean`. Episode i is reset with `seed + i`.
 
     `video` names a GIF to write of the first episode. `visualize` shows them all as they play.
     """
-    recipe = RunFolder(run).recipe()
+    if unknown := own.keys() - own_parts(own).keys():
+        raise TypeError(f"evaluate() cannot take {min(unknown)!r}; only your own {OWN_KEYS}.")
+    recipe = opening.recipe_of(RunFolder(run), trust, own)
     episodes = (recipe.test_episodes or 100) if episodes is None else Whole()("episodes", episodes)
     seed = Whole(0)("seed", seed)
-    return _score(load_agent(run), recipe, episodes, seed, video, visualize)
+    return _score(load_agent(run, **own), recipe, own, episodes, seed, video, visualize)
 
 
 def _run(
     folder: RunFolder,
     recipe: Recipe,
+    own: dict[str, Any],
     env: Any,
     agent: "RainbowAgent",
     callbacks: Sequence[Any],
     verbose: int,
 ) -> dict[str, Any]:
     from rainbow_keras.callbacks import Checkpoints, CSVLogger, StopAfterEpisodes
+    from rainbow_keras.callbacks.stopping import StopAfterSeconds
     from rainbow_keras.experiments.running.building import frames_per_step
+    from rainbow_keras.learning.compiled import device
 
+    rows = episode_log.up_to(episode_log.read(folder.episodes), agent.step)
     folder.summary.unlink(missing_ok=True)
-    folder.drop_episodes_after(agent.step)
+    episode_log.write(folder.episodes, rows)
     folder.update(agent=agent.get_config(), frames_per_step=frames_per_step(recipe, env))
-    folder.note_machine()
-    episodes_left = recipe.episodes - len(read_episodes(folder.episodes).score)
+    folder.note_machine(device())
+    episodes_left = recipe.episodes - episode_log.count_episodes(rows)
+    clock = StopAfterSeconds(60 * recipe.max_minutes - (float(rows[-1][5]) if rows else 0))
     if agent.step < recipe.steps and (episodes_left > 0 or not recipe.episodes):
         # The log comes first, so that no checkpoint is ever ahead of it.
         keepers = [
             CSVLogger(folder.episodes, append=True),
             Checkpoints(folder.checkpoints, recipe.checkpoint_interval),
             *([StopAfterEpisodes(episodes_left)] if recipe.episodes else []),
+            *([clock] if recipe.max_minutes else []),
         ]
         limits = (recipe.nb_max_episode_steps, recipe.training_episode_steps)
         history = agent.fit(
@@ -156,11 +173,11 @@ def _run(
     log, usage = read_episodes(folder.episodes), agent.memory.usage()
     summary = {
         "steps": agent.step,
-        "episodes": len(log.score),
+        "episodes": int(log.axes["episode"].max(initial=-1)) + 1,
         "training_seconds": float(log.axes["time"].max(initial=0)),
-        "test": _score(agent, recipe, recipe.test_episodes, TEST_SEED),
+        "test": _score(agent, recipe, own, recipe.test_episodes, TEST_SEED),
         "replay": {name: getattr(usage, name) for name in _REPLAY_FIGURES},
-    }
+    } | ({"max_minutes": recipe.max_minutes} if clock.ran_out else {})
     plot_replay(agent.memory, folder.replay_plot)
     plot_run(folder, summary)
     write_json(folder.summary, summary)  # last: it marks the run as finished
@@ -170,6 +187,7 @@ def _run(
 def _score(
     agent: "RainbowAgent",
     recipe: Recipe,
+    own: dict[str, Any],
     episodes: int,
     seed: int,
     video: PathLike | None = None,
@@ -179,10 +197,12 @@ def _score(
 
     if not episodes:
         return {}
+    if recipe.emulator:
+        agent.test_policy = EpsGreedyQPolicy(_ATARI_TEST_EPSILON)
     if video is not None:
-        with new_env(recipe, filmed=True) as env:
+        with new_env(recipe, own, filmed=True) as env:
             agent.record(env, video, seed=seed)
-    with new_env(recipe, filmed=visualize) as env:
+    with new_env(recipe, own, filmed=visualize) as env:
         limit = test_step_limit(recipe, env)
         history = agent.test(
             env, episodes, visualize=visualize, verbose=0, nb_max_episode_steps=limit, seed=seed
@@ -191,4 +211,4 @@ def _score(
         raise KeyboardInterrupt
     scores = history.history["episode_score"]
     test = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
-    return test | ({"game": recipe.game} if recipe.emulator else {})
+    return test | ({"game": recipe.game, "epsilon": _ATARI_TEST_EPSILON} if recipe.emulator else {})

@@ -1,6 +1,7 @@
 """Many runs: every combination of some settings, on several seeds."""
 
 import itertools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 from rainbow_keras.checks import Whole
 from rainbow_keras.experiments.folder import RunFolder, nb_cores
 from rainbow_keras.experiments.plotting.rewards import plot
-from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.experiments.recipe import Recipe, own_parts
 from rainbow_keras.experiments.sweeps import ray_cluster
 from rainbow_keras.experiments.sweeps.workers import finish_locally
 from rainbow_keras.files import PathLike
+
+_MOST_RUNS = 10_000
 
 
 def sweep(
@@ -46,7 +49,8 @@ def sweep(
         ray_cluster.require_ray()
     for run, recipe in recipes.items():
         _require_compatible(RunFolder(run), recipe)
-    if ray is None:  # a cluster may have envs that this machine lacks
+    own = own_parts(changes)
+    if ray is None and "env" not in own:  # a cluster may have envs that this machine lacks
         _require_envs(recipes)
 
     results: dict[Path, str | None] = dict.fromkeys(recipes)
@@ -57,15 +61,15 @@ def sweep(
             with folder.locked():
                 folder.require_free(overwrite=False)
                 folder.create(recipe)
-        if not folder.is_finished(recipe.steps):
+        if not folder.is_finished(recipe):
             to_do[run] = recipe.steps
     if verbose:
         print(f"{len(to_do)} runs to do, {len(recipes) - len(to_do)} finished already.", flush=True)
     if to_do:
         if ray is None:
-            outcomes = finish_locally(to_do, min(jobs or nb_cores(), len(to_do)), nb_cores())
+            outcomes = finish_locally(to_do, min(jobs or nb_cores(), len(to_do)), own)
         else:
-            outcomes = ray_cluster.finish_on_ray(to_do, ray, jobs)
+            outcomes = ray_cluster.finish_on_ray(to_do, ray, jobs, own)
         for run, failure in outcomes:
             results[run] = failure
             if verbose:
@@ -88,12 +92,16 @@ def _recipes(
 ) -> dict[Path, Recipe]:
     if not isinstance(seeds, Sequence):
         first = Whole(0)("seed", changes.get("seed", 0))
-        seeds = range(first, first + Whole()("seeds", seeds))
+        seeds = range(first, first + Whole(1, _MOST_RUNS)("seeds", seeds))
     if "seed" in vary:
         raise ValueError("Seeds are not varied like a setting. Use --seeds.")
     for key, values in {"seeds": seeds, **vary}.items():
         if isinstance(values, str) or not isinstance(values, Sequence) or not values:
             raise ValueError(f"{key} needs a list of values to try; got {values!r}.")
+    if vary.keys() & {"processor", "torso"} or any(map(callable, vary.get("env", ()))):
+        raise ValueError("Objects of your own cannot be varied. Run one sweep for each.")
+    nb_runs = len(seeds) * math.prod(map(len, vary.values()))
+    Whole(1, _MOST_RUNS)("The number of runs", nb_runs)
     recipes = {}
     for values in itertools.product(*vary.values()):
         variant = dict(zip(vary, values, strict=True))
@@ -129,7 +137,7 @@ def _require_envs(recipes: dict[Path, Recipe]) -> None:
     if any(recipe.env != first.env for recipe in rest):
         return
     if first.emulator is None:
-        make_env(first.env).close()
+        make_env(first.env, wrappers=first.wrappers, **first.env_arguments).close()
     else:
         rom_name(first.env)
 

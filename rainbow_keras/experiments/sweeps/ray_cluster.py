@@ -14,7 +14,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rainbow_keras.experiments.folder import LOCK, RunFolder
+import cloudpickle
+
+from rainbow_keras.experiments.folder import LOCK, RunFolder, nb_cores
 from rainbow_keras.experiments.sweeps.workers import Result, Workers
 from rainbow_keras.files import atomic
 from rainbow_keras.formats import archive
@@ -25,18 +27,21 @@ def require_ray() -> None:
         raise ImportError("Ray is not installed. In the checkout, run: pip install '.[ray]'")
 
 
-def finish_on_ray(runs: dict[Path, int], address: str, nb_jobs: int | None) -> Iterator[Result]:
+def finish_on_ray(
+    runs: dict[Path, int], address: str, nb_jobs: int | None, own: dict[str, Any]
+) -> Iterator[Result]:
     """Each run asks for one CPU. `address` is a cluster's, or "local" for a private instance."""
     with _connected(address, nb_jobs) as ray, contextlib.ExitStack() as locks:
         task = ray.remote(num_cpus=1)(_finish_remotely)
-        pending = {}
+        sharing = min(nb_jobs or nb_cores(), len(runs)) if address == "local" else 1
+        pending, objects = {}, cloudpickle.dumps(own)
         for run, steps in runs.items():
             try:
                 locks.enter_context(RunFolder(run).locked())
             except RuntimeError as error:
                 yield run, str(error)
             else:
-                pending[task.remote(_pack(run), steps)] = run
+                pending[task.remote(_pack(run), steps, objects, sharing)] = run
         while pending:
             (done,), _ = ray.wait(list(pending))
             run = pending.pop(done)
@@ -49,10 +54,12 @@ def finish_on_ray(runs: dict[Path, int], address: str, nb_jobs: int | None) -> I
                 yield run, failure
 
 
-def _finish_remotely(packed: bytes, steps: int) -> tuple[bytes, str | None]:
+def _finish_remotely(
+    packed: bytes, steps: int, own: bytes, nb_jobs: int
+) -> tuple[bytes, str | None]:
     with tempfile.TemporaryDirectory() as name:
         _unpack(packed, Path(name))
-        _, failure = Workers(nb_threads=1).finish(Path(name), steps)
+        _, failure = Workers(1, nb_jobs, own).finish(Path(name), steps)
         return _pack(Path(name)), failure
 
 
@@ -106,9 +113,9 @@ def _private_environment() -> Iterator[None]:
 
 
 def _pack(run: Path) -> bytes:
-    saved = archive.numbered(RunFolder(run).checkpoints)
+    latest = archive.latest(RunFolder(run).checkpoints)
     files = [path for path in run.iterdir() if path.is_file() and path.name != LOCK]
-    files += [saved[max(saved)]] if saved else []
+    files += [latest] if latest else []
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as zipped:
         # The summary goes last, because it marks a run as finished.

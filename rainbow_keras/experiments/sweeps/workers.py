@@ -1,51 +1,75 @@
 """Finishing run folders in child processes, so that a crash in one cannot touch another."""
 
+import contextlib
 import os
+import platform
 import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from rainbow_keras.experiments.folder import nb_cores
+from rainbow_keras.memory import ram
+from rainbow_keras.messages import ERROR_PREFIX
 
 Result = tuple[Path, str | None]  # a run folder, and why it failed if it did
 
 _THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-_ERROR_PREFIX = "rainbow-keras: error: "
+_SECONDS_TO_SAVE = 300
 
 
 class Workers:
-    """Children that each resume one run, on `nb_threads` threads."""
+    """Children that each resume one run, and share this machine's cores, RAM and GPU."""
 
-    def __init__(self, nb_threads: int) -> None:
-        self._environment = dict.fromkeys(_THREAD_LIMITS, str(nb_threads)) | dict(os.environ)
+    def __init__(self, nb_threads: int, nb_jobs: int, own: bytes) -> None:
+        limits = dict.fromkeys(_THREAD_LIMITS, str(nb_threads))
+        limits["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # or the first job takes all of its memory
+        if nb_jobs > 1:
+            limits[ram.RAM_SHARE] = str(ram.available_bytes() // nb_jobs)
+        self._environment = limits | dict(os.environ)
         # The caller's own modules too, since an id like "my_envs:Maze-v0" imports one.
         self._environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+        self._own = own
         self._children: list[subprocess.Popen[bytes]] = []
 
     def finish(self, run: Path, steps: int) -> Result:
-        command = [sys.executable, "-m", "rainbow_keras", "resume", str(run), f"--steps={steps}"]
+        command = [
+            sys.executable,
+            "-m",
+            "rainbow_keras.experiments.sweeps.job",
+            str(run),
+            str(steps),
+        ]
         # Straight to the file: a pipe would take the child down if this process were killed.
         with (run / "log.txt").open("ab+") as log:
             start = log.tell()
-            child = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
+            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
+            child = subprocess.Popen(command, env=self._environment, **pipes)
             self._children.append(child)
-            child.wait()
+            child.communicate(self._own)
             log.seek(start)
             output = log.read().decode(errors="replace")
         if child.returncode == 0:
             return run, None
-        _, found, cause = output.rpartition(_ERROR_PREFIX)
+        _, found, cause = output.rpartition(ERROR_PREFIX)
         return run, cause.strip() if found else f"its process ended with code {child.returncode}"
 
     def stop(self) -> None:
         """Each child saves a checkpoint before it goes."""
         for child in self._children:
+            if platform.system() == "Windows":  # terminate() kills there; Ctrl-C reached it too
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(_SECONDS_TO_SAVE)
             child.terminate()
 
 
-def finish_locally(runs: dict[Path, int], nb_jobs: int, nb_cores: int) -> Iterator[Result]:
+def finish_locally(runs: dict[Path, int], nb_jobs: int, own: dict[str, Any]) -> Iterator[Result]:
     """Takes each run to its number of steps, and yields results as they come."""
-    workers = Workers(max(1, nb_cores // nb_jobs))
+    workers = Workers(max(1, nb_cores() // nb_jobs), nb_jobs, cloudpickle.dumps(own))
     with ThreadPoolExecutor(nb_jobs) as pool:
         try:
             futures = [pool.submit(workers.finish, run, steps) for run, steps in runs.items()]

@@ -57,18 +57,9 @@ class C51Head(Head):
         return ops.mean(ops.cast((target_q_values < low) | (target_q_values > high), "float32"))
 
     def move_range(self, ends: np.ndarray, model: keras.Model) -> None:
-        """Each new atom takes the logit that the old ones had at its place."""
         old = self.atoms()
         self.return_range.ends.assign(ends)
-        new = self.atoms()
-        mixing = np.array([np.interp(new, old, row) for row in np.eye(self.size)])
-        beyond = np.abs(new - np.clip(new, old[0], old[-1])) / (new[1] - new[0])
-        for layer in last_layers(model):
-            for weight in layer.weights:
-                logits = weight.numpy().reshape(-1, self.size) @ mixing
-                if weight.name == "bias" and layer.name != "advantage_output":
-                    logits -= _FADING * np.minimum(beyond, 1)
-                weight.assign(logits.reshape(weight.shape))
+        move_logits(model, old, self.atoms())
 
     def _support(self) -> Tensor:
         if self.return_range is None:
@@ -88,6 +79,18 @@ class C51Head(Head):
 def expected_value(logits: Tensor, v_min: float, v_max: float) -> Tensor:
     """The mean of each action's distribution: [B, A, Z] to [B, A]."""
     return ops.sum(ops.softmax(logits) * ops.linspace(v_min, v_max, logits.shape[-1]), axis=-1)
+
+
+def move_logits(model: keras.Model, old: np.ndarray, new: np.ndarray) -> None:
+    """Changes the last layers, so that each new atom has the logit of its place among the old."""
+    mixing = np.array([np.interp(new, old, row) for row in np.eye(len(old))])
+    beyond = np.abs(new - np.clip(new, old[0], old[-1])) / (new[1] - new[0])
+    for layer in last_layers(model):
+        for weight in layer.weights:
+            logits = weight.numpy().reshape(-1, len(old)) @ mixing
+            if weight.name == "bias" and layer.name != "advantage_output":
+                logits -= _FADING * np.minimum(beyond, 1)
+            weight.assign(logits.reshape(weight.shape))
 
 
 def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:

@@ -11,10 +11,10 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 POINTS = [[0, 10, 2000], [-1200.5, -300.25, 7]]
 
 
-def points(tmp_path, content, x="episode", y="score"):
+def points(tmp_path, content, x="episode", y="score", columns=None):
     path = tmp_path / "curve"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return np.array(read_points(path, x, y)).tolist()
+    return np.array(read_points(path, x, y, columns)).tolist()
 
 
 @pytest.mark.parametrize(
@@ -112,3 +112,55 @@ def test_oversized_files_are_refused_unread(tmp_path):
 def test_a_config_file_in_any_encoding(tmp_path, encoding):
     (tmp_path / "c.toml").write_bytes("# 割引率の設定\r\ngamma = 0.5\r\n".encode(encoding))
     assert read_config(tmp_path / "c.toml") == {"gamma": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("content", "x", "columns", "expected"),
+    [
+        ("Wall time,Step,Value\n1700000000,5,1\n1700000060,9,2\n", "time", None, [0, 60]),
+        ("time (h),reward\n0.5,1\n2,2\n", "time", None, [1_800, 7_200]),
+        ("steps (millions),reward\n0.5,1\n2,2\n", "step", None, [5e5, 2e6]),
+        (
+            "episode_reward_mean,episode_len_mean,timesteps_total\n1,9,50\n2,7,99\n",
+            "step",
+            None,
+            [50, 99],
+        ),
+        ("0,1\n5,1\n9,2\n", "step", ("0", "1"), [5, 9]),
+        ("step,mean_reward,std_reward\n5,1,7\n9,2,7\n", "step", ("step", "mean_reward"), [5, 9]),
+        (
+            '"Step","at","run - r","run - r__MIN"\n"5","1 May","1","0"\n"9","2 May","2","0"\n',
+            "step",
+            ("Step", "run - r"),
+            [5, 9],
+        ),
+        (
+            "rollout/ep_rew_mean,time/fps,time/total_timesteps\n1,8,5\n2,8,9\n",
+            "step",
+            ("time/total_timesteps", "rollout/ep_rew_mean"),
+            [5, 9],
+        ),
+    ],
+)
+def test_other_tools_files_give_the_true_curve(tmp_path, content, x, columns, expected):
+    assert points(tmp_path, content, x, columns=columns) == [expected, [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("content", "x", "message"),
+    [
+        ("episode,steps,reward\n0,200,1\n1,150,2\n2,180,3\n", "step", "lengths.*--columns"),
+        ("episode_reward_mean,episode_len_mean,timesteps_total\n1,9,50\n", "episode", "--x step"),
+        ("0,1\n5,1\n9,2\n", "step", "--columns 0 1"),
+        ("time (fortnights),reward\n1,1\n", "time", "unit.*--columns"),
+        ("step,mean_reward,std_reward\n5,1,7\n", "step", "--columns"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_the_way_out(tmp_path, content, x, message):
+    with pytest.raises(ValueError, match=message):
+        points(tmp_path, content, x)
+
+
+def test_a_file_of_too_many_lines_is_refused_unparsed(tmp_path):
+    with pytest.raises(ValueError, match="1,000,000 lines"):
+        points(tmp_path, "1,2\n" * 1_000_001)

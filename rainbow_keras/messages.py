@@ -1,0 +1,29 @@
+"""Errors and warnings as one line each, for the command line and a sweep's logs."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+
+ERROR_PREFIX = "rainbow-keras: error: "
+
+
+def in_one_line(run: Callable[[], None], after_interrupt: str = "") -> int:
+    """Calls `run`, and returns the exit code."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *details, **more: say("warning", message)
+        try:
+            run()
+        except KeyboardInterrupt:
+            print(f"Interrupted.{after_interrupt}", file=sys.stderr)
+            return 130
+        except Exception as error:
+            if os.environ.get("RAINBOW_KERAS_TRACEBACK"):
+                raise
+            say("error", str(error) or repr(error))
+            return 1
+    return 0
+
+
+def say(kind: str, message: object) -> None:
+    print(f"rainbow-keras: {kind}: {' '.join(str(message).split())}", file=sys.stderr)

@@ -1,0 +1,50 @@
+import json
+import re
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Dict, Discrete
+from toys import ROOT, Sampled, play, run_python
+
+from rainbow_keras import RainbowAgent
+
+NO_TENSORFLOW = "import sys\nsys.modules.update(tensorflow=None, keras=None, rainbow_keras=None)\n"
+RUN = """
+import json, numpy as np
+from ai_edge_litert.interpreter import Interpreter
+model = Interpreter(sys.argv[1])
+model.allocate_tensors()
+for each in model.get_input_details():
+    window = json.loads(sys.argv[2])[each["name"]]
+    model.set_tensor(each["index"], np.array([window], each["dtype"]))
+model.invoke()
+print(model.get_tensor(model.get_output_details()[0]["index"])[0].tolist())
+"""
+QUICK = {"nb_steps_warmup": 0, "batch_size": 8, "jit_compile": False, "window_length": 2, "seed": 0}
+
+
+@pytest.mark.parametrize("head", [{}, {"enable_quantiles": True, "enable_noisynet": True}])
+def test_litert_gives_the_agents_q_values(head, tmp_path):
+    image, grid = Box(0, 255, (20, 20), np.uint8), Box(0, 9, (5, 5, 2), np.uint8)
+    space = Dict(image=image, grid=grid, label=Discrete(3), vector=Box(500, 900, (2,)), seed=0)
+    agent = RainbowAgent.for_env(Sampled(space), **QUICK | head)
+    agent.fit(Sampled(space), 60, verbose=0)
+    agent.export(tmp_path / "policy.tflite")
+    window = [space.sample(), space.sample()]
+    inputs = json.dumps({key: [np.array(frame[key]).tolist() for frame in window] for key in space})
+    output, _ = run_python("-c", NO_TENSORFLOW + RUN, tmp_path / "policy.tflite", inputs)
+    np.testing.assert_allclose(json.loads(output), agent.compute_q_values(window), atol=1e-4)
+
+
+def test_the_docs_lines_play_as_the_agent_does(tmp_path):
+    env = gym.make("CartPole-v1")
+    agent = RainbowAgent.for_env(env, **QUICK)
+    agent.fit(env, 300, verbose=0)
+    agent.export(tmp_path / "policy.tflite")
+    (lines,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/deploying.md").read_text("utf-8"), re.S
+    )
+    output, _ = run_python("-c", NO_TENSORFLOW + lines + "print(*observation)", cwd=tmp_path)
+    play(agent, env, seed=0)
+    np.testing.assert_allclose(np.array(output.split(), float), env.unwrapped.state, atol=1e-5)

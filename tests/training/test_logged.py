@@ -1,0 +1,92 @@
+"""Learning from episodes that were played elsewhere."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from rl.core import Processor
+from toys import Counting, OneState, everything_in, play, small_agent
+
+from rainbow_keras import RainbowAgent
+
+pytestmark = pytest.mark.filterwarnings("ignore:No update ran")
+
+
+class Doubling(Processor):
+    def process_observation(self, observation):
+        return 2 * observation
+
+    def process_reward(self, reward):
+        return 2 * reward
+
+
+class Masked(Counting):
+    def info(self):
+        return {"action_mask": np.arange(3) != self.time % 3}
+
+
+@pytest.mark.parametrize("terminated", [True, False])
+@pytest.mark.parametrize("action_interval", [1, 2])
+def test_an_episode_is_stored_as_fit_stores_it(terminated, action_interval):
+    settings = {"window_length": 2, "multireward_steps": 3, "action_interval": action_interval}
+    played, told = (small_agent(processor=Doubling(), **settings) for _ in range(2))
+    env = Masked([7], terminated)
+    played.fit(env, 7, verbose=0)
+    observations = [np.float32([1, 1, time]) for time in range(8)]
+    masks = [np.arange(3) != time % 3 for time in range(8)]
+    told.add_episode(observations, list(env.actions.values()), range(1, 8), terminated, masks)
+    ours, theirs = everything_in(told.memory), everything_in(played.memory)
+    for name in ("windows", "actions", "rewards", "discounts", "forbidden"):
+        np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
+
+
+@pytest.mark.parametrize(
+    ("last", "actions", "reward", "message"),
+    [
+        ([], [0, 0], 1, r"n \+ 1 observations"),
+        ([[0, 0, np.nan]], [0, 0], 1, "not finite"),
+        ([[0, 0, 0]], [0, 3], 1, "Action 1"),
+        ([[0, 0, 0]], [0, 0], None, "one number"),
+    ],
+)
+def test_a_bad_episode_adds_nothing(last, actions, reward, message):
+    agent = small_agent()
+    with pytest.raises((TypeError, ValueError), match=message):
+        agent.add_episode([[0, 0, 0]] * 2 + last, actions, [0, reward])
+    with pytest.raises(ValueError, match="it has 0"):
+        agent.fit(None, 10)
+
+
+def test_updates_without_an_env_find_the_true_value():
+    agent = small_agent(gamma=0.5, target_model_update=20, learning_rate=0.02)
+    agent.add_episode([OneState().observe()] * 31, [0, 1, 2] * 10, [1] * 30, terminated=False)
+    agent.fit(None, 400, verbose=0)
+    assert (agent.nb_updates, len(agent.memory)) == (400, 30)
+    np.testing.assert_allclose(agent.compute_q_values([np.ones(3)]), 2, atol=0.05)
+
+
+class Lock(gym.Env):
+    """Pays only for the whole code. A wrong digit sends you back to its start."""
+
+    CODE = (2, 0, 3, 1, 1, 3, 0, 2)
+    observation_space, action_space = gym.spaces.Discrete(9), gym.spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        self.place = 0
+        return 0, {}
+
+    def step(self, action):
+        self.place = self.place + 1 if action == self.CODE[self.place] else 0
+        return self.place, float(self.place == 8), self.place == 8, False, {}
+
+
+def test_demonstrations_speed_up_a_sparse_task():
+    scores = []
+    for nb_shown in (0, 10):
+        quick = {"nb_steps_warmup": 100, "train_interval": 2, "target_model_update": 50}
+        quick["gamma"] = 0.9
+        agent = RainbowAgent.for_env(Lock(), seed=0, hidden_layers=[], batch_size=32, **quick)
+        for _ in range(nb_shown):
+            agent.add_episode(range(9), Lock.CODE, [0] * 7 + [1])
+        agent.fit(Lock(), 2_000, verbose=0, nb_max_episode_steps=20)
+        scores += play(agent, Lock(), nb_max_episode_steps=20)["episode_score"]
+    assert scores == [0, 1]
