@@ -1,156 +1,156 @@
-"""What each part of Rainbow is worth on Pendulum and Acrobot, and how the memories compare.
+"""What each part of `for_env`'s agent is worth, on the four small tasks of "Revisiting Rainbow".
 
-Stop it at any time, and run the same command again to go on.
+Run it again to go on where it stopped. LunarLander needs benchmarks/requirements.txt.
 """
 
 import argparse
 import csv
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from run_pool import Job, add_arguments, finish
 
-from rainbow_keras import experiments
-from rainbow_keras.experiments.folder import RunFolder
-from rainbow_keras.experiments.plotting.curves import read_episodes
-from rainbow_keras.experiments.plotting.statistics import bootstrap_interval, interquartile_mean
+from rainbow_keras.experiments.plotting.statistics import interquartile_mean
 
-Variants = dict[str, dict[str, Any]]
-Scores = dict[str, np.ndarray]  # by variant: (measure, seed)
-
-FULL = "Rainbow"
-WITHOUT: Variants = {
+FULL, PLAIN = "for_env", "plain DQN"
+REMOVED: dict[str, dict[str, Any]] = {
     "no Double DQN": {"enable_double_dqn": False},
-    "no priorities": {"memory_type": "replay"},
     "no dueling": {"enable_dueling_network": False},
     "no n-step": {"multireward_steps": 1},
-    "no noise": {"enable_noisynet": False},
     "no C51": {"enable_c51": False},
+    "no ez-greedy": {"max_random_steps": 1},
 }
-COMPONENTS: Variants = {
+VARIANTS: dict[str, dict[str, Any]] = {
     FULL: {},
-    **WITHOUT,
-    "DQN": {key: value for change in WITHOUT.values() for key, value in change.items()},
-    "quantiles for C51": {"enable_c51": False, "enable_quantiles": True},
-    "with Munchausen": {"enable_munchausen": True},
+    **REMOVED,
+    PLAIN: {name: value for change in REMOVED.values() for name, value in change.items()},
+    "with priorities": {"memory_type": "per_proportional"},
+    "noise for ez-greedy": {"enable_noisynet": True},
 }
-MEMORIES: Variants = {
-    "greedy replay": {"memory_type": "per_greedy"},
-    **{
-        f"rank replay, {law}": {"memory_type": "per_rankbase", "per_rank_law": law}
-        for law in ("paper", "power", "linear")
-    },
+# A normalised score is 0 for random play (references.py), and 1 at Gymnasium's "solved" mark.
+RANDOM_AND_SOLVED = {
+    "CartPole": (26.0, 475.0),
+    "Acrobot": (-500.0, -100.0),
+    "MountainCar": (-200.0, -110.0),
+    "LunarLander": (-174.8, 200.0),
 }
-# The rewards are raw, and C51 gets a support that fits each task's returns.
-TASKS: dict[str, tuple[dict[str, Any], Variants]] = {
-    "Pendulum-v1": (
-        {"gamma": 0.95, "v_min": -200, "v_max": 0},
-        COMPONENTS | {"C51 on [-100, 100]": {"v_min": -100, "v_max": 100}} | MEMORIES,
-    ),
-    "Acrobot-v1": ({"v_min": -100, "v_max": 0}, COMPONENTS),
-}
+NB_ENVS, TEST_EPISODES, RESAMPLES = 8, 20, 5_000
 MEASURES = ("final test score", "mean training score")
-FIRST_SEED = 100
+COLOURS = ("k", "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#CC79A7", "0.6", "#0072B2", "#8C6D31")
+
+Scores = dict[str, np.ndarray]  # by variant: (..., task, seed)
 
 
-def run(env: str, out: Path, steps: int, nb_seeds: int) -> Scores:
-    for_task, variants = TASKS[env]
-    base: dict[str, Any] = {
-        # Rainbow as published, whatever the preset's defaults are.
-        "enable_noisynet": True,
-        "memory_type": "per_proportional",
-        **dict.fromkeys(("scale_observations", "scale_returns", "cut_at_exploration"), False),
-        "max_random_steps": 1,
-        "final_epsilon": 0.02,
-        "hidden_layers": [64],
-        # Quicker than the preset, since there are 125 runs. Chosen on seed 200.
-        "nb_envs": 8,
-        "batch_size": 32,
-        "train_interval": 2,
-        "layer_norm": False,
-        "nb_steps_warmup": 500,
-        "target_model_update": 100,
-        "learning_rate": 3e-3,
-        "final_learning_rate": 3e-4,
-        "learning_rate_steps": steps,
-        "per_beta_steps": steps,
-        "exploration_steps": steps // 4,
-        "checkpoint_interval": steps,
-        "test_episodes": 30,
+def normalised(results: list[dict[str, Any]], key: str, tasks: list[str]) -> Scores:
+    def of(variant: str, task: str) -> np.ndarray:
+        values = [r[key] for r in results if (r["variant"], r["task"]) == (variant, task)]
+        random, solved = RANDOM_AND_SOLVED[task]
+        return (np.transpose(values) - random) / (solved - random)
+
+    return {name: np.stack([of(name, task) for task in tasks], axis=-2) for name in VARIANTS}
+
+
+def resampled_means(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A stratified bootstrap (Agarwal et al., 2021): seeds are drawn again within each task."""
+    picks = rng.integers(scores.shape[1], size=(RESAMPLES, *scores.shape))
+    return np.take_along_axis(scores[None], picks, axis=2).mean(axis=(1, 2))
+
+
+def summarise(scores: Scores) -> dict[str, np.ndarray]:
+    """By variant: the mean and its 95% interval, then the same for its gap to `for_env`."""
+    rng = np.random.default_rng(0)
+    draws = {name: resampled_means(values, rng) for name, values in scores.items()}
+    return {
+        name: np.array(
+            [
+                values.mean(),
+                *np.percentile(draws[name], [2.5, 97.5]),
+                values.mean() - scores[FULL].mean(),
+                *np.percentile(draws[name] - draws[FULL], [2.5, 97.5]),
+            ]
+        )
+        for name, values in scores.items()
     }
-    scores = {}
-    for name, changes in variants.items():
-        print(f"{env}, {name}", flush=True)
-        folder = out / env / re.sub(r"\W+", "-", name).strip("-")
-        settings = base | for_task | changes
-        settings |= {"env": env, "steps": steps, "seed": FIRST_SEED}
-        failures = experiments.sweep("rainbow", folder, seeds=nb_seeds, verbose=0, **settings)
-        if any(failures.values()):
-            raise SystemExit(f"Runs failed: {failures}")
-        scores[name] = np.array([measure(RunFolder(path)) for path in failures]).T
-    return scores
 
 
-def measure(folder: RunFolder) -> tuple[float, float]:
-    """Training episodes count by their length, so that quick successes do not outweigh failures."""
-    log = read_episodes(folder.episodes)
-    lengths = np.loadtxt(folder.episodes, delimiter=",", skiprows=1, usecols=2, ndmin=1)
-    return folder.read_summary()["test"]["mean"], float(np.average(log.score, weights=lengths))
-
-
-def draw(env: str, scores: Scores, steps: int, path: Path) -> None:
-    figure = Figure(figsize=(10, 1.4 + 0.3 * len(scores)), layout="constrained")
+def draw_intervals(summaries: list[dict[str, np.ndarray]], title: str, path: Path) -> None:
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
-    for index, axes in enumerate(panels):
-        axes.axvspan(*bootstrap_interval(scores[FULL][index]), color="#0072B2", alpha=0.1, lw=0)
-        for row, values in enumerate(each[index] for each in scores.values()):
-            axes.plot(bootstrap_interval(values), [row, row], color="#0072B2", linewidth=2)
-            axes.plot(interquartile_mean(values), row, "|", color="#0072B2", markersize=12, mew=2)
-            axes.plot(values, [row] * len(values), "o", color="0.2", markersize=3, alpha=0.6)
-        axes.set_xlabel(f"{MEASURES[index]} (raw)")
+    for axes, summary, measure in zip(panels, summaries, MEASURES, strict=True):
+        axes.axvspan(*summary[FULL][1:3], color="k", alpha=0.08, lw=0)
+        for row, ((mean, low, high, *_), colour) in enumerate(
+            zip(summary.values(), COLOURS, strict=True)
+        ):
+            axes.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="o", color=colour)
+        axes.set_xlabel(f"{measure} (0: random, 1: solved)")
         axes.grid(axis="x", alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-    panels[0].set_yticks(range(len(scores)), list(scores))
+    panels[0].set_yticks(range(len(VARIANTS)), list(VARIANTS))
     panels[0].invert_yaxis()
-    figure.suptitle(
-        f"{env}, {steps:,} steps. Dots: seeds {FIRST_SEED} to {FIRST_SEED + len(values) - 1}. "
-        "Bars: interquartile mean and 95% bootstrap interval. Band: Rainbow's.",
-        fontsize=10,
-    )
+    figure.suptitle(f"{title}: means and 95% stratified bootstrap intervals", fontsize=10)
     figure.savefig(path, dpi=110)
 
 
-def table(env: str, scores: Scores) -> list[list[str]]:
-    """A variant differs from Rainbow only if their intervals do not meet."""
-    rows = []
-    for index, measure_name in enumerate(MEASURES):
-        full_low, full_high = bootstrap_interval(scores[FULL][index])
-        for name, both in scores.items():
-            low, high = bootstrap_interval(both[index])
-            verdict = "better" if low > full_high else "worse" if high < full_low else ""
-            numbers = (f"{number:.1f}" for number in (interquartile_mean(both[index]), low, high))
-            seeds = " ".join(f"{score:.1f}" for score in both[index])
-            rows.append([env, measure_name, name, *numbers, verdict, seeds])
-    return rows
+def draw_curves(curves: Scores, tasks: list[str], steps: int, title: str, path: Path) -> None:
+    figure = Figure(figsize=(10, 7), layout="constrained")
+    panels = figure.subplot_mosaic([["all"] * len(tasks), tasks], height_ratios=[2, 1])
+    for (name, values), colour in zip(curves.items(), COLOURS, strict=True):
+        x = (np.arange(len(values)) + 0.5) * steps / len(values) / 1_000
+        width, dashes = (2.5, "-") if name in (FULL, PLAIN) else (1.3, "--")
+        style: dict[str, Any] = {"color": colour, "linewidth": width, "linestyle": dashes}
+        panels["all"].plot(x, values.mean(axis=(1, 2)), label=name, **style)
+        for index, task in enumerate(tasks):
+            panels[task].plot(x, interquartile_mean(values[:, index]), **style)
+    for name, axes in panels.items():
+        heading = f"{title}: mean training score" if name == "all" else f"{name}, middle seeds"
+        axes.set(title=heading, xlabel="thousands of steps")
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    for name in ("all", tasks[0]):
+        panels[name].set_ylabel("0: random, 1: solved")
+    panels["all"].legend(frameon=False, ncols=2)
+    figure.savefig(path, dpi=100)
+
+
+def write_csv(path: Path, rows: list[list[Any]]) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=8_000)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--out", type=Path, default=Path("runs/ablations"))
+    add = add_arguments(parser, list(RANDOM_AND_SOLVED), "runs/ablations")
+    add("--steps", type=int, default=50_000)
+    add("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
     options = parser.parse_args()
+    tasks, steps, out = options.tasks, options.steps, options.out
+    if not set(tasks) <= set(RANDOM_AND_SOLVED):
+        parser.error(f"Only these tasks have a normalised score: {', '.join(RANDOM_AND_SOLVED)}.")
 
-    rows = [["env", "measure", "variant", "IQM", "low", "high", "against Rainbow", "each seed"]]
-    for env in TASKS:
-        scores = run(env, options.out, options.steps, options.seeds)
-        draw(env, scores, options.steps, options.out / f"{env}.png")
-        rows += table(env, scores)
-    with (options.out / "scores.csv").open("w", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
-    print(*("  ".join(row) for row in rows), sep="\n")
+    jobs = [
+        Job(name, task, seed, steps, NB_ENVS, changes, TEST_EPISODES)
+        for seed in options.seeds
+        for task in tasks
+        for name, changes in VARIANTS.items()
+    ]
+    results = finish(jobs, out, options.jobs)
+    curves = normalised(results, "curve", tasks)
+    training = {name: values.mean(axis=0) for name, values in curves.items()}
+    summaries = [summarise(normalised(results, "score", tasks)), summarise(training)]
+
+    title = f"{len(tasks)} tasks, {len(options.seeds)} seeds each"
+    draw_intervals(summaries, title, out / "intervals.png")
+    draw_curves(curves, tasks, steps, title, out / "curves.png")
+    columns = ["variant", "task", "seed", "score"]
+    each_run = [[*(r[key] for key in columns[:-1]), f"{r['score']:.1f}"] for r in results]
+    write_csv(out / "scores.csv", [columns, *sorted(each_run)])
+    rows = [["measure", "variant", "mean", "low", "high", "gap", "gap low", "gap high"]]
+    for measure, summary in zip(MEASURES, summaries, strict=True):
+        rows += [[measure, name, *(f"{x:.3f}" for x in row)] for name, row in summary.items()]
+    write_csv(out / "summary.csv", rows)
+    print((out / "summary.csv").read_text())
 
 
 if __name__ == "__main__":

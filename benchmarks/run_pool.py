@@ -1,6 +1,7 @@
 """Many runs of the small tasks, one per core. Each leaves a file, and is not run again."""
 
 import argparse
+import dataclasses
 import json
 import multiprocessing
 import os
@@ -21,6 +22,7 @@ class Job(NamedTuple):
     steps: int
     nb_envs: int
     changes: dict[str, Any]
+    test_episodes: int | None = None  # in place of the task's
 
 
 def add_arguments(
@@ -52,7 +54,9 @@ def _pin(cores: Any) -> None:
 def _finish_one(job: Job, out: Path, timed: bool) -> dict[str, Any]:
     path = out / job.variant.replace(" ", "-") / f"{job.task}-{job.steps}-seed-{job.seed}.json"
     if not path.exists():
-        result = job._asdict() | run(TASKS[job.task], job.seed, job.steps, job.nb_envs, job.changes)
+        task = TASKS[job.task]
+        task = dataclasses.replace(task, test_episodes=job.test_episodes or task.test_episodes)
+        result = job._asdict() | run(task, job.seed, job.steps, job.nb_envs, job.changes)
         with atomic(path) as partial:
             partial.write_text(json.dumps(result | ({} if timed else {"cpu_seconds": None})) + "\n")
         print(f"{path}: {result['score']:.2f}", flush=True)
