@@ -30,6 +30,7 @@ def fill(memory_type: str) -> RainbowAgent:
         window_length=4,
         memory_type=memory_type,
         memory_max_size=SIZE,
+        compress_frames=False,
     )
     empty, frame = peak(), np.ones((84, 84), np.uint8)
     for _ in range(SIZE // EPISODE):

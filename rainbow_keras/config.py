@@ -141,6 +141,7 @@ class Config:
     # The memory
     memory_type: str = _setting("replay", OneOf(MEMORY_TYPES))
     memory_max_size: int = _setting(100_000, Whole())  # transitions
+    compress_frames: bool | None = _setting(None, flag)  # None: if RAM is short
     per_alpha: float = _setting(0.6, _FRACTION)
     per_enable_is: bool = _setting(False, flag)
     per_beta_initial: float = _setting(0.4, _FRACTION)

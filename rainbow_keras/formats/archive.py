@@ -18,7 +18,7 @@ import numpy as np
 from rainbow_keras.files import PathLike, atomic
 
 FORMAT = "rainbow_keras checkpoint"
-VERSION = 1
+VERSION = 2
 _MANIFEST = "manifest.json"
 
 

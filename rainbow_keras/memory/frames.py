@@ -1,24 +1,22 @@
 """Each frame stored once, for as long as a window refers to it."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from rainbow_keras.memory.frame_stores import CompressedFrames, PlainFrames
+
 BLANK = 0  # the all-zero frame that pads windows at an episode's start
-_BLOCK_BYTES = 2**24
-
-
-def pool_size(nb_frames: int) -> int:
-    """Leaves room for each episode's last frame, which starts no transition of its own."""
-    return nb_frames + nb_frames // 32 + 64
 
 
 class FramePool:
-    """A reference-counted array of frames. Pages that were never written take no RAM."""
+    """Counts the references to each frame, and gives the id of a freed one to the next."""
 
-    def __init__(self, example: np.ndarray, nb_frames: int) -> None:
-        self.frames = np.zeros((pool_size(nb_frames), *example.shape), example.dtype)
+    def __init__(self, example: np.ndarray, nb_frames: int, compress: bool) -> None:
+        self._example = example = example.copy()
+        self.store = CompressedFrames(example) if compress else PlainFrames(example, nb_frames)
         self._references = array("i", [1])  # BLANK is never freed
         self._free: list[int] = []
 
@@ -27,18 +25,17 @@ class FramePool:
 
     def put(self, frame: np.ndarray) -> int:
         """Stores a frame and returns its id, with one reference that the caller must release."""
-        if frame.shape != self.frames.shape[1:] or frame.dtype != self.frames.dtype:
+        if frame.shape != self._example.shape or frame.dtype != self._example.dtype:
             raise ValueError(
-                f"This memory holds {self.frames.dtype} frames of shape {self.frames.shape[1:]}; "
+                f"This memory holds {self._example.dtype} frames of shape {self._example.shape}; "
                 f"got {frame.dtype} of shape {frame.shape}. Use a new memory for other data."
             )
         if self._free:
             frame_id = self._free.pop()
         else:
             frame_id = len(self._references)
-            self._make_room(frame_id + 1)
             self._references.append(0)
-        self.frames[frame_id] = frame
+        self.store.write(frame_id, frame)
         self._references[frame_id] = 1
         return frame_id
 
@@ -52,25 +49,12 @@ class FramePool:
             if not self._references[frame_id]:
                 self._free.append(frame_id)
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        """The frames in small pieces, so that saving them does not double the RAM in use."""
-        used = len(self._references)
-        rows = max(1, _BLOCK_BYTES // self.frames[:1].nbytes)
-        for start in range(0, used, rows):
-            yield self.frames[start : min(start + rows, used)].copy()
+    def get_state(self) -> dict[str, Any]:
+        return {"example": self._example} | self.store.get_state(len(self._references))
 
-    def restore(self, blocks: Iterable[np.ndarray], ids_in_use: np.ndarray) -> None:
-        used = 0
-        for block in blocks:
-            self._make_room(used + len(block))
-            self.frames[used : used + len(block)] = block
-            used += len(block)
+    def set_state(self, state: dict[str, Any], ids_in_use: np.ndarray) -> None:
+        used = self.store.set_state(state)
         references = np.bincount(ids_in_use.ravel(), minlength=used)
         references[BLANK] += 1
         self._references = array("i", references.astype(np.intc).tobytes())
         self._free = np.flatnonzero(references == 0).tolist()
-
-    def _make_room(self, nb_frames: int) -> None:
-        if nb_frames > len(self.frames):
-            # In place, so the old and new arrays never coexist. No view of it outlives a call.
-            self.frames.resize((pool_size(nb_frames), *self.frames.shape[1:]), refcheck=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from rainbow_keras.memory.frames import pool_size
+from rainbow_keras.memory.frame_stores import pool_size
 from rainbow_keras.memory.storage import row_dtype
 
 RAM_SHARE = "RAINBOW_KERAS_RAM_SHARE"  # bytes; a sweep sets it for each of its jobs
@@ -28,6 +28,11 @@ def available_bytes() -> int:
     if share := os.environ.get(RAM_SHARE):
         available = min(available, int(share) - psutil.Process().memory_info().rss)
     return max(0, int(available))
+
+
+def should_compress(plain: int, compressed: int) -> bool:
+    """Past half of the free RAM, too little is left for TensorFlow, the envs and other programs."""
+    return plain > available_bytes() / 2 and compressed < plain / 2
 
 
 def require_room(capacity: int, needed: int) -> None:

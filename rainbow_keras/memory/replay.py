@@ -10,6 +10,7 @@ import numpy as np
 from rainbow_keras.checks import OneOf, Real, Whole, flag
 from rainbow_keras.config import NEW_PRIORITIES
 from rainbow_keras.memory import ram
+from rainbow_keras.memory.frame_stores import guess_compressed_bytes
 from rainbow_keras.memory.importance import importance_weights
 from rainbow_keras.memory.priorities import deal, reprioritize
 from rainbow_keras.memory.sampler import Sampler, UniformSampler
@@ -19,6 +20,7 @@ from rainbow_keras.memory.usage import Usage, UsageCounter
 
 _ANY_NUMBER, _FRACTION = Real(), Real(0, 1)
 _MOST_UNINDEXED = 64
+_SIZE_IS_KNOWN_AT = 4_096  # transitions; by then they show how well frames compress
 
 
 @dataclass(slots=True)
@@ -80,6 +82,7 @@ class ReplayMemory:
         self.enable_is = flag("enable_is", enable_is)
         self.new_priority = OneOf(NEW_PRIORITIES)("new_priority", new_priority)
         self.rng = np.random.default_rng(seed)
+        self.compress_frames: bool | None = None  # an agent passes on its setting
         self._storage: Storage | None = None
         self._priorities = self._readable = np.zeros(0)
         self._max_priority = 1.0
@@ -108,10 +111,10 @@ class ReplayMemory:
 
     @property
     def nbytes(self) -> int:
-        """The RAM needed when full; 0 until the first frame shows its size."""
+        """The RAM needed when full: 0 until the first frame, and an estimate if compressed."""
         if self._storage is None:
             return 0
-        return self._bytes_for(self._storage.pool.frames[:1].nbytes, self._storage.window_length)
+        return self._bytes_for(self._storage.pool.store.frame_bytes, self._storage.window_length)
 
     def usage(self) -> Usage:
         """How often transitions have been replayed, and how old they were when drawn."""
@@ -205,7 +208,8 @@ class ReplayMemory:
         self._max_priority = state["max_priority"]
         self._storage, self._unindexed = None, []
         if (stored := state["storage"]) is not None:
-            self.open(stored["blank"], stored["window_length"]).set_state(stored)
+            example = stored["example"] if "example" in stored else stored["blank"]  # version 1
+            self.open(example, stored["window_length"]).set_state(stored)
             self._priorities[: len(self)] = state["priorities"]
             self._index(np.arange(len(self)), self._priorities[: len(self)])
             if "usage" in state:  # a checkpoint without it counts from here on
@@ -216,7 +220,11 @@ class ReplayMemory:
     def open(self, frame: np.ndarray, window_length: int) -> Storage:
         """The storage, allocated when the first frame shows its shape and dtype."""
         if self._storage is None:
-            ram.require_room(self.capacity, self._bytes_for(frame.nbytes, window_length))
+            plain = self._bytes_for(frame.nbytes, window_length)
+            compressed = self._bytes_for(guess_compressed_bytes(frame), window_length)
+            if (compress := self.compress_frames) is None:
+                compress = ram.should_compress(plain, compressed)
+            ram.require_room(self.capacity, compressed if compress else plain)
             self._priorities = np.zeros(self.capacity)
             self._readable = self._priorities.view()
             self._readable.flags.writeable = False
@@ -224,7 +232,7 @@ class ReplayMemory:
             if self.new_priority == "max_stored":
                 self._max_tree = MaxTree(self.capacity)
             self.sampler.reset(self.capacity)
-            self._storage = Storage(self.capacity, frame, window_length)
+            self._storage = Storage(self.capacity, frame, window_length, compress)
         if window_length != self._storage.window_length:
             raise ValueError(
                 f"This memory holds windows of {self._storage.window_length} frames; "
@@ -250,6 +258,8 @@ class ReplayMemory:
             self._usage.count_eviction(slot)
         self._priorities[slot] = self._new_priority()
         storage.write(slot, windows, action, reward, discount, next_mask)
+        if storage.nb_added == _SIZE_IS_KNOWN_AT and storage.is_compressed:
+            ram.require_room(self.capacity, self.nbytes)
         self._unindexed.append(slot)
         if self._max_tree is not None or len(self._unindexed) == _MOST_UNINDEXED:
             self._index_new_slots()

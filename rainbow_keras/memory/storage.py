@@ -24,9 +24,9 @@ def row_dtype(window_length: int) -> np.dtype:
 class Storage:
     """A table of transitions whose windows point into a pool of frames."""
 
-    def __init__(self, capacity: int, example_frame: np.ndarray, window_length: int) -> None:
-        self.window_length = window_length
-        self.pool = FramePool(example_frame, capacity)
+    def __init__(self, capacity: int, frame: np.ndarray, window_length: int, compress: bool) -> None:
+        self.window_length, self.is_compressed = window_length, compress
+        self.pool = FramePool(frame, capacity, compress)
         self.rows = np.zeros(capacity, row_dtype(window_length))
         self.serials = self.rows["serial"]
         self._frame_ids = self.rows["windows"]
@@ -57,17 +57,16 @@ class Storage:
 
     def windows(self, rows: np.ndarray) -> np.ndarray:
         """States and next states, shaped (2, len(rows), window_length, *frame)."""
-        return self.pool.frames.take(rows["windows"].swapaxes(0, 1), axis=0)
+        return self.pool.store.take(rows["windows"].swapaxes(0, 1))
 
     def get_state(self) -> dict[str, Any]:
         size = len(self)
         return {
             "nb_added": self.nb_added,
             "window_length": self.window_length,
-            "blank": self.pool.frames[0, ...].copy(),
             "rows": self.rows[:size],
             "forbidden": None if self.forbidden is None else self.forbidden[:size],
-            "frames": self.pool.blocks(),
+            **self.pool.get_state(),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -77,4 +76,4 @@ class Storage:
         if forbidden is not None:
             self.forbidden = np.zeros((len(self.rows), forbidden.shape[1]), bool)
             self.forbidden[: len(rows)] = forbidden
-        self.pool.restore(state["frames"], rows["windows"])
+        self.pool.set_state(state, rows["windows"])

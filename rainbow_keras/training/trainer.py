@@ -32,6 +32,7 @@ class Trainer:
         self.actor = Actor(self, codec, None, config, self.new_writer)
         self.policy_rng = generator(config.seed, "policy")
         memory.rng = generator(config.seed, "memory")
+        memory.compress_frames = config.compress_frames
         self.env_rng = generator(config.seed, "env")
         self.step = self.nb_updates = self.steps_unlearned = 0
         self.nb_episodes = self.nb_finished_episodes = 0  # begun; ended

@@ -245,11 +245,11 @@ def test_damaged_foreign_and_newer_files_get_plain_messages(tmp_path):
             RainbowAgent.load(tmp_path / name)
 
     def newer(members):
-        members["manifest.json"] = json.dumps(json.loads(members["manifest.json"]) | {"version": 2})
+        members["manifest.json"] = json.dumps(json.loads(members["manifest.json"]) | {"version": 9})
 
     path.write_bytes(whole)
     rewrite(path, newer)
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"version 9.*Upgrade"):
         RainbowAgent.load(path)
 
 

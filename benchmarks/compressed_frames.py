@@ -1,0 +1,69 @@
+"""What compressing Breakout's 84x84 frames saves in RAM and on disk, and costs in speed.
+
+The frames are those of random play. It needs Linux.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from rainbow_keras import AtariEnvs, PERProportionalMemory, RainbowAgent
+from rainbow_keras.experiments import PRESETS
+from rainbow_keras.formats import archive
+from rainbow_keras.memory.n_step import EpisodeWriter
+
+NB_ENVS, ROUNDS, STEPS = 8, 7, 800
+
+
+def size(capacity: int) -> None:
+    games, memory = AtariEnvs("breakout", NB_ENVS), PERProportionalMemory(capacity)
+    memory.compress_frames = True
+    frames, rng = games.reset(seed=0)[0], np.random.default_rng(0)
+    before = psutil.Process().memory_info().rss
+    writers = [EpisodeWriter(memory, frame, 4, 3, 0.99) for frame in frames]
+    while len(memory) < capacity:
+        frames, _, terminated, truncated, _ = games.step(rng.integers(4, size=NB_ENVS))
+        for writer, frame in zip(writers, frames, strict=True):
+            writer.append(0, 0.0, frame)
+        if (over := terminated | truncated).any():
+            frames = games.reset(options={"reset_mask": over})[0]
+            for lane in np.flatnonzero(over):
+                writers[lane].close()
+                writers[lane] = EpisodeWriter(memory, frames[lane], 4, 3, 0.99)
+    resident = psutil.Process().memory_info().rss - before
+    with tempfile.TemporaryDirectory() as folder:
+        archive.write(path := Path(folder, "memory"), memory.get_state())
+        saved = path.stat().st_size
+    print(f"Bytes a transition: {resident / capacity:.0f} resident, {saved / capacity:.0f} saved")
+
+
+def speed() -> None:
+    settings = PRESETS["breakout-rainbow"].settings | {"nb_steps_warmup": 2_000, "seed": 0}
+    settings |= {"input_shape": (84, 84), "nb_actions": 4}
+    games = AtariEnvs("breakout", NB_ENVS)
+    agents = [RainbowAgent(**settings, compress_frames=on) for on in (False, True)]
+    for agent in agents:
+        agent.compile()
+        agent.fit(games, 2_200, verbose=0)
+
+    def seconds(agent: RainbowAgent) -> float:
+        start = time.perf_counter()
+        agent.fit(games, STEPS, verbose=0)
+        return time.perf_counter() - start
+
+    ratios = [seconds(agents[0]) / seconds(agents[1]) for _ in range(ROUNDS)]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"breakout-rainbow, compressed: {statistics.median(ratios):.2f} ({spread}) times as fast")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["size", "speed"])
+    parser.add_argument("--capacity", type=int, default=1_000_000)
+    options = parser.parse_args()
+    size(options.capacity) if options.measure == "size" else speed()
