@@ -8,10 +8,11 @@ import gymnasium as gym
 import numpy as np
 
 from rainbow_keras.envs.pendulum import TORQUES
+from rainbow_keras.envs.pendulum_optimum import action_values, grid
 from rainbow_keras.experiments.references import SCORES, TEST_SEED
 
 SEEDS = range(TEST_SEED, TEST_SEED + 100)
-HORIZON, NB_ANGLES, NB_SPEEDS, MAX_SPEED = 200, 400, 321, 8.0
+HORIZON, NB_ANGLES, NB_SPEEDS = 200, 400, 321
 
 
 def random_score(env_id: str) -> float:
@@ -27,25 +28,8 @@ def random_score(env_id: str) -> float:
     return total / len(SEEDS)
 
 
-def action_values(angle: np.ndarray, speed: np.ndarray, next_values: np.ndarray) -> np.ndarray:
-    """Each torque's reward plus the value it leads to, interpolated. Torques are the first axis."""
-    torque = np.reshape(TORQUES, (-1,) + (1,) * np.ndim(angle))
-    cost = angle**2 + 0.1 * speed**2 + 0.001 * torque**2
-    speed = np.clip(speed + (15 * np.sin(angle) + 3 * torque) * 0.05, -MAX_SPEED, MAX_SPEED)
-    row = (angle + speed * 0.05 + np.pi) / (2 * np.pi) * NB_ANGLES
-    column = (speed + MAX_SPEED) / (2 * MAX_SPEED) * (NB_SPEEDS - 1)
-    i, j = np.floor(row).astype(int), np.minimum(column.astype(int), NB_SPEEDS - 2)
-    value = sum(
-        (1 - abs(row - a)) * (1 - abs(column - b)) * next_values[a % NB_ANGLES, b]
-        for a in (i, i + 1)
-        for b in (j, j + 1)
-    )
-    return value - cost
-
-
 def pendulum_optimum() -> float:
-    angles = np.linspace(-np.pi, np.pi, NB_ANGLES, endpoint=False)
-    angle, speed = np.meshgrid(angles, np.linspace(-MAX_SPEED, MAX_SPEED, NB_SPEEDS), indexing="ij")
+    angle, speed = grid(NB_ANGLES, NB_SPEEDS)
     values = [np.zeros_like(angle)]  # by the number of steps left
     for _ in range(HORIZON - 1):
         values.append(action_values(angle, speed, values[-1]).max(axis=0))

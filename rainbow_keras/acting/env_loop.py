@@ -142,7 +142,8 @@ class EnvLoop:
             if episode.is_reset and episode.start_steps:
                 self._set_action(lane, self._start_action(episode))
             elif episode.is_reset and not episode.repeats:
-                self._emit(episode, "on_step_begin", episode.nb_steps)
+                logs = {"observation": episode.observation, "episode": episode.number}
+                self._emit(episode, "on_step_begin", episode.nb_steps, logs)
                 episode.repeats = self._rules.action_repetition
                 episode.step_reward, episode.info = 0.0, {}
                 self._waiting.append(lane)

@@ -48,16 +48,16 @@ class Recorder(Callback):
             raise ValueError("The env draws no frames. Make it with render_mode='rgb_array'.")
         self._path = path
         self._nb_frames = nb_frames
-        self._frames: list[Image.Image] = []
+        self.frames: list[Image.Image] = []
 
     def on_step_begin(self, step: int, logs: Any = None) -> None:
-        if len(self._frames) < self._nb_frames and _starts_round(self):
+        if len(self.frames) < self._nb_frames and _starts_round(self):
             frame = Image.fromarray(_draw(self.env))
             frame.thumbnail((_GIF_SIDE, _GIF_SIDE))
-            self._frames.append(frame.quantize(64))
+            self.frames.append(frame.quantize(64))
 
     def save(self) -> Gif:
-        first, *rest = self._frames
+        first, *rest = self.frames
         duration = max(20, 1000 // _fps(self.env))  # browsers slow down anything shorter
         with atomic(self._path) as partial:
             first.save(partial, "GIF", save_all=True, append_images=rest, duration=duration, loop=0)
@@ -69,7 +69,7 @@ class _NotebookViewer(Recorder):
         super().__init__(env, "shown.gif")
 
     def on_train_end(self, logs: Any = None) -> None:
-        if self._frames:
+        if self.frames:
             with tempfile.TemporaryDirectory() as folder:
                 self._path = Path(folder, "shown.gif")
                 sys.modules["IPython"].display.display(self.save())
