@@ -28,7 +28,7 @@ from rainbow_keras.learning.heads import C51Head
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.optimizer import rate_in_use
 from rainbow_keras.learning.q_function import make_q_function
-from rainbow_keras.memory.factory import make_memory, settings_of
+from rainbow_keras.memory.factory import as_memory, make_memory
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import make_codec
 from rainbow_keras.plan import Plan
@@ -48,7 +48,7 @@ class RainbowAgent(rl.core.Agent):
 
     Args:
         processor: a keras-rl `Processor` between the env and the agent.
-        memory: a `ReplayMemory`, in place of the memory settings.
+        memory: a `ReplayMemory` or one like the article's, in place of the memory settings.
         model: a whole Q-network. With dueling on, its last layer is replaced, as in keras-rl.
         torso: a model whose output feeds our dueling, noisy and C51 head.
         policy: picks actions while training, in place of the epsilon settings.
@@ -74,7 +74,7 @@ class RainbowAgent(rl.core.Agent):
         self,
         *,
         processor: Any = None,
-        memory: ReplayMemory | None = None,
+        memory: Any = None,
         model: keras.Model | None = None,
         torso: keras.Model | None = None,
         policy: Any = None,
@@ -85,7 +85,8 @@ class RainbowAgent(rl.core.Agent):
         settings = canonical(settings, also=defaults.PARTS)
         if settings.get("seed") is None:  # drawn and recorded, so that any run can be repeated
             settings["seed"] = secrets.randbelow(2**31)
-        settings |= {} if memory is None else settings_of(memory)
+        memory = None if memory is None else as_memory(memory)
+        settings |= {} if memory is None else memory.get_config()
         if processor is not None and not isinstance(processor, rl.core.Processor):
             raise TypeError(f"processor must be an rl.core.Processor instance; got {processor!r}.")
         self.config = config = Config.from_settings(settings)

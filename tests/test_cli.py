@@ -2,11 +2,11 @@ import json
 
 import pytest
 from PIL import Image
+from runs import QUICK_FLAGS, made_up_run
 from toys import run_python
 
 from rainbow_keras import cli, experiments
 from rainbow_keras.experiments import PRESETS, load_agent
-from runs import QUICK_FLAGS, made_up_run
 
 
 def run(*arguments):

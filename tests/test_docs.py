@@ -47,6 +47,7 @@ def test_links_lead_somewhere(page):
         "docs/extending.md",
         "docs/checkpoints.md",
         "docs/atari.md",
+        "docs/pictures.md",
     ],
 )
 def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
@@ -57,6 +58,12 @@ def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
     exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=200", python_in(name)), names)
     assert isinstance(names["agent"], RainbowAgent)
     assert names["agent"].step >= 200
+
+
+def test_the_articles_snippet_runs():
+    names = {}
+    exec(python_in("docs/articles.md"), names)
+    assert names["batchs"] == [("state0", "action", "reward", "state1")] * 32
 
 
 def test_the_memory_snippet_runs():
@@ -88,15 +95,18 @@ def test_the_readmes_commands_run_on_a_small_budget(tmp_path, monkeypatch):
     assert (tmp_path / "out.gif").read_bytes().startswith(b"GIF")
 
 
-@pytest.mark.parametrize("module", ["", ".memory", ".callbacks", ".experiments"])
+@pytest.mark.parametrize(
+    "module", ["", ".memory", ".articles", ".callbacks", ".experiments", ".pictures"]
+)
 def test_the_api_page_has_every_public_name_with_its_arguments(module):
     module = importlib.import_module(f"rainbow_keras{module}")
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    rows = dict(re.findall(r"^\| `(\w+)(.*?)` \|", page, re.MULTILINE))
+    section = page.split(f"## `{module.__name__}`\n")[1]  # the first row of each name from there on
+    rows = dict(reversed(re.findall(r"^\| `(\w+)(.*?)` \|", section, re.MULTILINE)))
     for name in module.__all__:
         assert name in rows
         if callable(thing := getattr(module, name)):
-            listed = re.findall(r"(?:\(|, )\**([a-z_]\w*)", rows[name])
+            listed = re.findall(r"(?:\(|, )\**([A-Za-z_]\w*)", rows[name])
             assert listed == list(inspect.signature(thing).parameters), name
 
 

@@ -15,6 +15,7 @@ from rainbow_keras.envs.processors import (
     WhiteningNormalizerProcessor,
 )
 from rainbow_keras.memory import ReplayMemory
+from rainbow_keras.memory.homemade import HomemadeMemory
 
 _FOR_ONE_ENV = (PendulumProcessorForDQN, CartPoleProcessor)
 _FOR_ANY_ENV = (DiscreteActionProcessor, MultiInputProcessor, WhiteningNormalizerProcessor)
@@ -41,6 +42,8 @@ def _describe_processor(processor: Any) -> dict[str, Any] | None:
 
 def _describe_memory(memory: ReplayMemory) -> dict[str, Any] | None:
     """The settings describe every memory but a subclass, or one with the user's own rule."""
+    if isinstance(memory, HomemadeMemory):
+        return {"class": type(memory.own).__name__, "config": None}
     if not type(memory).__module__.startswith("rainbow_keras."):
         return {"class": type(memory).__name__, "config": None}
     if memory.get_config()["memory_type"] == "custom":

@@ -4,6 +4,7 @@ from typing import Any
 
 from rainbow_keras.config import Config
 from rainbow_keras.memory.greedy import PERGreedyMemory
+from rainbow_keras.memory.homemade import METHODS, HomemadeMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
 from rainbow_keras.memory.replay import ReplayMemory
@@ -32,10 +33,15 @@ def make_memory(config: Config) -> ReplayMemory:
     )
 
 
-def settings_of(memory: ReplayMemory) -> dict[str, Any]:
-    if not isinstance(memory, ReplayMemory):
+def as_memory(memory: Any) -> ReplayMemory:
+    if isinstance(memory, ReplayMemory):
+        return memory
+    if isinstance(memory, type):
+        raise TypeError(f"memory must be an object, such as {memory.__name__}(10_000).")
+    if missing := [name for name in METHODS if not callable(getattr(memory, name, None))]:
         raise TypeError(
-            f"memory must be one of rainbow_keras's memories; got {memory!r}. "
+            "memory must be one of rainbow_keras's memories, or have the Rainbow article's "
+            f"methods; {type(memory).__name__} lacks {' and '.join(missing)}. "
             "DQNAgent also takes keras-rl's SequentialMemory."
         )
-    return memory.get_config()
+    return HomemadeMemory(memory)

@@ -62,6 +62,8 @@ class ReplayMemory:
         seed: for use on its own; an agent reseeds its memory.
     """
 
+    can_sample_ahead = True  # several batches, before any of their errors come back
+
     def __init__(
         self,
         capacity: int,
@@ -123,8 +125,8 @@ class ReplayMemory:
     def beta(self, step: int) -> float:
         return min(1.0, self.beta_initial + (1 - self.beta_initial) * step / self.beta_steps)
 
-    def add(self, state: Any, action: int, reward: float, next_state: Any, discount: float) -> None:
-        """Stores one transition between two windows, each shaped (window_length, *frame).
+    def add(self, state: Any, action: int, reward: float, next_state: Any, discount: float) -> int:
+        """Stores a transition between two windows of (window_length, *frame), and gives its slot.
 
         This shares no frames. An agent fills its memory by episode instead, each frame once.
         """
@@ -138,8 +140,9 @@ class ReplayMemory:
         frames, length = np.concatenate([state, next_state]), len(state)
         pool = self.open(frames[0], length).pool
         ids = tuple(map(pool.put, frames))
-        self.store((ids[:length], ids[length:]), action, reward, discount, None)
+        slot = self.store((ids[:length], ids[length:]), action, reward, discount, None)
         pool.release(ids)
+        return slot
 
     def sample(self, batch_size: int, step: int = 0, nb_batches: int = 1) -> Batch:
         """Draws `nb_batches` batches, laid end to end. `step` sets the importance exponent."""
@@ -167,16 +170,19 @@ class ReplayMemory:
 
     def update(self, batch: Batch, errors: Any) -> None:
         """Sets priorities to |error| + 0.0001, except in slots overwritten since `sample`."""
+        self.set_errors(batch.slots, batch.serials, errors)
+
+    def set_errors(self, slots: np.ndarray, serials: np.ndarray, errors: Any) -> None:
         assert self._storage is not None
         errors, highest = np.asarray(errors, np.float64), math.nan
-        if errors.shape == batch.slots.shape:
-            slots, priorities, highest = reprioritize(
-                self._priorities, self._storage.serials, batch.slots, batch.serials, errors
+        if errors.shape == slots.shape:
+            kept, priorities, highest = reprioritize(
+                self._priorities, self._storage.serials, slots, serials, errors
             )
         if math.isnan(highest):
-            raise ValueError(f"errors must be {len(batch.slots)} finite numbers; got {errors}.")
+            raise ValueError(f"errors must be {len(slots)} finite numbers; got {errors}.")
         self._max_priority = max(self._max_priority, highest)
-        self._index(slots, priorities)
+        self._index(kept, priorities)
 
     def end_episode(self, errors_of: Scorer) -> None:
         """An agent calls this after each episode, for a memory that rescores what it holds."""
@@ -247,8 +253,8 @@ class ReplayMemory:
         reward: float,
         discount: float,
         next_mask: np.ndarray | None,
-    ) -> None:
-        """Keeps one transition, whose frames are in the pool already."""
+    ) -> int:
+        """Keeps one transition, whose frames are in the pool already. Returns its slot."""
         storage = self._storage
         assert storage is not None
         slot = storage.nb_added % self.capacity
@@ -263,6 +269,7 @@ class ReplayMemory:
         self._unindexed.append(slot)
         if self._max_tree is not None or len(self._unindexed) == _MOST_UNINDEXED:
             self._index_new_slots()
+        return slot
 
     def _new_priority(self) -> float:
         """High, so that a new transition is soon replayed."""

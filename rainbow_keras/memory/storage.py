@@ -24,7 +24,9 @@ def row_dtype(window_length: int) -> np.dtype:
 class Storage:
     """A table of transitions whose windows point into a pool of frames."""
 
-    def __init__(self, capacity: int, frame: np.ndarray, window_length: int, compress: bool) -> None:
+    def __init__(
+        self, capacity: int, frame: np.ndarray, window_length: int, compress: bool
+    ) -> None:
         self.window_length, self.is_compressed = window_length, compress
         self.pool = FramePool(frame, capacity, compress)
         self.rows = np.zeros(capacity, row_dtype(window_length))

@@ -17,6 +17,10 @@ class SumTree:
         """The slot at each fraction of the running total, and that slot's share of the total."""
         return _find(self._nodes, fractions)
 
+    @property
+    def total(self) -> float:
+        return self._nodes.item(1)
+
 
 class MaxTree:
     """The same layout, with each node the larger of its children."""

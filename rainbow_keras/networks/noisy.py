@@ -64,19 +64,23 @@ class NoisyDense(keras.layers.Layer):
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         fan_in = input_shape[-1]
-        bound = 1 / math.sqrt(fan_in)
-        sigma = keras.initializers.Constant(self.sigma * bound)
-
-        def mean(offset: int) -> Any:
-            seed = None if self.seed is None else self.seed + offset
-            return keras.initializers.RandomUniform(-bound, bound, seed)
-
-        shape = (fan_in, self.units)
-        self.kernel = self.add_weight(shape=shape, initializer=mean(1), name="kernel")
+        shape, sigma = (fan_in, self.units), keras.initializers.Constant(self.first_sigma(fan_in))
+        self.kernel = self.add_weight(shape=shape, name="kernel", **self.options("kernel", fan_in))
         self.kernel_sigma = self.add_weight(shape=shape, initializer=sigma, name="kernel_sigma")
         if self.use_bias:
-            self.bias = self.add_weight(shape=shape[1:], initializer=mean(2), name="bias")
+            self.bias = self.add_weight(
+                shape=shape[1:], name="bias", **self.options("bias", fan_in)
+            )
             self.bias_sigma = self.add_weight(shape=shape[1:], initializer=sigma, name="bias_sigma")
+
+    def first_sigma(self, fan_in: int) -> float:
+        return self.sigma * (1 / math.sqrt(fan_in))
+
+    def options(self, weight: str, fan_in: int) -> dict[str, Any]:
+        """What `add_weight` gets for the mean of the "kernel" or the "bias"."""
+        bound = 1 / math.sqrt(fan_in)
+        seed = None if self.seed is None else self.seed + (1 if weight == "kernel" else 2)
+        return {"initializer": keras.initializers.RandomUniform(-bound, bound, seed)}
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         mode, draws = _forced.get() or ("shared" if training else "off", {})

@@ -6,6 +6,7 @@ from rainbow_keras import __version__
 from rainbow_keras.formats.weights import layer_sizes
 from rainbow_keras.learning.heads.c51 import move_logits
 from rainbow_keras.learning.optimizer import NAMED_METRICS, restore_optimizer
+from rainbow_keras.memory.homemade import HomemadeMemory
 from rainbow_keras.observations import Codec, Field
 from rainbow_keras.training.trainer import Trainer
 
@@ -42,8 +43,13 @@ def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any, is_given: b
     actor.codec = Codec(list(map(Field.from_json, state["fields"])), actor.codec.keep_floats)
     if actor.codec.is_settled:
         learner.online.accept(actor.codec)
-    if state.get("memory") is None:
+    if not state.get("memory"):
         trainer.warm_up_again()
+    elif isinstance(trainer.memory, HomemadeMemory):
+        raise ValueError(
+            "A memory of your own class cannot take the saved transitions. "
+            "Leave them out with include_memory=False."
+        )
     elif trainer.memory.capacity != state["settings"]["memory_max_size"]:
         raise ValueError(
             f"The saved memory has a capacity of {state['settings']['memory_max_size']}. Pass "

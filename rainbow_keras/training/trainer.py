@@ -99,7 +99,8 @@ class Trainer:
         self.actor.reset(nb_lanes)
         # Fixed for a number of envs, because each new count would compile a new function.
         per_round = math.ceil(nb_lanes / self.config.train_interval)
-        self._updates_per_call = per_round if self.learner.can_loop else 1
+        can_share = self.learner.can_loop and self.memory.can_sample_ahead
+        self._updates_per_call = per_round if can_share else 1
 
     @property
     def beta_step(self) -> int:

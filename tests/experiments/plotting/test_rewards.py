@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
+from runs import made_up_run
 
 from rainbow_keras.experiments import example_path, plot, plot_replay
 from rainbow_keras.experiments.plotting.statistics import (
@@ -12,7 +13,6 @@ from rainbow_keras.experiments.plotting.statistics import (
     moving_average,
 )
 from rainbow_keras.memory import ReplayMemory
-from runs import made_up_run
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 from rl.callbacks import Callback
+from runs import QUICK, episodes, made_up_run
 
 from rainbow_keras import cli
 from rainbow_keras.experiments import evaluate, load_agent, plot, resume, train
 from rainbow_keras.formats import archive
-from runs import QUICK, episodes, made_up_run
 
 ENV = "troubled:Counting-v0"
 

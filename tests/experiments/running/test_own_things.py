@@ -5,13 +5,13 @@ import json
 import keras
 import pytest
 from rl.core import Processor
+from runs import QUICK, QUICK_FLAGS, episodes
 from toys import Counting
 
 from rainbow_keras import cli
 from rainbow_keras.experiments import evaluate, load_agent, resume, sweep, train
 from rainbow_keras.experiments.sweeps import workers
 from rainbow_keras.memory import ram
-from runs import QUICK, QUICK_FLAGS, episodes
 
 
 def own_things():

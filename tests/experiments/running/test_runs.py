@@ -4,13 +4,13 @@ import time
 
 import pytest
 from rl.callbacks import Callback
+from runs import QUICK, QUICK_FLAGS, episodes
 from toys import FIXTURES, same_weights, start_python
 
 from rainbow_keras.callbacks import StopAfterEpisodes
 from rainbow_keras.experiments import PRESETS, evaluate, load_agent, plot, resume, train
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.formats import archive
-from runs import QUICK, QUICK_FLAGS, episodes
 
 
 def quick(out, steps=60, preset="dqn", env="CartPole-v1", **changes):

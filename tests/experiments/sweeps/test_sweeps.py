@@ -3,10 +3,10 @@ import json
 import shutil
 
 import pytest
+from runs import QUICK, episodes
 from toys import run_python, same_weights
 
 from rainbow_keras.experiments import load_agent, resume, sweep, train
-from runs import QUICK, episodes
 
 COUNTING, CRASHES, RAISES = (f"troubled:{name}-v0" for name in ("Counting", "Crashes", "Raises"))
 

@@ -1,0 +1,23 @@
+"""The articles' classes, with their names and arguments, over this package's own parts."""
+
+from rainbow_keras.articles.cartpole_per import PrioritizedReplayMemory
+from rainbow_keras.articles.noisy_dense import NoisyDense
+from rainbow_keras.articles.rainbow_memories import (
+    PERGreedyMemory,
+    PERProportionalMemory,
+    PERRankBaseMemory,
+    ReplayMemory,
+)
+from rainbow_keras.articles.sum_tree import SumTree
+from rainbow_keras.articles.td_error import TDerrorMemory
+
+__all__ = [
+    "NoisyDense",
+    "PERGreedyMemory",
+    "PERProportionalMemory",
+    "PERRankBaseMemory",
+    "PrioritizedReplayMemory",
+    "ReplayMemory",
+    "SumTree",
+    "TDerrorMemory",
+]

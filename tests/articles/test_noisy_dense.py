@@ -1,0 +1,33 @@
+import keras
+import numpy as np
+import pytest
+from toys import Counting, small_agent
+
+from rainbow_keras import RainbowAgent
+from rainbow_keras.articles import NoisyDense
+
+ONES = np.ones((1, 4), np.float32)
+
+
+@pytest.mark.parametrize(("sigma_init", "sigma"), [(0.02, 0.02), (None, 0.25)])
+def test_the_articles_arguments_reach_the_weights(sigma_init, sigma):
+    penalty = keras.regularizers.L2(0.5)
+    layer = NoisyDense(3, sigma_init, kernel_initializer="ones", kernel_regularizer=penalty)
+    twin = NoisyDense.from_config(layer.get_config())
+    for each in (layer, twin):
+        assert np.array(each(ONES)).tolist() == [[4, 4, 4]]
+        assert np.array(each.kernel_sigma) == pytest.approx(sigma)
+        assert float(sum(each.losses)) == 6
+        assert not np.array_equal(each(ONES, training=True), each(ONES, training=True))
+
+
+def test_an_agent_learns_its_noise_and_a_checkpoint_keeps_it(tmp_path):
+    window = keras.Input((1, 3))
+    q_values = NoisyDense(3, sigma_init=0.02, activation="linear")(keras.layers.Flatten()(window))
+    agent = small_agent(model=keras.Model(window, q_values), nb_steps_warmup=10)
+    agent.fit(Counting(), 30, verbose=0)
+    agent.save(tmp_path / "agent")
+    sigmas = [
+        a.layers[-1].kernel_sigma.numpy() for a in (agent, RainbowAgent.load(tmp_path / "agent"))
+    ]
+    assert np.array_equal(*sigmas) and not np.allclose(sigmas[0], 0.02)
