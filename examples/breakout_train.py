@@ -6,7 +6,8 @@ from pprint import pprint
 
 from rainbow_keras import experiments
 
-PUBLISHED = sorted((Path(__file__).parent / "published" / "breakout").glob("*.csv"))
+FILES = sorted((Path(__file__).parent / "published" / "breakout").glob("*.csv"))
+PUBLISHED = {file.stem.replace("_", "'s ") + ", published": file for file in FILES}
 PROTOCOLS = (
     "Ours: training games. Dopamine: five runs, taken to be training games, with sticky actions.\n"
     "MushroomRL: five runs, evaluation games, no sticky actions. Human and random: from dqn_zoo."

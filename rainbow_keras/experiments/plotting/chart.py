@@ -87,6 +87,9 @@ class Chart:
         if any(len(group.seeds) > 1 for group in self.groups + self.others):
             method += " Faint: each seed. Bold: interquartile mean, with a 95% bootstrap interval."
         axes.set(xlabel=self.x_label, ylabel=self.y_label)
+        if axes.dataLim.xmax >= 1e6:  # or Matplotlib would hide a "1e7" in the corner
+            axes.xaxis.set_major_formatter(lambda x, _: f"{x / 1e6:g}")
+            axes.set_xlabel(f"{self.x_label}, in millions")
         axes.figure.suptitle(self.title)
         axes.set_title(f"{method}\n{self.caption}", fontsize=8, color="0.3")
         axes.grid(alpha=0.25)

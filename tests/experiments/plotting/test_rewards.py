@@ -7,6 +7,8 @@ from PIL import Image
 from runs import made_up_run
 
 from rainbow_keras.experiments import example_path, plot, plot_replay
+from rainbow_keras.experiments.folder import RunFolder
+from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.plotting.statistics import (
     bootstrap_interval,
     interquartile_mean,
@@ -120,6 +122,18 @@ def test_a_folder_of_runs_or_of_csv_files_is_one_compared_curve(tmp_path, drawn)
     made_up_run(tmp_path / "theirs" / "other", [5], gamma=0.5)
     with pytest.raises(ValueError, match="differ in more than their seed"):
         plot(mine, tmp_path / "a.png", compare=tmp_path / "theirs")
+
+
+def test_a_long_axis_counts_in_millions(tmp_path, drawn):
+    plot(example_path("results/breakout"), tmp_path / "a.png", x="frame")
+    assert drawn[0].get_xlabel() == "frame, in millions"
+    assert "1.5" in [label.get_text() for label in drawn[0].get_xticklabels()]
+
+
+def test_a_runs_own_plot_shows_raw_scores_beside_raw_reference_lines(tmp_path, drawn):
+    run = made_up_run(tmp_path, [40] * 9, env="ALE/Breakout-v5", clip_rewards=True)
+    plot_run(RunFolder(run))
+    assert {float(y) for line in drawn[0].lines for y in line.get_ydata()} == {40, 30.5, 1.7}
 
 
 def test_the_replay_plot_shows_the_memorys_counts(tmp_path, drawn):
