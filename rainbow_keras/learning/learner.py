@@ -121,6 +121,10 @@ class Learner:
         if np.array_equal(self.head.return_range.ends.numpy(), UNSET):
             for network in (self.online, self.target):
                 network.head.return_range.ends.assign(first_ends(rewards))
+                # Dense rewards soon outgrow this range. Sparse ones do not, and a first guess in
+                # its middle would make standing still look better than reaching the goal.
+                if np.mean(rewards == 0) > 0.5:
+                    network.head.start_at_zero(network.model)
 
     def _variables(self) -> dict[str, list[Any]]:
         return {

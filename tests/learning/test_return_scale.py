@@ -104,6 +104,14 @@ def test_the_first_reward_sets_the_range_however_late_it_comes():
     assert agent.compute_distribution(ONE)[0][[0, -1]].tolist() == [-14, 0]
 
 
+@pytest.mark.parametrize("dueling", [False, True])
+@pytest.mark.parametrize(("rewards", "first_guess"), [([0, 0, 0, 1], 0), ([1, 1, 1, 1], 1)])
+def test_rare_rewards_start_the_values_near_zero(rewards, first_guess, dueling):
+    agent = small_agent(scale_returns=True, enable_c51=True, enable_dueling_network=dueling)
+    agent._learner.update(batch_of(np.zeros((4, 1, 3), "float32"), rewards=rewards))
+    np.testing.assert_allclose(agent.compute_q_values(0 * ONE), first_guess, atol=0.15)
+
+
 def test_given_ends_stay_as_they_are():
     agent = RainbowAgent.for_env(Counting(), v_max=3, nb_steps_warmup=0, batch_size=8)
     agent.fit(Counting(), 30, verbose=0)

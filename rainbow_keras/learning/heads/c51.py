@@ -61,6 +61,10 @@ class C51Head(Head):
         self.return_range.ends.assign(ends)
         move_logits(model, old, self.atoms())
 
+    def start_at_zero(self, model: keras.Model) -> None:
+        atoms = self.atoms()
+        _fade(model, np.abs(atoms) / (atoms[1] - atoms[0]))
+
     def _support(self) -> Tensor:
         if self.return_range is None:
             return ops.linspace(*self._ends.values(), self.size)
@@ -91,6 +95,14 @@ def move_logits(model: keras.Model, old: np.ndarray, new: np.ndarray) -> None:
             if weight.name == "bias" and layer.name != "advantage_output":
                 logits -= _FADING * np.minimum(beyond, 1)
             weight.assign(logits.reshape(weight.shape))
+
+
+def _fade(model: keras.Model, distances: np.ndarray) -> None:
+    """Lowers the logit of each atom that lies some atoms away from where the mass belongs."""
+    for layer in last_layers(model):
+        if layer.name != "advantage_output":
+            logits = layer.bias.numpy().reshape(-1, len(distances))
+            layer.bias.assign((logits - _FADING * np.minimum(distances, 1)).ravel())
 
 
 def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:

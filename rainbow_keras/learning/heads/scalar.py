@@ -72,6 +72,9 @@ class Head:
         for weight in (weight for layer in last_layers(model) for weight in layer.weights):
             weight.assign(weight * (before / self.return_range.unit()))
 
+    def start_at_zero(self, model: keras.Model) -> None:
+        """Brings an untrained network's Q-values near 0, where plain outputs are already."""
+
     def _unitless(self, returns: Tensor) -> Tensor:
         return returns if self.return_range is None else returns / self.return_range.unit()
 
