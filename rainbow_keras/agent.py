@@ -331,6 +331,7 @@ class RainbowAgent(rl.core.Agent):
             RainbowAgent.__init__(agent, **state["settings"], **parts)
             snapshot.restore(agent._trainer, state, optimizer, "optimizer" in given)
             agent._first_action = state.get("first_action", 0)
+        agent._usual_rate = None if "learning_rate" in settings else agent.config.learning_rate
         return agent
 
     def export(self, path: PathLike) -> None:

@@ -127,3 +127,11 @@ def test_keras_2s_weights_load(tmp_path):
     agent = small_agent(model=keras.Sequential(layers))
     agent.load_weights(tmp_path / "old.h5f")
     assert agent.compute_q_values(ONE).tolist() == [10, 14, 18]
+
+
+@pytest.mark.filterwarnings("error:The optimizer has a rate")
+def test_a_loaded_agent_takes_a_new_optimizer_quietly_unless_a_rate_was_asked_for(tmp_path):
+    small_agent(learning_rate=0.5).save(tmp_path / "agent")
+    RainbowAgent.load(tmp_path / "agent").compile("sgd")
+    with pytest.warns(UserWarning, match="setting is unused"):
+        RainbowAgent.load(tmp_path / "agent", learning_rate=0.2).compile("sgd")
