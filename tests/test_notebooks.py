@@ -1,11 +1,15 @@
+import importlib.metadata
 import json
+from types import SimpleNamespace
 
 import nbformat
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 from nbclient import NotebookClient
 from toys import ROOT
 
 SMALL_BUDGETS = {
+    "seven_parts": "STEPS, TOY_STEPS = 3_300, 640",
     "pendulum_vector": "STEPS, TEST_EPISODES = 400, 1",
     "pendulum_pixels": "STEPS, NB_ENVS, TEST_EPISODES = 1_020, 1, 1",
     "replay_memories": "STEPS, EPISODES, TOY_SEEDS, CORRIDOR_STEPS, CLIFF_SIZES = 99, 3, 1, 99, 3",
@@ -51,33 +55,21 @@ def test_the_committed_catch_curve_is_for_the_notebooks_own_game():
     assert any(cell.source.endswith(game) for cell in read("own_environment").cells)
 
 
-@pytest.fixture
-def install_cell(monkeypatch, tmp_path):
-    """Runs the first cell as if the package were missing, and returns what pip was asked for."""
-
-    def run(source="", folder=tmp_path):
-        import importlib.metadata
-        import subprocess
-
-        commands = []
-        numpy = importlib.metadata.distribution("numpy")
-        monkeypatch.setattr(importlib.metadata, "distributions", lambda: [numpy])
-        done = subprocess.CompletedProcess([], 0)
-        monkeypatch.setattr(subprocess, "run", lambda c, **_: commands.append(c) or done)
-        monkeypatch.chdir(folder)
-        exec(read(NAMES[0]).cells[0].source.replace('SOURCE = ""', f"SOURCE = {source!r}"), {})
-        *_, pins, target = commands[0]
-        with open(pins) as file:
-            assert file.read() == f"numpy=={numpy.version}\n"
-        return target
-
-    return run
+def run_first_cell(source):
+    """Returns what pip is asked to do, with the variables filled in as IPython does."""
+    cell = read(NAMES[0]).cells[0].source.replace('SOURCE = ""', f"SOURCE = {source!r}")
+    lines, shell = [], SimpleNamespace(run_line_magic=lambda magic, line: lines.append(line))
+    names = {"get_ipython": lambda: shell}
+    exec(TransformerManager().transform_cell(cell), names)
+    return [line.replace("$target", names["target"]) for line in lines]
 
 
-def test_the_first_cell_finds_a_checkout_a_url_or_a_wheel(install_cell, tmp_path):
-    assert install_cell(folder=ROOT / "notebooks") == str(ROOT)
-    assert install_cell(f"file://{ROOT}") == f"git+file://{ROOT}"
-    with pytest.raises(ValueError, match="git URL or an uploaded wheel"):
-        install_cell()
-    (tmp_path / "rainbow_keras-1-py3-none-any.whl").touch()
-    assert install_cell() == "rainbow_keras-1-py3-none-any.whl"
+def test_the_first_cell_installs_only_what_is_missing_and_says_what_to_paste(monkeypatch):
+    assert run_first_cell("") == []
+    monkeypatch.setattr(importlib.metadata, "distributions", lambda name: [])
+    with pytest.raises(ValueError, match=r"git URL .* between the quotes of SOURCE"):
+        run_first_cell("")
+    for source, target in [("file:///a", "git+file:///a"), ("my folder", "my folder")]:
+        pin, install = run_first_cell(source)
+        assert pin.endswith("> pins.txt")
+        assert install.endswith(f'--constraint pins.txt "{target}"')

@@ -41,7 +41,8 @@ def value_map(
         seen = np.array([window[-1] for episode in episodes for window in episode])
         shown = _two_axes(axes, seen)
         sides = _limits(limits, seen[:, shown])
-        x, y = np.meshgrid(*(np.linspace(*side, _POINTS) for side in sides), indexing="ij")
+        xs, ys = np.linspace(sides[:, 0], sides[:, 1], _POINTS).T
+        x, y = np.meshgrid(xs, ys, indexing="ij")
         states = np.tile(np.median(seen, axis=0), (x.size, 1))
         states[:, shown] = np.stack([x.ravel(), y.ravel()], axis=1)
         windows = np.repeat(states[:, None], agent.config.window_length, axis=1)
@@ -84,10 +85,8 @@ def pendulum_map(agent: RainbowAgent, out: PathLike) -> Picture:
         panels = picture.figure.subplots(2, 2, sharex=True, sharey=True)
         names = [f"torque {torque:+g}" for torque in TORQUES]
         colours = mpl.colormaps["coolwarm"].resampled(len(names))(range(len(names)))
-        values = np.stack([learned, best]).max(axis=-1)
-        scale = {"vmin": values.min(), "vmax": values.max()}
         for row, whose, q_values in zip(panels, ("Learned", "True"), (learned, best), strict=True):
-            _draw_value(row[0], angle, speed, q_values, f"{whose} value", **scale)
+            _draw_value(row[0], angle, speed, q_values, f"{whose} value")
             _draw_policy(row[1], angle, speed, q_values, f"{whose} best action", names, colours)
             row[0].set_ylabel("velocity")
         for panel in panels[1]:
@@ -113,8 +112,8 @@ def _limits(limits: Any, seen: np.ndarray) -> np.ndarray:
     return np.array(limits, float)
 
 
-def _draw_value(panel: Any, x: Any, y: Any, q_values: Any, title: str, **scale: float) -> None:
-    panel.figure.colorbar(panel.pcolormesh(x, y, q_values.max(axis=-1), rasterized=True, **scale))
+def _draw_value(panel: Any, x: Any, y: Any, q_values: Any, title: str) -> None:
+    panel.figure.colorbar(panel.pcolormesh(x, y, q_values.max(axis=-1), rasterized=True))
     panel.set_title(title)
 
 
