@@ -95,7 +95,8 @@ def draw_intervals(summaries: list[dict[str, np.ndarray]], title: str, path: Pat
 
 def draw_curves(curves: Scores, tasks: list[str], steps: int, title: str, path: Path) -> None:
     figure = Figure(figsize=(10, 7), layout="constrained")
-    panels = figure.subplot_mosaic([["all"] * len(tasks), tasks], height_ratios=[2, 1])
+    layout: Any = [["all"] * len(tasks), tasks]
+    panels = figure.subplot_mosaic(layout, height_ratios=[2, 1])
     for (name, values), colour in zip(curves.items(), COLOURS, strict=True):
         x = (np.arange(len(values)) + 0.5) * steps / len(values) / 1_000
         width, dashes = (2.5, "-") if name in (FULL, PLAIN) else (1.3, "--")

@@ -7,6 +7,8 @@ from PIL import Image
 from toys import everything_in, play, small_agent
 
 from rainbow_keras import AtariEnvs, GameWrapper, RainbowAgent, make_env, process_frame
+from rainbow_keras.config import Config
+from rainbow_keras.experiments import PRESETS
 
 pytestmark = pytest.mark.filterwarnings("ignore:No update ran", "ignore:.*no longer exists")
 NOOP, FIRE = 0, 1
@@ -184,3 +186,8 @@ def test_the_film_shows_the_game_that_the_agent_plays(tmp_path):
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         AtariEnvs(**arguments)
+
+
+def test_data_efficient_rainbow_starts_with_less_noise_than_the_paper():
+    presets = (PRESETS[name].settings for name in ("breakout-100k", "breakout-rainbow"))
+    assert [Config(nb_actions=4, **settings).noisy_sigma for settings in presets] == [0.1, 0.5]
