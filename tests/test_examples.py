@@ -34,6 +34,17 @@ def test_a_short_pendulum_run_writes_everything_quietly(tmp_path, name, steps):
         assert (plot.format, film.is_animated) == ("PNG", True)
 
 
+def test_the_articles_page_shows_a_new_plot_beside_the_committed_one(tmp_path):
+    command = (ROOT / "examples" / "all_articles.py", "--quick", "--only", "why_replay")
+    assert "The plot is" in run_python(*command, "--out", tmp_path)[0]
+    folder = tmp_path / "quick"
+    sources = re.findall(r'<img src="(.*?)"', (folder / "index.html").read_text())
+    new, committed = ((folder / source).read_bytes() for source in sources)
+    assert new != committed == (ROOT / "docs" / "figures" / "corridor.png").read_bytes()
+    assert new.startswith(b"\x89PNG")
+    assert "The plot is" not in run_python(*command, "--out", tmp_path)[0]
+
+
 def test_a_short_keras_rl_run_writes_its_log(tmp_path):
     run_python(ROOT / "examples" / "cartpole_keras_rl.py", "--steps", 1_100, "--out", tmp_path)
     assert json.loads((tmp_path / "log.json").read_text())["mae"][-1] > 0
