@@ -22,7 +22,7 @@ def python_in(page):
 
 def test_the_settings_page_lists_every_setting_with_its_default():
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    listed = dict(re.findall(r"^\| `(\w+)`†? \| `?(.+?)`? \|", page, re.MULTILINE))
+    listed = dict(re.findall(r"^\| `(\w+)`†? \| `?(.+?)`? \| ", page, re.MULTILINE))
     defaults = {field.name: repr(field.default) for field in dataclasses.fields(Config)}
     assert listed == defaults | {"nb_actions": "required"}
 

@@ -66,7 +66,10 @@ class RunFolder:
 
     @contextlib.contextmanager
     def undone_on_error(self) -> Iterator[None]:
-        """After an error that comes before any new checkpoint, the folder is as it was."""
+        """After an error that comes before any new checkpoint, the folder is as it was.
+
+        Episodes that replaced nothing stay, since they show what led up to the error.
+        """
         logs = (self.episodes, episode_log.rescue_path(self.episodes))
         files = (self.manifest, self.summary, self.plot, self.replay_plot, *logs)
         before = {file: file.read_bytes() if file.exists() else None for file in files}
@@ -76,6 +79,9 @@ class RunFolder:
             yield
         except Exception:
             now = set(archive.numbered(self.checkpoints))
+            was_empty = not saved and before[self.episodes] is None
+            if was_empty and episode_log.read(self.episodes):
+                raise
             if not now or (now == saved and not self._replaced.exists()):
                 for file, content in before.items():
                     _put_back(file, content)

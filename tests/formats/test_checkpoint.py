@@ -272,7 +272,7 @@ def test_a_full_disk_leaves_the_previous_checkpoint(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(np.lib.format, "write_array", full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match="disk is full"):
         agent.save(tmp_path / "agent")
     assert RainbowAgent.load(tmp_path / "agent").step == 0
     assert [path.name for path in tmp_path.iterdir()] == ["agent"]

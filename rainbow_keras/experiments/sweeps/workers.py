@@ -13,7 +13,6 @@ from typing import Any
 import cloudpickle
 
 from rainbow_keras.experiments.folder import nb_cores
-from rainbow_keras.memory import ram
 from rainbow_keras.messages import ERROR_PREFIX
 
 Result = tuple[Path, str | None]  # a run folder, and why it failed if it did
@@ -29,6 +28,8 @@ class Workers:
         limits = dict.fromkeys(_THREAD_LIMITS, str(nb_threads))
         limits["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # or the first job takes all of its memory
         if nb_jobs > 1:
+            from rainbow_keras.memory import ram  # loads numba, which `--help` need not wait for
+
             limits[ram.RAM_SHARE] = str(ram.available_bytes() // nb_jobs)
         self._environment = limits | dict(os.environ)
         # The caller's own modules too, since an id like "my_envs:Maze-v0" imports one.

@@ -114,13 +114,13 @@ def test_after_kill_9_resume_equals_the_uninterrupted_run(tmp_path):
                 resume(killed)
         finally:
             child.kill()
-    steps = max(archive.numbered(killed / "checkpoints")) + 150
+    saved = max(archive.numbered(killed / "checkpoints"))
     with (killed / "episodes.csv").open("a") as log:
-        log.write(
-            f"999,{steps - 1},9,9,9,9,,,,,\n1000,1"
-        )  # rows past the checkpoint, one cut short
-    resume(killed, steps=steps, verbose=0)
-    quick(whole, steps)
+        log.write(f"999,{saved + 149},9,9,9,9,,,,,\n1000,1")  # past the checkpoint, one cut short
+    # Both runs plan for the same steps, since the schedules follow them.
+    resume(killed, episodes=saved // 8, verbose=0)
+    quick(whole, 999_999, episodes=saved // 8)
+    assert episodes(killed)[-1][1] > saved
     assert episodes(killed) == episodes(whole)
     assert same_weights(load_agent(killed).model, load_agent(whole).model)
 
