@@ -1,6 +1,7 @@
 """`RainbowAgent`: the keras-rl face that wires the parts together."""
 
 import contextlib
+import functools
 import operator
 import secrets
 import warnings
@@ -14,6 +15,7 @@ import rl.core
 from rainbow_keras import defaults, policies
 from rainbow_keras.acting.actor import Actor, read_mask
 from rainbow_keras.acting.env_loop import EnvLoop, Rules
+from rainbow_keras.apex import course as apex
 from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
@@ -162,12 +164,16 @@ class RainbowAgent(rl.core.Agent):
         hooks = self._on_train_begin, self._on_train_end
         events = Dispatcher(listeners, self, hooks, env, nb_steps=nb_steps)
         self._hand_loop, self.stop_training = HandLoop(self._trainer), False
+        stopped = functools.partial(getattr, self, "stop_training")
         with self._mode(True, self._trainer.policy_rng):
             if env is None:
-                course.fit_from_memory(self._trainer, events, nb_steps, lambda: self.stop_training)
+                course.fit_from_memory(self._trainer, events, nb_steps, stopped)
+            elif isinstance(env, apex.RemoteEnvs):
+                processor = self.processor or NO_PROCESSOR
+                apex.fit(self._trainer, env, processor, rules, events, nb_steps, stopped)
             else:
                 envs = self._env_loop(env, rules, events, self._trainer.env_rng)
-                course.fit(self._trainer, envs, events, nb_steps, lambda: self.stop_training)
+                course.fit(self._trainer, envs, events, nb_steps, stopped)
         return events.history
 
     def add_episode(
@@ -403,7 +409,8 @@ class RainbowAgent(rl.core.Agent):
 
     @property
     def epsilon(self) -> float:
-        return policies.epsilon_at(self.policy, self.step)
+        remote = self._trainer.remote_epsilon
+        return policies.epsilon_at(self.policy, self.step) if remote is None else remote
 
     @property
     def beta(self) -> float:

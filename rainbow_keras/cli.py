@@ -56,6 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_train, "train a preset into a run folder")
     _add_recipe_arguments(add)
     add("--overwrite", action="store_true", help="replace the run that is in DIR")
+    _add_actor_arguments(add)
 
     add = command(_resume, "go on from a run's last checkpoint")
     add("folder", metavar="DIR")
@@ -63,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
     trust = "allow the import of modules that came with the run folder"
     add("--trust", action="store_true", help=trust)
+    _add_actor_arguments(add)
 
     add = command(_evaluate, "score a run's last checkpoint")
     add("folder", metavar="DIR")
@@ -105,6 +107,11 @@ def _add_recipe_arguments(add: Any) -> None:
     add("--config", metavar="FILE.toml", help="a file of settings; the flags override it")
 
 
+def _add_actor_arguments(add: Any) -> None:
+    add("--actors", type=_value, metavar="N", help="play in N other processes (Ape-X); 0: in this")
+    add("--ray", metavar="ADDRESS", help="a Ray cluster for the actors; default: a private one")
+
+
 def _list(arguments: argparse.Namespace) -> None:
     for name, preset in experiments.PRESETS.items():
         length = f"{preset.episodes:,} episodes" if preset.episodes else f"{preset.steps:,} steps"
@@ -112,13 +119,13 @@ def _list(arguments: argparse.Namespace) -> None:
 
 
 def _train(arguments: argparse.Namespace) -> None:
-    options = _options(arguments, "overwrite") | _changes(arguments)
+    options = _options(arguments, "overwrite", "ray") | _changes(arguments)
     _report(arguments.out, experiments.train(arguments.preset, arguments.out, **options))
 
 
 def _resume(arguments: argparse.Namespace) -> None:
     changes = canonical(_assignments(arguments.set), RUN_KEYS)
-    options = _options(arguments, "steps", "trust") | changes
+    options = _options(arguments, "steps", "trust", "ray") | changes | _given(arguments, "actors")
     _report(arguments.folder, experiments.resume(arguments.folder, **options))
 
 
@@ -153,11 +160,14 @@ def _options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
 
 
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+
+
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
     from_file = read_config(arguments.config) if arguments.config else {}
     from_set = _assignments(arguments.set, from_file.get("env_arguments"))
-    flags = _options(arguments, "env", "steps", "seed")
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = _given(arguments, "env", "steps", "seed", "actors")
     return canonical(from_file, RUN_KEYS) | canonical(from_set, RUN_KEYS) | given
 
 

@@ -19,6 +19,10 @@ with warnings.catch_warnings(action="ignore"):  # in a notebook without widgets,
     from tqdm.auto import tqdm
 
 _REFRESH_STEPS = 100
+_WAITS = (
+    "; the learner waits {learner_waits:.0%}, the actors {actors_wait:.0%}, "
+    "weights {weights_age:.0f} updates old"
+)
 
 
 class TrainProgress(Callback):
@@ -33,6 +37,7 @@ class TrainProgress(Callback):
         self._scores: deque[float] = deque(maxlen=20)
         self._has_bar = not self._every_episode and (sys.stderr.isatty() or in_notebook())
         self._bar: Any = None
+        self._actors: dict[str, float] | None = None
 
     def on_step_begin(self, step: int, logs: Any = None) -> None:
         if self._bar is None:  # by now the memory has seen a frame, and knows its size
@@ -47,6 +52,7 @@ class TrainProgress(Callback):
 
     def on_step_end(self, step: int, logs: Any = None) -> None:
         done = self.model.step - self._first_step
+        self._actors = logs.get("actors", self._actors)
         if self._has_bar and done % _REFRESH_STEPS == 0:
             self._bar.set_postfix_str(self._summary(speed=False), refresh=False)
             self._bar.update(done - self._bar.n)
@@ -72,7 +78,8 @@ class TrainProgress(Callback):
         shown |= {name: reading[name] for name in ("epsilon", "beta") if reading[name]}
         if speed:
             shown["steps/s"] = round(reading["steps_per_second"], 0)
-        return ", ".join(f"{k} {value:.4g}" for k, value in shown.items() if not math.isnan(value))
+        text = ", ".join(f"{k} {value:.4g}" for k, value in shown.items() if not math.isnan(value))
+        return text + (_WAITS.format(**self._actors) if self._actors else "")
 
 
 class TestProgress(Callback):

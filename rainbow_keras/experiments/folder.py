@@ -32,6 +32,7 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
         self.plot = self.path / "reward.png"
         self.replay_plot = self.path / "replay.png"
+        self.actor_log = self.path / "actors.csv"
         self.summary = self.path / "summary.json"
         self._replaced = self.path / ".replaced-checkpoints"
 
@@ -71,7 +72,7 @@ class RunFolder:
         Episodes that replaced nothing stay, since they show what led up to the error.
         """
         logs = (self.episodes, episode_log.rescue_path(self.episodes))
-        files = (self.manifest, self.summary, self.plot, self.replay_plot, *logs)
+        files = (self.manifest, self.summary, self.plot, self.replay_plot, self.actor_log, *logs)
         before = {file: file.read_bytes() if file.exists() else None for file in files}
         shutil.rmtree(self._replaced, ignore_errors=True)  # left by a process that was killed
         saved = set(archive.numbered(self.checkpoints))
@@ -98,7 +99,7 @@ class RunFolder:
     def create(self, recipe: Recipe) -> None:
         """Clears what an earlier run wrote, and nothing else. Its checkpoints are set aside."""
         logs = (self.episodes, episode_log.rescue_path(self.episodes))
-        for file in (self.summary, self.plot, self.replay_plot, *logs):
+        for file in (self.summary, self.plot, self.replay_plot, self.actor_log, *logs):
             file.unlink(missing_ok=True)
         if self.checkpoints.exists():
             self.checkpoints.rename(self._replaced)

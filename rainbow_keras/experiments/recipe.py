@@ -14,13 +14,16 @@ from rainbow_keras.experiments.presets import PRESETS
 # The keys that set up the run, with the least value of each. All others are agent settings.
 _RUN_NUMBERS = {"steps": 1, "episodes": 0, "seed": 0, "nb_envs": 1, "checkpoint_interval": 1}
 _RUN_NUMBERS |= {"test_episodes": 0, "nb_max_episode_steps": 0, "training_episode_steps": 0}
-_RUN_NUMBERS |= {"action_bins": 2}
+_RUN_NUMBERS |= {"action_bins": 2, "actors": 0}
 _GAME_KEYS = tuple(dict.fromkeys(key for preset in PRESETS.values() for key in preset.game))
 _ENV_KEYS = ("env_arguments", "wrappers", "vectorization_mode")
 RUN_KEYS = ("env", "max_minutes", *_ENV_KEYS, *_RUN_NUMBERS, *_GAME_KEYS)
 OWN_KEYS = ("env", "processor", "torso")  # from Python, these may be objects of the user's
 # What `resume` may change, besides the agent's settings.
-ADJUSTABLE = ("steps", "episodes", "max_minutes", "checkpoint_interval", "test_episodes", "nb_envs")
+ADJUSTABLE: tuple[str, ...]
+ADJUSTABLE = ("steps", "episodes", "max_minutes", "checkpoint_interval", "test_episodes")
+ADJUSTABLE += ("nb_envs", "actors")
+_MOST_ACTORS = 1_024
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Recipe:
     wrappers: list[Any] = dataclasses.field(default_factory=list)
     vectorization_mode: str = "sync"
     own: list[str] = dataclasses.field(default_factory=list)  # of OWN_KEYS; no file holds them
+    actors: int = 0  # processes that play `nb_envs` envs each; with 0, the learner plays itself
 
     @classmethod
     def make(cls, name: str, changes: Mapping[str, Any]) -> "Recipe":
@@ -119,7 +123,8 @@ def own_parts(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def take_numbers(changes: dict[str, Any]) -> dict[str, Any]:
     """Removes the run's own numbers from `changes`, and returns them checked."""
     checks: dict[str, Any] = {key: Whole(least) for key, least in _RUN_NUMBERS.items()}
-    checks |= {"nb_envs": Whole(1, MOST_ENVS), "max_minutes": Real(0)}
+    checks |= {"nb_envs": Whole(1, MOST_ENVS), "actors": Whole(0, _MOST_ACTORS)}
+    checks |= {"max_minutes": Real(0)}
     return {key: check(key, changes.pop(key)) for key, check in checks.items() if key in changes}
 
 

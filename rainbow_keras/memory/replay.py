@@ -1,6 +1,7 @@
 """The replay memory: storage, a priority per slot, and a rule that samples the slots."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from rainbow_keras.config import NEW_PRIORITIES
 from rainbow_keras.memory import ram
 from rainbow_keras.memory.frame_stores import guess_compressed_bytes
 from rainbow_keras.memory.importance import importance_weights
-from rainbow_keras.memory.priorities import deal, reprioritize
+from rainbow_keras.memory.priorities import MIN_PRIORITY, deal, reprioritize
 from rainbow_keras.memory.sampler import Sampler, UniformSampler
 from rainbow_keras.memory.storage import Storage, Window
 from rainbow_keras.memory.sum_tree import MaxTree
@@ -91,9 +92,14 @@ class ReplayMemory:
         self._max_tree: MaxTree | None = None
         self._usage = UsageCounter(1)
         self._unindexed: list[int] = []  # new slots, which the sampler hears of in one go
+        self._expected: deque[float] = deque()  # first priorities of the transitions to come
 
     def __len__(self) -> int:
-        return 0 if self._storage is None else min(self._storage.nb_added, self.capacity)
+        return min(self.nb_added, self.capacity)
+
+    @property
+    def nb_added(self) -> int:
+        return 0 if self._storage is None else self._storage.nb_added
 
     @property
     def sampler(self) -> Sampler:
@@ -184,6 +190,16 @@ class ReplayMemory:
         self._max_priority = max(self._max_priority, highest)
         self._index(kept, priorities)
 
+    def expect(self, errors: np.ndarray) -> None:
+        """The next transitions' errors are known already, and set their first priorities."""
+        self._expected = deque((np.abs(errors, dtype=float) + MIN_PRIORITY).tolist())
+
+    def errors_at(self, slots: np.ndarray, errors_of: Scorer, batch_size: int) -> np.ndarray:
+        # The last batch is filled up with repeats, because each new size compiles a new function.
+        rows = np.resize(slots, (math.ceil(len(slots) / batch_size), batch_size))
+        errors = [errors_of(self._batch(row, np.ones(batch_size, np.float32))) for row in rows]
+        return np.ravel(errors)[: len(slots)]
+
     def end_episode(self, errors_of: Scorer) -> None:
         """An agent calls this after each episode, for a memory that rescores what it holds."""
 
@@ -272,7 +288,9 @@ class ReplayMemory:
         return slot
 
     def _new_priority(self) -> float:
-        """High, so that a new transition is soon replayed."""
+        """Unless it is known, high, so that a new transition is soon replayed."""
+        if self._expected:
+            return self._expected.popleft()
         return self._max_priority if self._max_tree is None else self._max_tree.highest or 1.0
 
     def _index_new_slots(self) -> None:

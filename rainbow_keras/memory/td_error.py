@@ -57,11 +57,9 @@ class TDErrorMemory(ReplayMemory):
             return
         transition_bytes = self._batch(np.zeros(1, np.int64), np.ones(1)).windows.nbytes
         size = min(self.capacity, _BATCH_SIZE, max(1, _BATCH_BYTES // transition_bytes))
-        for start in range(0, len(self), size):
-            # The last batch repeats a slot, because each new size would compile a new function.
-            slots = np.minimum(np.arange(start, start + size), len(self) - 1)
-            batch = self._batch(slots, np.ones(size, np.float32))
-            super().update(batch, errors_of(batch))
+        assert self._storage is not None
+        slots = np.arange(len(self))
+        self.set_errors(slots, self._storage.serials[slots], self.errors_at(slots, errors_of, size))
 
     def get_config(self) -> dict[str, Any]:
         own = {"memory_type": "td_error", "per_uniform_episodes": self.sampler.uniform_episodes}

@@ -33,14 +33,14 @@ def fit(
     trainer.open_lanes(envs.lanes.size)
     envs.rewind(numbers(), (draw_seed(trainer.env_rng) for _ in itertools.count()))
     envs.step = trainer.step
-    with _announced(events) as interrupts, envs:
+    with announced(events) as interrupts, envs:
         try:
             while not should_stop():
                 trainer.train_step(envs, should_stop)
         finally:
             trainer.open_lanes(1)
     if trainer.step >= last_step and trainer.nb_updates == updates_before:
-        _warn_of_no_updates(trainer, nb_steps)
+        warn_of_no_updates(trainer, nb_steps)
 
 
 def fit_from_memory(
@@ -54,7 +54,7 @@ def fit_from_memory(
         )
     trainer.plan.cover(trainer.step, nb_steps, 0)
     last_step = trainer.step + nb_steps
-    with _announced(events) as interrupts:
+    with announced(events) as interrupts:
         while trainer.step < last_step and not (stopped() or interrupts.received):
             events.emit("on_step_begin", trainer.step)
             trainer.count_step(needs_warm_up=False)
@@ -63,7 +63,7 @@ def fit_from_memory(
 
 
 @contextlib.contextmanager
-def _announced(events: Dispatcher) -> Iterator[Interrupts]:
+def announced(events: Dispatcher) -> Iterator[Interrupts]:
     """Tells the callbacks when training begins, and how it ends."""
     with Interrupts() as interrupts:
         events.announce("on_train_begin")
@@ -123,7 +123,7 @@ def _play_step(actor: Actor, envs: EnvLoop) -> None:
         envs.report(step, None)
 
 
-def _warn_of_no_updates(trainer: Trainer, nb_steps: int) -> None:
+def warn_of_no_updates(trainer: Trainer, nb_steps: int) -> None:
     config = trainer.config
     if trainer.nb_updates == 0 or trainer.step <= trainer.warm_until:
         warnings.warn(

@@ -10,6 +10,7 @@ import numpy as np
 
 from rainbow_keras.acting.actor import Actor, Mask
 from rainbow_keras.acting.env_loop import EnvLoop
+from rainbow_keras.config import Config
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.memory.n_step import EpisodeWriter
 from rainbow_keras.memory.replay import ReplayMemory
@@ -39,6 +40,7 @@ class Trainer:
         self.warm_until = config.nb_steps_warmup
         self.plan = Plan()
         self.changes: list[dict[str, Any]] = []  # of settings, each with its "step"
+        self.remote_epsilon: float | None = None  # of the actor whose steps are being reported
         self._rate = math.nan  # the learning rate that the plan last gave
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
         self.metrics: list[float] | None = None  # of this step's updates
@@ -81,18 +83,17 @@ class Trainer:
         self._sync_target_at("steps", self.step)
 
     def begin_episode(self, lane: int, observation: Any, mask: Mask) -> None:
-        if mask is not None and self.config.enable_munchausen:
-            raise ValueError(
-                "Munchausen targets need the policy in the state acted from, and replay keeps no "
-                "action_mask for that state. With masks, set enable_munchausen=False."
-            )
+        refuse_mask_with_munchausen(self.config, mask)
         self.actor.begin(lane, observation, mask)
 
     def end_episode(self, lane: int) -> None:
         if self.actor.end(lane):
-            self.nb_finished_episodes += 1
-            self._sync_target_at("episodes", self.nb_finished_episodes)
-            self.memory.end_episode(self.learner.errors)
+            self.count_episode()
+
+    def count_episode(self) -> None:
+        self.nb_finished_episodes += 1
+        self._sync_target_at("episodes", self.nb_finished_episodes)
+        self.memory.end_episode(self.learner.errors)
 
     def open_lanes(self, nb_lanes: int) -> None:
         """Ends the episodes under way, and gets ready for this many envs."""
@@ -195,3 +196,11 @@ class Trainer:
                 "to cover the discounted returns, or use enable_quantiles in place of enable_c51.",
                 stacklevel=2,
             )
+
+
+def refuse_mask_with_munchausen(config: Config, mask: Mask) -> None:
+    if mask is not None and config.enable_munchausen:
+        raise ValueError(
+            "Munchausen targets need the policy in the state acted from, and replay keeps no "
+            "action_mask for that state. With masks, set enable_munchausen=False."
+        )

@@ -3,6 +3,7 @@
 TensorFlow is imported inside the functions, so that a mistake is reported before it loads.
 """
 
+import contextlib
 import dataclasses
 import statistics
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from rainbow_keras.experiments.plotting.replay_usage import plot_replay
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.recipe import OWN_KEYS, RUN_KEYS, Recipe, own_parts
 from rainbow_keras.experiments.references import TEST_SEED
-from rainbow_keras.experiments.running import opening
+from rainbow_keras.experiments.running import actors, opening
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import archive, episode_log
 from rainbow_keras.policies import EpsGreedyQPolicy
@@ -36,25 +37,28 @@ def train(
     overwrite: bool = False,
     callbacks: Sequence[Any] = (),
     verbose: int = 1,
+    ray: str | None = None,
     **changes: Any,
 ) -> dict[str, Any]:
     """Trains a preset into a new run folder, and returns its summary.
 
     `changes` are agent settings, or the run's own: `env`, `steps`, `seed` and the others in
-    docs/experiments.md. Ctrl-C saves a checkpoint and raises KeyboardInterrupt.
+    docs/experiments.md. Ctrl-C saves a checkpoint and raises KeyboardInterrupt. With `actors=N`,
+    `ray` is the address of the cluster that they run on; by default, a private one is started.
     """
     recipe = Recipe.make(preset, changes)
     folder = RunFolder(out)
     folder.require_free(overwrite)
+    actors.require_usable(recipe, ray)
     from rainbow_keras.experiments.running.building import new_agent, new_env
 
     own = own_parts(changes)
-    with new_env(recipe, own, recipe.nb_envs) as env:
+    with new_env(recipe, own, 1 if recipe.actors else recipe.nb_envs) as env:
         agent = new_agent(recipe, own, env)
         with folder.locked(), folder.undone_on_error():
             folder.require_free(overwrite)
             folder.create(recipe)
-            return _run(folder, recipe, own, env, agent, callbacks, verbose)
+            return _run(folder, recipe, own, env, agent, callbacks, verbose, ray)
 
 
 def resume(
@@ -64,6 +68,7 @@ def resume(
     callbacks: Sequence[Any] = (),
     verbose: int = 1,
     trust: bool = False,
+    ray: str | None = None,
     **changes: Any,
 ) -> dict[str, Any]:
     """Goes on from the last checkpoint, up to `steps` in all or else the run's own target.
@@ -83,15 +88,17 @@ def resume(
                 raise ValueError(f"{folder.path} is finished. To go on, also give more --steps.")
             return folder.read_summary()
         opening.require_checkpoints(folder)
+        actors.require_usable(recipe, ray)
         from rainbow_keras.experiments.running.building import new_env
 
-        with new_env(recipe, own, recipe.nb_envs) as env, folder.undone_on_error():
+        nb_envs = 1 if recipe.actors else recipe.nb_envs
+        with new_env(recipe, own, nb_envs) as env, folder.undone_on_error():
             agent = opening.agent_to_resume(folder, recipe, own, settings, env)
             now = agent.get_config()
             kept = {key: now[key] for key in recipe.settings | settings}
             recipe = dataclasses.replace(recipe, settings=kept)
             folder.update(recipe=recipe.to_json(), changes=agent.changes)
-            return _run(folder, recipe, own, env, agent, callbacks, verbose)
+            return _run(folder, recipe, own, env, agent, callbacks, verbose, ray)
 
 
 def load_agent(run: PathLike, *, include_memory: bool = False, **own: Any) -> "RainbowAgent":
@@ -137,8 +144,10 @@ def _run(
     agent: "RainbowAgent",
     callbacks: Sequence[Any],
     verbose: int,
+    ray: str | None,
 ) -> dict[str, Any]:
     from rainbow_keras.callbacks import Checkpoints, CSVLogger, StopAfterEpisodes
+    from rainbow_keras.callbacks.actor_log import ActorLog
     from rainbow_keras.callbacks.stopping import StopAfterSeconds
     from rainbow_keras.experiments.running.building import frames_per_step
     from rainbow_keras.learning.compiled import device
@@ -154,18 +163,21 @@ def _run(
         # The log comes first, so that no checkpoint is ever ahead of it.
         keepers = [
             CSVLogger(folder.episodes, append=True),
+            *([ActorLog(folder.actor_log)] if recipe.actors else []),
             Checkpoints(folder.checkpoints, recipe.checkpoint_interval),
             *([StopAfterEpisodes(episodes_left)] if recipe.episodes else []),
             *([clock] if recipe.max_minutes else []),
         ]
         limits = (recipe.nb_max_episode_steps, recipe.training_episode_steps)
-        history = agent.fit(
-            env,
-            recipe.steps - agent.step,
-            callbacks=[*keepers, *callbacks],
-            verbose=verbose,
-            nb_max_episode_steps=min(filter(None, limits), default=None),
-        )
+        remote = actors.remote_envs(recipe, own, ray)
+        with remote if recipe.actors else contextlib.nullcontext(env) as played:
+            history = agent.fit(
+                played,
+                recipe.steps - agent.step,
+                callbacks=[*keepers, *callbacks],
+                verbose=verbose,
+                nb_max_episode_steps=min(filter(None, limits), default=None),
+            )
         if history.interrupted:
             plot_run(folder)
             raise KeyboardInterrupt

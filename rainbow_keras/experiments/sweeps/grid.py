@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rainbow_keras.apex.connection import require_ray
 from rainbow_keras.checks import Whole
 from rainbow_keras.experiments.folder import RunFolder, nb_cores
 from rainbow_keras.experiments.plotting.rewards import plot
@@ -46,7 +47,7 @@ def sweep(
     recipes = _recipes(preset, Path(out), seeds, vary or {}, changes)
     jobs = None if jobs is None else Whole()("jobs", jobs)
     if ray is not None:
-        ray_cluster.require_ray()
+        require_ray()
     for run, recipe in recipes.items():
         _require_compatible(RunFolder(run), recipe)
     own = own_parts(changes)

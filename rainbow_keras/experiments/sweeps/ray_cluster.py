@@ -1,13 +1,7 @@
 """Finishing runs on Ray. A run folder travels there and back as a zip, so no disk is shared."""
 
-import atexit
 import contextlib
-import importlib.util
 import io
-import os
-import shutil
-import site
-import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -16,24 +10,20 @@ from typing import Any
 
 import cloudpickle
 
+from rainbow_keras.apex.connection import LOCAL, connected
 from rainbow_keras.experiments.folder import LOCK, RunFolder, nb_cores
 from rainbow_keras.experiments.sweeps.workers import Result, Workers
 from rainbow_keras.files import atomic
 from rainbow_keras.formats import archive
 
 
-def require_ray() -> None:
-    if importlib.util.find_spec("ray") is None:
-        raise ImportError("Ray is not installed. In the checkout, run: pip install '.[ray]'")
-
-
 def finish_on_ray(
     runs: dict[Path, int], address: str, nb_jobs: int | None, own: dict[str, Any]
 ) -> Iterator[Result]:
     """Each run asks for one CPU. `address` is a cluster's, or "local" for a private instance."""
-    with _connected(address, nb_jobs) as ray, contextlib.ExitStack() as locks:
+    with connected(address, nb_jobs) as ray, contextlib.ExitStack() as locks:
         task = ray.remote(num_cpus=1)(_finish_remotely)
-        sharing = min(nb_jobs or nb_cores(), len(runs)) if address == "local" else 1
+        sharing = min(nb_jobs or nb_cores(), len(runs)) if address == LOCAL else 1
         pending, objects = {}, cloudpickle.dumps(own)
         for run, steps in runs.items():
             try:
@@ -61,55 +51,6 @@ def _finish_remotely(
         _unpack(packed, Path(name))
         _, failure = Workers(1, nb_jobs, own).finish(Path(name), steps)
         return _pack(Path(name)), failure
-
-
-@contextlib.contextmanager
-def _connected(address: str, nb_cpus: int | None) -> Iterator[Any]:
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        yield sys.modules["ray"]  # the caller's own connection
-        return
-    with _private_environment() if address == "local" else contextlib.nullcontext():
-        import ray
-
-        options: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
-        if address == "local":
-            if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
-                raise RuntimeError(
-                    "Ray was imported before it could be confined to this machine. Import it "
-                    "later, or call ray.init() yourself."
-                )
-            options |= {"include_dashboard": False, "num_cpus": nb_cpus}
-        ray.init(address, **options)
-    try:
-        yield ray
-    finally:
-        ray.shutdown()
-
-
-@contextlib.contextmanager
-def _private_environment() -> Iterator[None]:
-    """Keeps a Ray that we start on loopback, and from contacting any other address."""
-    # Ray asks cloud metadata servers where it is, even with usage reporting off, unless it finds
-    # this file in the home folder. Its processes get a home of their own that has one.
-    home = tempfile.mkdtemp(prefix="rainbow-keras-ray-")
-    atexit.register(shutil.rmtree, home, ignore_errors=True)
-    Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    changes = {
-        "HOME": home,
-        "USERPROFILE": home,
-        "PYTHONUSERBASE": site.getuserbase(),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_worker_niceness": "0",  # by default its workers yield to every other process
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, what makes Ray use loopback
-    }
-    before = dict(os.environ)
-    os.environ.update(changes)
-    try:
-        yield
-    finally:
-        for name in changes:
-            del os.environ[name]
-        os.environ.update(before)
 
 
 def _pack(run: Path) -> bytes:

@@ -66,9 +66,9 @@ def test_a_mistake_creates_nothing(tmp_path, arguments, message):
 ON_RAY = """
 import json, os, subprocess, sys, psutil
 from runs import QUICK_FLAGS
-from rainbow_keras.experiments.sweeps import ray_cluster
+from rainbow_keras.apex.connection import connected
 
-with ray_cluster._connected("local", 2) as ray:
+with connected("local", 2) as ray:
     command = [sys.executable, "-m", "rainbow_keras", "sweep", "dqn", "--out", sys.argv[1]]
     command += ["--seeds=1", "--steps=60", "--vary=env=CartPole-v1,troubled:Raises-v0"]
     command += ["--ray", ray.get_runtime_context().gcs_address, *QUICK_FLAGS]

@@ -1,0 +1,29 @@
+"""An actor's estimate of its new transitions' errors, which become their first priorities."""
+
+import numpy as np
+
+from rainbow_keras.apex.parcels import PARCEL_STEPS, Inbox, Parcel
+from rainbow_keras.config import Config
+from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.replay import ReplayMemory, Scorer
+
+_BATCH_SIZE = 64
+
+
+class FirstErrors:
+    """Unpacks a parcel just as the learner will, so both get the same transitions in one order."""
+
+    def __init__(self, config: Config, nb_envs: int, errors_of: Scorer) -> None:
+        n = config.multireward_steps
+        self._memory = ReplayMemory(PARCEL_STEPS + nb_envs * (n + 1))
+        self._inbox = Inbox(
+            lambda frame: EpisodeWriter(self._memory, frame, config.window_length, n, config.gamma)
+        )
+        self._errors_of = errors_of
+
+    def of(self, parcel: Parcel) -> np.ndarray:
+        memory = self._memory
+        before = memory.nb_added
+        self._inbox.unpack(parcel)
+        slots = np.arange(before, memory.nb_added) % memory.capacity
+        return memory.errors_at(slots, self._errors_of, _BATCH_SIZE)

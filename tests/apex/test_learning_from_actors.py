@@ -1,0 +1,161 @@
+import contextlib
+import os
+from unittest import mock
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pretend_ray import PretendRay, new_name
+from rl.callbacks import Callback
+from toys import Counting, Sampled, everything_in, small_agent
+
+from rainbow_keras import RainbowAgent, ReplayMemory
+from rainbow_keras.apex import ladder
+from rainbow_keras.apex.course import RemoteEnvs
+from rainbow_keras.apex.parcels import Inbox, Outbox, Parcel
+from rainbow_keras.apex.traffic import Traffic
+from rainbow_keras.memory.n_step import EpisodeWriter
+
+
+def named_env():
+    return Counting(lengths=(7, 12), name=new_name())
+
+
+@pytest.fixture(autouse=True)
+def steady_actors(monkeypatch):
+    """Neither this process's variables nor the counts below depend on a pretended actor."""
+    monkeypatch.setattr("rainbow_keras.apex.collector._PARCEL_SECONDS", 1e9)
+    monkeypatch.setattr("rainbow_keras.apex.crew._WEIGHTS_SECONDS", 1e9)
+    with mock.patch.dict(os.environ):
+        yield
+
+
+def fit(agent, nb_actors, nb_steps, make=named_env, each_step=None):
+    ray, callback = PretendRay(), Callback()
+    if each_step:
+        callback.on_step_end = lambda step, logs: each_step(ray, step, logs)
+    envs = RemoteEnvs(ray, nb_actors, lambda: contextlib.closing(make()))
+    return ray, agent.fit(envs, nb_steps, callbacks=[callback], verbose=0).history
+
+
+def test_the_ladder_is_the_papers():
+    rungs = [ladder.epsilon_of(rung, 8, 0.9, is_warming_up=False) for rung in range(8)]
+    assert rungs == pytest.approx([0.4**power for power in range(1, 9)])
+    assert ladder.epsilon_of(7, 8, 0.9, is_warming_up=True) == 0.9
+    assert ladder.epsilon_of(0, 1, 0.07, is_warming_up=False) == 0.07
+    assert [rung for rung in range(8) if ladder.is_reported(rung, 8)] == [5, 6, 7]
+    assert ladder.is_reported(0, 1)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from("aaatcxp")), max_size=60))
+def test_parcels_fill_a_memory_as_direct_writing_does(script):
+    direct, remote = ReplayMemory(100), ReplayMemory(100)
+    outbox, inbox = Outbox(), Inbox(lambda frame: EpisodeWriter(remote, frame, 2, 3, 0.9))
+    lanes = {}
+    for time, (lane, event) in enumerate([*script, (0, "p")]):
+        frame = np.array([lane, time], np.float32)
+        if event == "p":
+            inbox.unpack(outbox.pack([]))
+        elif lane not in lanes:
+            lanes[lane] = EpisodeWriter(direct, frame, 2, 3, 0.9), outbox.open(frame)
+        else:
+            for sink in lanes.pop(lane) if event == "x" else lanes[lane]:
+                if event in "at":
+                    sink.append(lane, time, frame, event == "t", np.array([time % 2, 1], bool))
+                else:
+                    sink.cut() if event == "c" else sink.close()
+    assert len(direct) == len(remote)
+    if len(direct):
+        for name in ("windows", "actions", "rewards", "discounts", "forbidden"):
+            assert np.array_equal(*(getattr(everything_in(m), name) for m in (direct, remote)))
+
+
+def test_the_ratio_holds_and_the_queues_are_bounded():
+    agent, readings = small_agent(nb_steps_warmup=100, train_interval=4, window_length=4), []
+    ray, _ = fit(agent, 2, 1_220, each_step=lambda _, step, logs: readings.append(logs))
+    assert (agent.step, agent.nb_updates) == (1_220, 1_120 // 4)
+    assert [handle.most_open for handle in ray.handles] == [2, 2]
+    assert not any(handle.is_alive for handle in ray.handles)
+    assert [step for step, logs in enumerate(readings, 1) if "actors" in logs] == [1_000, 1_220]
+
+    greediest = ray.handles[0]
+    assert [i for i, (_, weights) in enumerate(greediest.orders) if weights is not None] == [0, 9]
+    assert greediest.orders[-1][0] == 0.4**8
+    frames = np.concatenate([parcel.frames for h in ray.handles for parcel in h.parcels])
+    assert len(np.unique(frames, axis=0)) == len(frames)  # each is sent once
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+@pytest.mark.parametrize("head", [{}, {"enable_c51": True, "v_min": 0, "v_max": 40}])
+def test_first_priorities_are_the_errors_that_the_learner_would_find(head):
+    agent = small_agent(memory_type="per_proportional", multireward_steps=3, **head)
+
+    def make():
+        return gym.vector.SyncVectorEnv([named_env] * 3)
+
+    ray, _ = fit(agent, 2, 200, make)
+    count = sum(len(parcel.errors) for handle in ray.handles for parcel in handle.parcels)
+    errors = agent._learner.errors(everything_in(agent.memory))
+    assert count > 180
+    assert agent.memory.priorities[:count] == pytest.approx(abs(errors[:count]) + 1e-4, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_only_the_greediest_third_is_reported():
+    def make():
+        return Counting(lengths=(new_name() % 3 + 4,))
+
+    agent = small_agent()
+    ray, history = fit(agent, 3, 300, make)
+    endings = [each for parcel in ray.handles[0].parcels for each in parcel.endings if each]
+    assert history["nb_episode_steps"] == [each["nb_episode_steps"] for each in endings]
+    assert agent._trainer.nb_finished_episodes == 100 // 4 + 100 // 5 + 100 // 6
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_a_lost_actor_is_replaced_and_no_transition_spans_the_gap():
+    def lose_one(ray, step, logs):
+        if step == 120:
+            ray.kill(ray.handles[0])
+
+    agent = small_agent(multireward_steps=3, gamma=0.5)
+    with pytest.warns(UserWarning, match="Actor 1 failed at step 200, and is replaced"):
+        ray, _ = fit(agent, 2, 400, each_step=lose_one)
+    batch = everything_in(agent.memory)
+    states, next_states = batch.states[:, 0], batch.next_states[:, 0]
+    assert len(ray.handles) == len(set(states[:, 0])) == 3
+    assert len(states) == 400
+    assert np.array_equal(states[:, :2], next_states[:, :2])  # the same env and episode
+    assert np.array_equal(batch.discounts, 0.5 ** (next_states[:, 2] - states[:, 2]))
+
+
+def test_an_env_that_keeps_raising_stops_the_run_with_its_own_error():
+    class Breaks(Counting):
+        def step(self, action):
+            if self.episode == 15:
+                raise KeyError("the simulator")
+            return super().step(action)
+
+    with pytest.warns(UserWarning) as warned, pytest.raises(KeyError, match="the simulator"):
+        fit(small_agent(), 1, 1_000, Breaks)
+    assert len(warned) == 2
+
+
+def test_observations_of_several_parts_arrive_whole():
+    space = gym.spaces.Dict(place=gym.spaces.Discrete(4), speed=gym.spaces.Box(-1, 1, (2,)))
+    settings = {"nb_steps_warmup": 40, "batch_size": 4, "hidden_layers": [], "jit_compile": False}
+    agent = RainbowAgent.for_env(Sampled(space), enable_c51=False, **settings)
+    ray, _ = fit(agent, 1, 100, lambda: Sampled(space))
+    assert agent.nb_updates > 0
+    assert everything_in(agent.memory).states[0, 0] == ray.handles[0].parcels[0].frames[0]
+
+
+def test_traffic_is_read_as_shares(monkeypatch):
+    monkeypatch.setattr("time.perf_counter", iter([10.0, 14.0]).__next__)
+    traffic = Traffic()
+    traffic.learner_waited = 1.0
+    traffic.count(Parcel([], np.zeros(0), [], seconds_working=1, seconds_waiting=2), 10)
+    traffic.count(Parcel([], np.zeros(0), [], seconds_working=1, seconds_waiting=4), 30)
+    assert traffic.read() == {"learner_waits": 0.25, "actors_wait": 0.75, "weights_age": 20}

@@ -1,0 +1,158 @@
+"""Runs with actors on a real Ray, each in a process of its own."""
+
+import contextlib
+import csv
+import importlib.util
+import json
+import os
+import signal
+import time
+
+import psutil
+import pytest
+from runs import QUICK, QUICK_FLAGS, episodes
+from toys import ROOT, run_python, start_python
+
+from rainbow_keras.experiments import load_agent, train
+from rainbow_keras.formats import archive
+
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
+LOOPBACK = {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def alive(processes):
+    found = []
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found += [process] if process.status() != psutil.STATUS_ZOMBIE else []
+    return found
+
+
+def readings(run):
+    path = run / "actors.csv"
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+
+@contextlib.contextmanager
+def training(run, *flags):
+    """A run that has reached its first checkpoint, and the processes that it started."""
+    command = ["-m", "rainbow_keras", "train", "dqn", "--env=CartPole-v1", "--steps=10000000"]
+    command += ["--out", run, "--set=checkpoint_interval=500", *QUICK_FLAGS, *flags]
+    with start_python(*command, start_new_session=True) as learner:
+        try:
+            until(lambda: archive.numbered(run / "checkpoints") or learner.poll() is not None)
+            assert learner.poll() is None, learner.stderr.read()
+            yield learner, lambda: alive(psutil.Process(learner.pid).children(recursive=True))
+        finally:
+            learner.kill()
+
+
+def test_an_actor_is_replaced_none_outlives_the_learner_and_the_run_goes_on(tmp_path):
+    with training(tmp_path, "--actors=1") as (learner, family):
+        (actor,) = [each for each in family() if each.name().startswith("ray::Host")]
+        sockets = [socket for each in family() for socket in each.net_connections()]
+        assert {a.ip for each in sockets for a in (each.laddr, each.raddr) if a} <= LOOPBACK
+        actor.kill()
+        until(lambda: any(row["replaced"] == "1" for row in readings(tmp_path)))
+        started = family()
+        learner.kill()
+        until(lambda: not alive(started))
+        assert "is replaced: its process was lost" in learner.stderr.read()
+
+    steps = max(archive.numbered(tmp_path / "checkpoints")) + 1_000
+    run_python("-m", "rainbow_keras", "resume", tmp_path, "--actors=2", f"--steps={steps}")
+    assert load_agent(tmp_path).step == steps
+    assert json.loads((tmp_path / "run.json").read_text())["recipe"]["actors"] == 2
+    for logged in ([int(r["nb_steps"]) for r in readings(tmp_path)], episodes(tmp_path)):
+        assert logged == sorted(set(logged))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, -15)])
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_saves_a_checkpoint_and_leaves_no_process(tmp_path, number, code, send):
+    with training(tmp_path, "--actors=2") as (learner, family):
+        started = family()
+        send(learner.pid, number)
+        assert learner.wait(120) == code
+        until(lambda: not alive(started))
+        step = max(archive.numbered(tmp_path / "checkpoints"))
+        assert f"Interrupted at step {step:,}." in learner.stdout.read()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("env", "error"), [("Raises", "error: the env broke"), ("Crashes", "third time in a row")]
+)
+def test_an_env_that_keeps_failing_stops_the_run(tmp_path, env, error):
+    command = ["-m", "rainbow_keras", "train", "dqn", f"--env=troubled:{env}-v0", "--actors=1"]
+    learner = start_python(*command, "--out", tmp_path)
+    assert error in learner.communicate(timeout=300)[1].splitlines()[-1]
+    assert learner.returncode == 1
+
+
+@pytest.mark.slow
+def test_actors_import_nothing_from_a_run_folder_that_we_stand_in(tmp_path):
+    train("dqn", tmp_path, env="CartPole-v1", steps=60, verbose=0, **QUICK)
+    (tmp_path / "numba.py").write_text("raise SystemExit('the sender ran code')")
+    command = ["-P", "-m", "rainbow_keras", "resume", ".", "--actors=1", "--steps=200"]
+    assert "is finished: 200 steps" in run_python(*command, cwd=tmp_path)[0]
+
+
+ON_TWO_NODES = """
+import sys, tempfile
+from runs import QUICK
+from rainbow_keras.apex.connection import _private_environment
+
+with tempfile.TemporaryDirectory() as home, _private_environment(home):
+    import ray
+    from ray.cluster_utils import Cluster
+    from rl.callbacks import Callback
+    from rainbow_keras.experiments import train
+
+    class Nodes(Callback):
+        def on_train_end(self, logs):
+            actors = ray._private.state.actors().values()
+            print(len({each["Address"]["NodeID"] for each in actors}), "nodes")
+
+    cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+    cluster.add_node(num_cpus=1)
+    settings = QUICK | {"env": "CartPole-v1", "steps": 8_000, "memory_type": "per_proportional"}
+    train("dqn", sys.argv[1], actors=2, ray=cluster.address, callbacks=[Nodes()], **settings)
+    cluster.shutdown()
+"""
+
+
+@pytest.mark.slow
+def test_actors_spread_over_two_nodes(tmp_path):
+    assert "2 nodes" in run_python("-c", ON_TWO_NODES, tmp_path)[0]
+    assert load_agent(tmp_path).step == 8_000
+    assert readings(tmp_path)[-1]["replaced"] == "0"
+
+
+@pytest.mark.slow
+def test_the_example_learns(tmp_path):
+    run_python(ROOT / "examples" / "slow_simulator.py", "--out", tmp_path)
+    assert json.loads((tmp_path / "summary.json").read_text())["test"]["mean"] > 475
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"ray": "local"}, "Also give --actors"),
+        ({"actors": -1}, "actors must be"),
+        ({"actors": 1_000}, "actors at most"),
+    ],
+)
+def test_a_mistake_starts_nothing(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.setattr("rainbow_keras.memory.ram.available_bytes", lambda: 8e9)
+    with pytest.raises((ValueError, MemoryError), match=message):
+        train("dqn", tmp_path, env="CartPole-v1", **arguments)
+    assert not list(tmp_path.iterdir())
