@@ -54,7 +54,9 @@ def training(run, *flags):
             learner.kill()
 
 
-def test_an_actor_is_replaced_none_outlives_the_learner_and_the_run_goes_on(tmp_path):
+def test_an_actor_is_replaced_none_outlives_the_learner_and_the_run_goes_on(tmp_path, monkeypatch):
+    # Two of Ray's helpers look for their lost cluster this long, and by default for a minute.
+    monkeypatch.setenv("RAY_gcs_rpc_server_reconnect_timeout_s", "3")
     with training(tmp_path, "--actors=1") as (learner, family):
         (actor,) = [each for each in family() if each.name().startswith("ray::Host")]
         sockets = [socket for each in family() for socket in each.net_connections()]
