@@ -1,5 +1,6 @@
 """The articles' classes, with their names and arguments, over this package's own parts."""
 
+from rainbow_keras.articles.breakout import Agent, GameWrapper, ReplayBuffer, build_q_network
 from rainbow_keras.articles.cartpole_per import PrioritizedReplayMemory
 from rainbow_keras.articles.noisy_dense import NoisyDense
 from rainbow_keras.articles.rainbow_memories import (
@@ -12,12 +13,16 @@ from rainbow_keras.articles.sum_tree import SumTree
 from rainbow_keras.articles.td_error import TDerrorMemory
 
 __all__ = [
+    "Agent",
+    "GameWrapper",
     "NoisyDense",
     "PERGreedyMemory",
     "PERProportionalMemory",
     "PERRankBaseMemory",
     "PrioritizedReplayMemory",
+    "ReplayBuffer",
     "ReplayMemory",
     "SumTree",
     "TDerrorMemory",
+    "build_q_network",
 ]

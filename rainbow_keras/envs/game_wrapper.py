@@ -10,15 +10,15 @@ from PIL import Image
 from rainbow_keras.checks import Real, Whole, flag
 from rainbow_keras.envs.atari import FRAMES_PER_STEP, rom_name
 
-_PLAYFIELD = slice(34, 194)  # the rows below the score
+PLAYFIELD = slice(34, 194)  # the rows below the score
 _NOOP, _FIRE = 0, 1
 
 
 def process_frame(frame: np.ndarray, shape: tuple[int, int] = (84, 84)) -> np.ndarray:
     """An RGB screen as grey uint8 of shape (*shape, 1): the playfield, by nearest neighbour."""
-    if np.ndim(frame) != 3 or np.shape(frame)[2] != 3 or len(frame) < _PLAYFIELD.stop:
+    if np.ndim(frame) != 3 or np.shape(frame)[2] != 3 or len(frame) < PLAYFIELD.stop:
         raise ValueError(f"Expected an Atari screen of shape (210, 160, 3); got {np.shape(frame)}.")
-    grey = np.asarray(Image.fromarray(np.asarray(frame, np.uint8)[_PLAYFIELD]).convert("L"))
+    grey = np.asarray(Image.fromarray(np.asarray(frame, np.uint8)[PLAYFIELD]).convert("L"))
     rows, columns = (
         np.arange(new) * old // new for new, old in zip(shape, grey.shape, strict=True)
     )
