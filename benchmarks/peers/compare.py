@@ -22,8 +22,10 @@ ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 # The work, its peer, its arguments, and the steps in a round for us and for the peer.
 # Rounds are short, so that both sides of one meet the same load on a shared machine.
 TRAINING: dict[str, tuple[str, str, list[object], int, int]] = {
-    "vector": ("The article's vector settings, 1 env", "SB3", ["vector", 1], 2_000, 600),
-    "vector16": ("The same, 16 envs and 16 updates a round", "SB3", ["vector", 16], 6_400, 800),
+    "vector": ("The article's vector settings, 1 env", "SB3", ["vector", 1, "SB3"], 2_000, 600),
+    "vector16": ("The same, 16 envs", "SB3", ["vector", 16, "SB3"], 6_400, 800),
+    "sbx": ("Those settings, layers of 64 and 64, 1 env", "SBX", ["vector", 1, "SBX"], 2_000, 600),
+    "sbx16": ("The same, 16 envs", "SBX", ["vector", 16, "SBX"], 6_400, 3_200),
     "rainbow": ("Full Rainbow on CartPole, 1 env", "Tianshou", ["rainbow"], 600, 120),
     "breakout": ("Breakout, the Nature network", "SB3", ["breakout"], 240, 160),
 }

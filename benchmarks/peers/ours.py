@@ -14,8 +14,10 @@ def training(agent: Any, env: Any, warmup: int) -> Run:
     return lambda nb_steps: agent.fit(env, nb_steps, verbose=0)
 
 
-def vector(nb_envs: int) -> Run:
+def vector(nb_envs: int, peer: str) -> Run:
     settings = PRESETS["pendulum-vector"].settings
+    if peer == "SBX":  # whose network always has two equal layers
+        settings = settings | {"enable_dueling_network": False, "hidden_layers": [64]}
     agent = rk.RainbowAgent(**settings, processor=rk.PendulumProcessorForDQN(), seed=0)
     return training(agent, rk.make_env("Pendulum-v1", nb_envs), agent.nb_steps_warmup)
 

@@ -1,5 +1,6 @@
 """The peers' side of each comparison. This runs in their environment, without our package."""
 
+import importlib
 from typing import Any
 
 import gymnasium as gym
@@ -12,20 +13,21 @@ def sb3_training(model: Any) -> Run:
     return lambda nb_steps: model.learn(nb_steps, reset_num_timesteps=False)
 
 
-def vector(nb_envs: int) -> Run:
-    """One layer of 128 stands for our two streams of 64. It has no Double DQN and no priorities."""
-    from stable_baselines3 import DQN
+def vector(nb_envs: int, peer: str) -> Run:
+    """Neither peer has Double DQN or priorities. SB3's 128 stands for our two streams of 64."""
     from stable_baselines3.common.vec_env import DummyVecEnv
+
+    module, layers = {"SB3": ("stable_baselines3", [128]), "SBX": ("sbx", [64, 64])}[peer]
 
     def make() -> gym.Env:
         env = gym.make("Pendulum-v1")
         return gym.wrappers.TransformAction(env, lambda a: [a - 2.0], gym.spaces.Discrete(5))
 
     return sb3_training(
-        DQN(
+        importlib.import_module(module).DQN(
             "MlpPolicy",
             DummyVecEnv([make] * nb_envs),
-            policy_kwargs={"net_arch": [128]},
+            policy_kwargs={"net_arch": layers},
             learning_rate=1e-3,
             buffer_size=10_000,
             learning_starts=200,
