@@ -108,6 +108,19 @@ def test_actors_import_nothing_from_a_run_folder_that_we_stand_in(tmp_path):
     assert "is finished: 200 steps" in run_python(*command, cwd=tmp_path)[0]
 
 
+TWICE = """
+from rainbow_keras.apex.connection import connected
+
+for number in (1, 2):
+    with connected("local", 1) as ray:
+        print(ray.get(ray.put(number)))
+"""
+
+
+def test_one_process_can_start_a_private_ray_twice():
+    assert run_python("-c", TWICE)[0].split() == ["1", "2"]
+
+
 ON_TWO_NODES = """
 import sys, tempfile
 from runs import QUICK
