@@ -84,8 +84,9 @@ def solve(seeds: list[int]) -> None:
     for seed in seeds:
         for actors in (1, 8):
             slow_cartpole(watcher := Every(TEST_INTERVAL, test), actors, 50_000, seed)
-            step, seconds, score = watcher.seen[-1]
-            print(f"seed {seed}, {actors} actors: {score} at {step:,}, {seconds:.0f} s", flush=True)
+            (_, early, _), (step, seconds, score) = watcher.seen[0], watcher.seen[-1]
+            times = f"{seconds:.0f} s; step {TEST_INTERVAL:,} after {early:.0f} s"
+            print(f"seed {seed}, {actors} actors: {score} at step {step:,}, {times}", flush=True)
 
 
 def acrobot(seeds: list[int]) -> None:
