@@ -54,7 +54,9 @@ def training(run, *flags):
             learner.kill()
 
 
-def test_an_actor_is_replaced_none_outlives_the_learner_and_the_run_goes_on(tmp_path, monkeypatch):
+@pytest.fixture
+def killed_run(tmp_path, monkeypatch):
+    """The standard error of a run in `tmp_path` that lost its actor, and then its learner."""
     # Two of Ray's helpers look for their lost cluster this long, and by default for a minute.
     monkeypatch.setenv("RAY_gcs_rpc_server_reconnect_timeout_s", "3")
     with training(tmp_path, "--actors=1") as (learner, family):
@@ -66,8 +68,15 @@ def test_an_actor_is_replaced_none_outlives_the_learner_and_the_run_goes_on(tmp_
         started = family()
         learner.kill()
         until(lambda: not alive(started))
-        assert "is replaced: its process was lost" in learner.stderr.read()
+        return learner.stderr.read()
 
+
+def test_an_actor_is_replaced_and_none_outlives_the_learner(killed_run):
+    assert "is replaced: its process was lost" in killed_run
+
+
+@pytest.mark.slow
+def test_a_killed_run_goes_on_with_other_actors(killed_run, tmp_path):
     steps = max(archive.numbered(tmp_path / "checkpoints")) + 1_000
     run_python("-m", "rainbow_keras", "resume", tmp_path, "--actors=2", f"--steps={steps}")
     assert load_agent(tmp_path).step == steps
