@@ -71,6 +71,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--episodes", type=_value, metavar="N", help="default: as in the run's final test")
     explained = "episode i is reset with S+i; default: %(default)s"
     add("--seed", type=_value, default=TEST_SEED, metavar="S", help=explained)
+    explained = "Atari: the chance that a frame repeats the last action; default: as in training"
+    add("--sticky-actions", type=_value, metavar="P", help=explained)
     add("--json", action="store_true", help="print one JSON object, with mean and scores")
     add("--video", metavar="FILE.gif", help="film the first episode")
     add("--trust", action="store_true", help=trust)
@@ -131,7 +133,7 @@ def _resume(arguments: argparse.Namespace) -> None:
 
 def _evaluate(arguments: argparse.Namespace) -> None:
     with contextlib.redirect_stdout(sys.stderr):  # whatever an env prints
-        options = _options(arguments, "episodes", "seed", "video", "trust")
+        options = _options(arguments, "episodes", "seed", "video", "trust", "sticky_actions")
         test = experiments.evaluate(arguments.folder, **options)
     print(json.dumps(test) if arguments.json else _describe_test(test))
 

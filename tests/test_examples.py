@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 from toys import ROOT, run_python
 
+from rainbow_keras import cli
 from rainbow_keras.experiments import evaluate, example_path, train
 
 
@@ -72,3 +73,16 @@ def test_the_shipped_breakout_agent_is_small_and_beats_the_human_score():
     test = evaluate(run, episodes=8)
     assert test["mean"] > 30.5
     assert len(set(test["scores"])) > 4  # greedy play has only four different games
+
+
+def test_an_atari_run_can_be_scored_with_sticky_actions(capsys):
+    run = str(example_path("pretrained/breakout"))
+    assert cli.main(["evaluate", run, "--episodes=1", "--sticky-actions=1", "--json"]) == 0
+    test = json.loads(capsys.readouterr().out)
+    assert test["game"]["sticky_actions"] == 1
+    assert test["scores"] == [0]  # every frame repeats the first no-op, so the ball is never served
+
+
+def test_sticky_actions_are_refused_outside_atari():
+    with pytest.raises(ValueError, match="Only the Atari presets"):
+        evaluate(example_path("results/pendulum_vector/seed-0"), sticky_actions=0.25)

@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rainbow_keras.checks import Whole
+from rainbow_keras.checks import Real, Whole
 from rainbow_keras.config import canonical
 from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plotting.curves import read_episodes
@@ -122,17 +122,24 @@ def evaluate(
     video: PathLike | None = None,
     visualize: bool = False,
     trust: bool = False,
+    sticky_actions: float | None = None,
     **own: Any,
 ) -> dict[str, Any]:
     """The raw `scores` of test episodes, and their `mean`. Episode i is reset with `seed + i`.
 
     `video` names a GIF to write of the first episode. `visualize` shows them all as they play.
+    For Atari, `sticky_actions` replaces the chance of a repeated action that the run trained with.
     """
     if unknown := own.keys() - own_parts(own).keys():
         raise TypeError(f"evaluate() cannot take {min(unknown)!r}; only your own {OWN_KEYS}.")
     recipe = opening.recipe_of(RunFolder(run), trust, own)
     episodes = (recipe.test_episodes or 100) if episodes is None else Whole()("episodes", episodes)
     seed = Whole(0)("seed", seed)
+    if sticky_actions is not None:
+        if recipe.emulator is None:
+            raise ValueError(f"Only the Atari presets have sticky actions, not {recipe.preset!r}.")
+        chance = Real(0, 1)("sticky_actions", sticky_actions)
+        recipe = dataclasses.replace(recipe, game=recipe.game | {"sticky_actions": chance})
     return _score(load_agent(run, **own), recipe, own, episodes, seed, video, visualize)
 
 
