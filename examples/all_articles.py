@@ -21,6 +21,15 @@ class Plot(NamedTuple):
     drawn: str  # the file that the script writes
     committed: str
     quick: str  # the script's arguments in quick mode
+    final_epsilon: str = ""  # where one script draws two plots
+
+    @property
+    def name(self) -> str:
+        return f"{self.script}_{self.final_epsilon}".rstrip("_")
+
+    def arguments(self, quick: bool) -> list[str]:
+        always = ["--final-epsilon", self.final_epsilon] if self.final_epsilon else []
+        return always + (self.quick.split() if quick else [])
 
 
 PLOTS = [
@@ -39,7 +48,15 @@ PLOTS = [
         "--steps 4800",
     ),
     Plot(
-        "The CartPole PER article",
+        "The CartPole PER article, with the final epsilon that it prints",
+        "cartpole_per",
+        "comparison.png",
+        "cartpole_per_printed.png",
+        "--episodes 500 --seeds 1",
+        final_epsilon="0.5",
+    ),
+    Plot(
+        "The CartPole PER article, with the final epsilon of its author's code",
         "cartpole_per",
         "comparison.png",
         "cartpole_per.png",
@@ -81,9 +98,9 @@ SECTION = """<h2>{title}</h2>
 
 def redraw(plot: Plot, arguments: list[str], out: Path) -> bool:
     """Runs the plot's script, unless it has run to its end before."""
-    picture = out / f"{plot.script}.png"
+    picture = out / f"{plot.name}.png"
     if not picture.exists():
-        script, folder = EXAMPLES / f"{plot.script}.py", out / plot.script
+        script, folder = EXAMPLES / f"{plot.script}.py", out / plot.name
         if subprocess.run([sys.executable, script, *arguments, "--out", folder]).returncode:
             return False
         shutil.copyfile(folder / plot.drawn, picture)
@@ -92,7 +109,7 @@ def redraw(plot: Plot, arguments: list[str], out: Path) -> bool:
 
 def section(plot: Plot, arguments: list[str], drawn: bool) -> str:
     title = html.escape(plot.title)
-    image = f'<img src="{{}}{plot.script}.png" alt="{title}">'
+    image = f'<img src="{{}}{plot.name}.png" alt="{title}">'
     return SECTION.format(
         title=title,
         command=" ".join([f"python examples/{plot.script}.py", *arguments]),
@@ -102,7 +119,7 @@ def section(plot: Plot, arguments: list[str], drawn: bool) -> str:
 
 
 def main() -> None:
-    scripts = [plot.script for plot in PLOTS]
+    scripts = list(dict.fromkeys(plot.script for plot in PLOTS))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="short runs: minutes, not hours")
     parser.add_argument("--only", nargs="+", choices=scripts, default=scripts)
@@ -116,10 +133,10 @@ def main() -> None:
     sections, failed = [], []
     for plot in (plot for plot in PLOTS if plot.script in options.only):
         print(f"\n== {plot.title}", flush=True)
-        arguments = plot.quick.split() if options.quick else []
+        arguments = plot.arguments(options.quick)
         drawn = redraw(plot, arguments, out)
-        failed += [] if drawn else [plot.script]
-        shutil.copyfile(FIGURES / plot.committed, out / "committed" / f"{plot.script}.png")
+        failed += [] if drawn else [plot.name]
+        shutil.copyfile(FIGURES / plot.committed, out / "committed" / f"{plot.name}.png")
         sections.append(section(plot, arguments, drawn))
         (out / "index.html").write_text(PAGE.format(sections="".join(sections)), encoding="utf-8")
     print(f"\nOpen {out / 'index.html'}")

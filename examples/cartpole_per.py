@@ -13,7 +13,7 @@ preset = experiments.PRESETS["cartpole-per"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--episodes", type=int, default=preset.episodes)
-parser.add_argument("--seeds", type=int, default=3)
+parser.add_argument("--seeds", type=int, default=5)
 parser.add_argument(
     "--final-epsilon",
     type=float,

@@ -10,12 +10,12 @@ from rainbow_keras import experiments
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=20_000)
-parser.add_argument("--seeds", type=int, default=3)
+parser.add_argument("--seeds", type=int, default=10)
 parser.add_argument("--out", type=Path, default=Path("runs/td_error_memory"))
 options = parser.parse_args()
 
 # The article names dueling, Double DQN, Adam at 1e-4, batches of 32 and a memory of 10,000.
-# The preset has all but Double DQN. The target period and the epsilon decay are ours.
+# The preset has all but Double DQN. The target period, the epsilon decay and the loss are ours.
 failures = experiments.sweep(
     "cartpole-per",
     options.out,
@@ -27,6 +27,7 @@ failures = experiments.sweep(
     target_model_update=100,
     target_update_unit="steps",
     exploration_steps=2_000,
+    delta_clip=None,  # squared error: under the Huber loss, uniform replay diverges here
     test_episodes=20,
 )
 if any(failures.values()):
