@@ -105,7 +105,9 @@ def draw_curves(curves: Scores, tasks: list[str], steps: int, title: str, path: 
         for index, task in enumerate(tasks):
             panels[task].plot(x, interquartile_mean(values[:, index]), **style)
     for name, axes in panels.items():
-        heading = f"{title}: mean training score" if name == "all" else f"{name}, middle seeds"
+        heading = (
+            f"{title}: training score (below, the IQM of the seeds)" if name == "all" else name
+        )
         axes.set(title=heading, xlabel="thousands of steps")
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
