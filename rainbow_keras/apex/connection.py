@@ -34,7 +34,8 @@ def connected(address: str, nb_cpus: int | None) -> Iterator[Any]:
         import ray
 
         # Ray remembers its access token, but each private instance has its own, as a cluster does.
-        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+        core: Any = ray._raylet  # its type stubs lack the loader
+        core.AuthenticationTokenLoader.instance().reset_cache()
         options: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
         if address == LOCAL:
             if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
