@@ -90,6 +90,7 @@ class Config:
     enable_image_layer: bool = _setting(False, flag)
     image_encoder: str | tuple[tuple[int, ...], ...] = _setting("nature_same", _encoder)
     invert_image: bool = _setting(False, flag)
+    frame_differences: bool = _setting(False, flag)
     grid_encoder: tuple[tuple[int, ...], ...] | None = _setting(None, _convolutions)
     scale_observations: bool = _setting(False, flag)
     scale_returns: bool = _setting(False, flag)
@@ -122,6 +123,7 @@ class Config:
     target_update_unit: str = _setting("steps", OneOf(("steps", "episodes")))
     delta_clip: float | None = _setting(1.0, _POSITIVE, optional=True)  # None: squared error
     jit_compile: bool | None = _setting(None, flag)  # None: XLA if the layers support it
+    bfloat16: bool = _setting(False, flag)
 
     # The optimizer that `compile()` makes when it is given none
     learning_rate: float = _setting(1e-3, _POSITIVE)

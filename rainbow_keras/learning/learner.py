@@ -1,14 +1,13 @@
 """The learner: from a batch to a gradient step, and to each transition's error."""
 
 import functools
-import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
 
-from rainbow_keras.learning.compiled import Compiled, differentiate, in_turn, traced
+from rainbow_keras.learning.compiled import Compiled, differentiate, in_turn
 from rainbow_keras.learning.double_dqn import Network, targets
 from rainbow_keras.learning.heads.scalar import select
 from rainbow_keras.learning.optimizer import make_optimizer, metric_functions
@@ -44,9 +43,6 @@ class Learner:
         self.metrics: dict[str, Callable[[Tensor, Tensor], Tensor]] = {}
         # On a CPU, XLA runs a convolution inside a loop about ten times slower than outside one.
         self.can_loop = not any(len(weight.shape) > 2 for weight in online.model.weights)
-        # oneDNN's convolutions beat XLA's on a batch, but are very slow on a single frame.
-        chosen = self.config.jit_compile is None and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
-        self.uses_onednn = chosen and online.jit_compile and not self.can_loop
         self.sync_target = Compiled(self._move_target, online.jit_compile)
         self._scale = ReturnScale() if self.config.scale_returns else None
         self._awaits_reward = self.config.scale_returns
@@ -62,7 +58,7 @@ class Learner:
         self.follows_plan = optimizer is None and self.config.learning_rate_steps is None
         if not self.optimizer.built:
             self.optimizer.build(self.online.model.trainable_variables)
-        self._run = Compiled(self._update_all, self.online.jit_compile and not self.uses_onednn)
+        self._run = self.online.for_training(self._update_all)
 
     def require_compiled(self) -> None:
         if self.optimizer is None:
@@ -153,7 +149,8 @@ class Learner:
         windows, act_on, results = arrays[:nb_inputs], arrays[nb_inputs:], []
         first = act_on[0].shape[0] if act_on else 0  # the rows of noise before it are for acting
         if act_on:
-            results = [self.online.q(act_on, "per_row", None if draws is None else draws[:first])]
+            rows = None if draws is None else draws[:first]
+            results = [self.online.q(act_on, "per_row", rows, quick=True)]
 
         def update(index: Any) -> Tensor:
             start = first + _PASSES * index
@@ -167,7 +164,8 @@ class Learner:
 
         def run(network: KerasQFunction, states: list[Tensor], training: bool = False) -> Tensor:
             row = noise_rows.pop(0)
-            return network.outputs(states, "shared", row if row is None else row[None], training)
+            draws = None if row is None else row[None]
+            return network.outputs(states, "shared", draws, training, quick=True)
 
         both = (self.online, self.target)
         online, target = (Network(functools.partial(run, each), each.head) for each in both)
@@ -184,8 +182,7 @@ class Learner:
 
         variables = self.online.model.trainable_variables
         gradients, (_, loss, errors, q_values) = differentiate(weighted_loss, variables)
-        # The optimizer's many small steps are fastest in XLA, wherever the gradients came from.
-        (traced(self._descend, True) if self.uses_onednn else self._descend)(gradients)
+        self.optimizer.apply(gradients, variables)
         if self.config.target_model_update < 1:
             self._move_target(self.config.target_model_update)
 
@@ -193,9 +190,6 @@ class Learner:
         metrics = [ops.mean(metric(*pair)) for metric in self.metrics.values()]
         mean_q, clipped = ops.mean(ops.max(q_values, axis=1)), self.head.share_clipped(target_q)
         return ops.concatenate([errors, ops.stack([loss, *metrics, mean_q, clipped])])
-
-    def _descend(self, gradients: list[Tensor]) -> None:
-        self.optimizer.apply(gradients, self.online.model.trainable_variables)
 
     def _errors(self, table: Tensor, *windows: Tensor) -> Tensor:
         batch = unpack(table, windows, 0)

@@ -1,12 +1,13 @@
 """A Q-network that takes windows of frames: all that an actor needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
 from keras import ops
 
 from rainbow_keras.config import Config
+from rainbow_keras.learning import onednn
 from rainbow_keras.learning.compiled import Compiled
 from rainbow_keras.learning.heads import Head, make_head
 from rainbow_keras.networks import Tensor
@@ -26,9 +27,18 @@ class KerasQFunction:
         self.all_layers, chosen = list(model._flatten_layers()), head.config.jit_compile
         supported = all(layer.supports_jit for layer in self.all_layers)
         self.jit_compile = supported if chosen is None else chosen
-        self._explore = Compiled(lambda draws, *x: self.q(x, "per_row", draws), self.jit_compile)
+        self.twin = None  # of the network, on oneDNN's kernels
+        if chosen is None and supported:
+            self.twin = onednn.twin(self.network, head.config.bfloat16)
+        self._explore = self.for_training(lambda draws, *x: self.q(x, "per_row", draws, quick=True))
         self._exploit = Compiled(lambda *x: self.q(x, "off"), self.jit_compile)
         self._spread = Compiled(lambda *x: head.distributions(self.outputs(x)), self.jit_compile)
+
+    def for_training(self, function: Callable[..., Tensor]) -> Compiled:
+        """Compiles a function whose passes are `quick`."""
+        if self.twin is None:
+            return Compiled(function, self.jit_compile)
+        return onednn.compiled(function)
 
     def accept(self, codec: Codec) -> None:
         self.feeder.accept(codec, self.head.config.window_length)
@@ -43,15 +53,23 @@ class KerasQFunction:
         return self._spread(*self.feeder.arrays(windows))
 
     def outputs(
-        self, x: Sequence[Tensor], mode: Noise = "off", draws: Tensor = None, training: bool = False
+        self,
+        x: Sequence[Tensor],
+        mode: Noise = "off",
+        draws: Tensor = None,
+        training: bool = False,
+        quick: bool = False,
     ) -> Tensor:
         """One pass through the network, while tracing."""
+        network = self.twin if quick and self.twin is not None else self.network
         with noise(mode, None if draws is None else self.noise.share_out(draws)):
-            outputs = self.network(self.feeder.tensors(list(x)), training=training)
+            outputs = network(self.feeder.tensors(list(x)), training=training)
         return ops.cast(keras.tree.flatten(outputs)[0], "float32")
 
-    def q(self, x: Sequence[Tensor], mode: Noise, draws: Tensor = None) -> Tensor:
-        return self.head.q_values(self.outputs(x, mode, draws))
+    def q(
+        self, x: Sequence[Tensor], mode: Noise, draws: Tensor = None, quick: bool = False
+    ) -> Tensor:
+        return self.head.q_values(self.outputs(x, mode, draws, quick=quick))
 
 
 def make_q_function(

@@ -11,6 +11,7 @@ from rainbow_keras.networks.normalization import RunningNormalization
 from rainbow_keras.observations import Field
 
 Initializers = Callable[[], keras.initializers.Initializer]  # a newly seeded one at each call
+_MOTION_GAIN = 4.0
 
 
 def nature(image: Tensor, initial: Initializers, padded: bool = False) -> Tensor:
@@ -53,9 +54,12 @@ def encode(window: Tensor, field: Field, config: Config, initial: Initializers) 
         return layers.Flatten()(ops.one_hot(window - field.first_category, field.categories))
     grid_encoder = config.grid_encoder if field.looks_like_grid else None
     encoder = config.image_encoder if field.image else grid_encoder
-    x = layers.Flatten()(window) if encoder is None else _as_channels(window, field)
-    if field.image:
-        x = _as_brightness(x, field, config.invert_image)
+    if field.image and config.frame_differences:
+        x = _as_motion(window, field)
+    elif field.image:
+        x = _as_brightness(_as_channels(window, field), field, config.invert_image)
+    else:
+        x = layers.Flatten()(window) if encoder is None else _as_channels(window, field)
     in_unit_range = field.dtype == "bool" or field.unit_range or window.dtype == "uint8"
     if config.scale_observations and not in_unit_range:
         x = RunningNormalization(dtype="float32")(x)
@@ -72,6 +76,15 @@ def _as_channels(window: Tensor, field: Field) -> Tensor:
         return layers.Permute((2, 3, 1))(window)
     x = layers.Permute((3, 4, 1, 2) if field.channels_first else (2, 3, 1, 4))(window)
     return layers.Reshape((*x.shape[1:3], x.shape[3] * x.shape[4]))(x)
+
+
+def _as_motion(window: Tensor, field: Field) -> Tensor:
+    """What changed from each frame to the next, magnified, and then the newest frame."""
+    frames = ops.cast(window, "int16") if field.dtype == "uint8" else window
+    x = _as_channels(ops.concatenate([ops.diff(frames, axis=1), frames[:, -1:]], axis=1), field)
+    unit, nb_colours = 1 / 255 if field.dtype == "uint8" else 1.0, x.shape[-1] // window.shape[1]
+    scales = [_MOTION_GAIN * unit] * (x.shape[-1] - nb_colours) + [unit] * nb_colours
+    return layers.Rescaling(scales)(x)
 
 
 def _as_brightness(x: Tensor, field: Field, invert: bool) -> Tensor:

@@ -42,6 +42,36 @@ _RAINBOW = _COMMON | {
 }
 
 ATARI_PRESETS = {
+    "atari-cpu": _atari(
+        "Any Atari game in about an hour on two CPU cores",
+        origin=OURS,
+        steps=4_000_000,
+        nb_envs=64,
+        checkpoint_interval=500_000,
+        game=_PAPERS_GAME
+        | {"fire_after_life_loss": True, "frame_size": [70, 54], "crop": [10, 66, 3, 51]},
+        other_games={"crop": None},
+        settings=_COMMON
+        | {
+            "image_encoder": [[16, 6, 3], [32, 3, 2]],
+            "bfloat16": True,
+            "hidden_layers": [256],
+            "layer_norm": True,
+            "dense_units": 64,
+            "enable_c51": True,
+            "multireward_steps": 3,
+            "memory_max_size": 400_000,
+            "nb_steps_warmup": 20_000,
+            "batch_size": 128,
+            "train_interval": 32,
+            "target_model_update": 4_000,
+            "learning_rate": 1e-3,
+            "final_learning_rate": 5e-5,
+            "learning_rate_steps": None,
+            "adam_epsilon": 1e-5,
+            "epsilon_schedule": [[20_000, 1.0], [120_000, 0.05], [500_000, 0.005]],
+        },
+    ),
     "breakout-article": _atari(
         "Dueling Double DQN on the Breakout article's GameWrapper; takes days on a CPU",
         origin="the Breakout article's, from Sebastian Theiler",
