@@ -57,8 +57,10 @@ class Chart:
         with mpl.rc_context(style), atomic(path) as partial:
             figure = Figure(figsize=(10, 5 + table_inches), layout="constrained")
             if cells:
-                axes, below = figure.subplots(2, height_ratios=[4.5, table_inches])
-                _draw_table(below, cells, heights)
+                # Laid out apart, so that a legend beside the curves does not narrow the table.
+                above, below = figure.subfigures(2, height_ratios=[5, table_inches])
+                axes = above.subplots()
+                _draw_table(below.subplots(), cells, heights)
             else:
                 axes = figure.subplots()
             self._draw_curves(axes)

@@ -181,5 +181,5 @@ def _length(recipe: Recipe) -> str:
 
 
 def _caption(lengths: set[str], machines: list[dict[str, Any]]) -> str:
-    hardware = sorted({f"{machine['cpu']}, {machine['cores']} cores" for machine in machines})
+    hardware = sorted({f"{m['cpu']}, {m['cores']} core{'s' * (m['cores'] != 1)}" for m in machines})
     return f"{' or '.join(sorted(lengths))}. {'; '.join(hardware)}"
