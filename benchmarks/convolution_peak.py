@@ -1,7 +1,4 @@
-"""The Nature network's update as a share of this machine's matrix-multiply peak. Run it idle.
-
-With TF_ENABLE_ONEDNN_OPTS=1 in the environment, it times oneDNN's convolutions.
-"""
+"""The Nature network's update as a share of this machine's matrix-multiply peak. Run it idle."""
 
 import math
 import statistics
@@ -13,6 +10,12 @@ from rainbow_keras import RainbowAgent
 from rainbow_keras.memory.replay import Batch
 
 BATCH, SIDE = 32, 2_048
+KERNELS: dict[str, dict[str, bool]] = {
+    "As installed": {},
+    "bfloat16": {"bfloat16": True},
+    "XLA alone": {"jit_compile": True},
+    "No XLA": {"jit_compile": False},
+}
 
 
 def peak_flops() -> float:
@@ -33,7 +36,7 @@ def main() -> None:
     windows = np.random.default_rng(0).integers(256, size=(2, BATCH, 4, 84, 84), dtype=np.uint8)
     ones, slots = np.ones(BATCH, np.float32), np.arange(BATCH)
     batch = Batch(windows, slots % 4, ones, 0.99 * ones, ones, None, slots, slots)
-    for jit_compile in (None, False):
+    for name, settings in KERNELS.items():
         agent = RainbowAgent(
             input_shape=(84, 84),
             nb_actions=4,
@@ -42,15 +45,15 @@ def main() -> None:
             image_encoder="nature",
             dense_units=512,
             learning_rate=1e-4,
-            jit_compile=jit_compile,
             seed=0,
+            **settings,
         )
         agent.compile()
         names = {"update": agent._learner.update, "batch": batch}
         times = timeit.repeat("update(batch)", number=1, repeat=60, globals=names)
         seconds, flops = statistics.median(times[10:]), update_flops(agent)
         print(
-            f"jit_compile={jit_compile}: {flops / 1e9:.2f} GFLOP in {1e3 * seconds:.1f} ms, "
+            f"{name}: {flops / 1e9:.2f} GFLOP in {1e3 * seconds:.1f} ms, "
             f"{flops / seconds / peak:.0%} of the peak"
         )
 

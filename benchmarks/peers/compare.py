@@ -3,7 +3,6 @@
 Every contender is a process that stays up between rounds. Training runs once per thread count and,
 on Linux, once pinned to a single core. Each side is judged at its best, with and without pinning.
 A ratio is taken within each round, and then summarised.
-On Breakout we run twice: as installed, and with the oneDNN kernels that PyTorch uses by default.
 """
 
 import argparse
@@ -17,7 +16,6 @@ from statistics import median
 
 HERE = Path(__file__).parent
 THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
-ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 
 # The work, its peer, its arguments, and the steps in a round for us and for the peer.
 # Rounds are short, so that both sides of one meet the same load on a shared machine.
@@ -42,7 +40,6 @@ class Contender:
         count: int,
         threads: int = 1,
         pinned: bool = False,
-        **variables: str,
     ) -> None:
         self.count, self.pinned = count, pinned
         self.setting = f"{threads}, pinned" if pinned else str(threads)
@@ -50,7 +47,7 @@ class Contender:
         command = [python, str(HERE / script), str(work[0]), *map(json.dumps, work[1:])]
         self._process = subprocess.Popen(
             command,
-            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(threads)) | variables,
+            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(threads)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -90,24 +87,15 @@ def fastest(side: Sequence[Contender]) -> Contender:
 
 def compare_training(name: str, peers: str, threads: Sequence[int], nb_rounds: int) -> None:
     title, peer, work, our_steps, their_steps = TRAINING[name]
-    variants: dict[str, dict[str, str]] = {"ours": {}}
-    if name == "breakout":
-        variants["ours with oneDNN"] = ONEDNN
     settings = [(n, False) for n in threads] + [(1, True)] * hasattr(os, "sched_setaffinity")
-    sides = {
-        label: [
-            Contender(sys.executable, "ours.py", work, our_steps, n, pinned, **variables)
-            for n, pinned in settings
-        ]
-        for label, variables in variants.items()
-    }
+    ours = [Contender(sys.executable, "ours.py", work, our_steps, *each) for each in settings]
+    sides = {"ours": ours}
     sides[peer] = [Contender(peers, "theirs.py", work, their_steps, *each) for each in settings]
     race([each for group in zip(*sides.values(), strict=True) for each in group], nb_rounds)
-    for label in variants:
-        pair = (sides[peer], sides[label])
-        print(f"{title}, {label}: {ratio(*map(fastest, pair))} as fast as {peer}")
-        unpinned = (fastest([each for each in side if not each.pinned]) for side in pair)
-        print(f"  with neither side pinned: {ratio(*unpinned)}")
+    pair = (sides[peer], ours)
+    print(f"{title}: {ratio(*map(fastest, pair))} as fast as {peer}")
+    unpinned = (fastest([each for each in side if not each.pinned]) for side in pair)
+    print(f"  with neither side pinned: {ratio(*unpinned)}")
     for label, side in sides.items():
         rates = (f"{1 / median(each.seconds):,.0f} with {each.setting}" for each in side)
         print(f"  {label}, steps a second by threads: {'; '.join(rates)}", flush=True)

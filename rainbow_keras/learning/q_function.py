@@ -10,12 +10,15 @@ from rainbow_keras.config import Config
 from rainbow_keras.learning import onednn
 from rainbow_keras.learning.compiled import Compiled
 from rainbow_keras.learning.heads import Head, make_head
+from rainbow_keras.learning.quick_twin import quick_twin
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.inputs import BatchHook, Feeder, with_inputs
 from rainbow_keras.networks.noisy import Noise, NoiseLayout, noise
 from rainbow_keras.networks.q_network import Builder
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import generator
+
+_MANY_WINDOWS = 16  # on fewer, the network is quicker than its twin
 
 
 class KerasQFunction:
@@ -27,10 +30,12 @@ class KerasQFunction:
         self.all_layers, chosen = list(model._flatten_layers()), head.config.jit_compile
         supported = all(layer.supports_jit for layer in self.all_layers)
         self.jit_compile = supported if chosen is None else chosen
-        self.twin = None  # of the network, on oneDNN's kernels
-        if chosen is None and supported:
-            self.twin = onednn.twin(self.network, head.config.bfloat16)
-        self._explore = self.for_training(lambda draws, *x: self.q(x, "per_row", draws, quick=True))
+        is_ours_to_choose = chosen is None and supported
+        self.twin = quick_twin(self.network, head.config.bfloat16) if is_ours_to_choose else None
+        self._explore = Compiled(lambda draws, *x: self.q(x, "per_row", draws), self.jit_compile)
+        self._explore_many = self.for_training(
+            lambda draws, *x: self.q(x, "per_row", draws, quick=True)
+        )
         self._exploit = Compiled(lambda *x: self.q(x, "off"), self.jit_compile)
         self._spread = Compiled(lambda *x: head.distributions(self.outputs(x)), self.jit_compile)
 
@@ -46,7 +51,9 @@ class KerasQFunction:
     def q_values(self, windows: np.ndarray, explore: bool) -> np.ndarray:
         if explore:
             draws = self.noise.draw(len(windows), self.rng)
-            return self._explore(draws, *self.feeder.arrays(windows))
+            is_many = self.twin is not None and len(windows) >= _MANY_WINDOWS
+            run = self._explore_many if is_many else self._explore
+            return run(draws, *self.feeder.arrays(windows))
         return self._exploit(*self.feeder.arrays(windows))
 
     def distributions(self, windows: np.ndarray) -> np.ndarray:
@@ -60,7 +67,7 @@ class KerasQFunction:
         training: bool = False,
         quick: bool = False,
     ) -> Tensor:
-        """One pass through the network, while tracing."""
+        """One pass through the network, while tracing. A `quick` one takes the twin, if any."""
         network = self.twin if quick and self.twin is not None else self.network
         with noise(mode, None if draws is None else self.noise.share_out(draws)):
             outputs = network(self.feeder.tensors(list(x)), training=training)

@@ -31,24 +31,6 @@ def biases(model):
     return model.layers[-1].bias.numpy()
 
 
-def test_gradients_outside_xla_give_the_same_update(monkeypatch):
-    def after_updates():
-        images = {"input_shape": (12, 12), "enable_image_layer": True, "image_encoder": [[4, 4, 2]]}
-        agent = small_agent(**images, jit_compile=None, max_grad_norm=0.1, adam_epsilon=1e-3)
-        states = np.random.default_rng(0).random((2, 1, 1, 12, 12), np.float32)
-        for _ in range(3):
-            agent._learner.update(batch_of(*states, actions=1, rewards=5, discounts=0.9))
-        return agent._learner.uses_onednn, agent.model.get_weights()
-
-    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")
-    without, expected = after_updates()
-    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
-    chosen, weights = after_updates()
-    assert chosen and not without
-    for actual, wanted in zip(weights, expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, atol=1e-6)
-
-
 @pytest.mark.parametrize(("double", "value"), [(True, 0.1), (False, 0.3)])
 def test_double_dqn_lets_the_online_network_choose(double, value):
     agent = table_agent([0.3, 0.2, 0.1], [0.1, 0.2, 0.3], enable_double_dqn=double)
