@@ -123,7 +123,7 @@ class Config:
     target_update_unit: str = _setting("steps", OneOf(("steps", "episodes")))
     delta_clip: float | None = _setting(1.0, _POSITIVE, optional=True)  # None: squared error
     jit_compile: bool | None = _setting(None, flag)  # None: XLA if the layers support it
-    bfloat16: bool = _setting(False, flag)
+    bfloat16: bool = _setting(False, flag)  # where the CPU has it
 
     # The optimizer that `compile()` makes when it is given none
     learning_rate: float = _setting(1e-3, _POSITIVE)
@@ -180,6 +180,10 @@ class Config:
                 "With target_update_unit='episodes', target_model_update must be a whole number "
                 f"of episodes; got {self.target_model_update}."
             )
+        if self.frame_differences and self.window_length < 2:
+            raise ValueError("frame_differences needs a window_length of 2 or more.")
+        if self.frame_differences and self.invert_image:
+            raise ValueError("frame_differences already removes the background. Drop invert_image.")
         if self.enable_c51 and self.enable_quantiles:
             raise ValueError(
                 "enable_c51 and enable_quantiles are two forms of one distribution. Turn one off."

@@ -55,6 +55,8 @@ def _call(layer: Any, *args: Any, **kwargs: Any) -> Tensor:
         outputs = dense(args[0])
         dense.set_weights(layer.get_weights()[::2])  # the means, without the sigmas
         return outputs
+    if type(layer).__name__ == "Cast" and layer.dtype == "int16":  # LiteRT cannot subtract these
+        return keras.ops.cast(args[0], "float32")
     if isinstance(layer, RunningNormalization):
         return layer.export(args[0])
     if isinstance(layer, ReturnRange) and layer.of_logits:

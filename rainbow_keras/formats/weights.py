@@ -17,6 +17,7 @@ import numpy as np
 
 from rainbow_keras.files import PathLike, atomic
 from rainbow_keras.formats import archive
+from rainbow_keras.networks.encoders import MOTION
 
 VERSION = 1
 _ATTRIBUTE = "rainbow_keras"
@@ -33,6 +34,7 @@ def save(model: keras.Model, path: PathLike, overwrite: bool) -> None:
     with atomic(path, _SUFFIX) as partial:
         model.save_weights(partial)
         header = {"version": VERSION, "shapes": _shapes(model.weights), "support": _support(model)}
+        header["frame_differences"] = _sees_differences(model)
         with h5py.File(partial, "r+") as file:
             file.attrs[_ATTRIBUTE] = json.dumps(header)
 
@@ -49,6 +51,10 @@ def load(model: keras.Model, path: PathLike) -> None:
         raise Misfit(
             f"{path} was trained with [v_min, v_max] = {header['support']}, and this agent has "
             f"{_support(model)}, which would give other Q-values. {advice}"
+        )
+    if header.get("frame_differences", _sees_differences(model)) != _sees_differences(model):
+        raise Misfit(
+            f"{path} was trained with frame_differences={header['frame_differences']}. {advice}"
         )
     if "values" in header:
         model.set_weights(header["values"])
@@ -137,6 +143,8 @@ def _read_header(path: Path) -> dict:
     try:
         with h5py.File(path, "r") as file:
             header = json.loads(file.attrs.get(_ATTRIBUTE, "{}"))
+            if header:  # ours, and so without differences unless it says so
+                header.setdefault("frame_differences", False)
             header["is_keras_2"] = "layer_names" in file.attrs or "model_weights" in file
     except OSError as error:
         raise ValueError(f"{path} is damaged, or is not a weights file or checkpoint.") from error
@@ -151,13 +159,18 @@ def _read_checkpoint(path: Path) -> dict:
         is_fixed = settings["enable_c51"] and not settings.get("scale_returns")
         support = [settings["v_min"], settings["v_max"]] if is_fixed else None
         layers = state.get("layers")
-    return {"values": values, "shapes": _shapes(values), "support": support, "layers": layers}
+    header = {"values": values, "shapes": _shapes(values), "support": support, "layers": layers}
+    return header | {"frame_differences": settings.get("frame_differences", False)}
 
 
 def _support(model: keras.Model) -> list[float] | None:
     """A fixed C51 support, which gives the weights their meaning but is not among them."""
     ends = [layer.arguments for layer in model.layers if layer.name == "expected_value"]
     return [ends[0]["v_min"], ends[0]["v_max"]] if ends else None
+
+
+def _sees_differences(model: keras.Model) -> bool:
+    return any(layer.name.endswith(MOTION) for layer in model.layers)
 
 
 def _shapes(weights: list[Any]) -> list[list[int]]:

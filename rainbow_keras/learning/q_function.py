@@ -88,6 +88,8 @@ def make_q_function(
         raise ValueError("Pass model= (a whole Q-network) or torso= (under our head), not both.")
     if config.scale_observations and (model is not None or torso is not None):
         raise ValueError("scale_observations is for the built-in network. Scale them in your own.")
+    if config.frame_differences and (model is not None or torso is not None):
+        raise ValueError("frame_differences is for the built-in network. Take them in your own.")
     head = make_head(config)
     builder = Builder(config, head.size, head.build)
     if model is not None:

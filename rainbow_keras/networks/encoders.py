@@ -11,7 +11,8 @@ from rainbow_keras.networks.normalization import RunningNormalization
 from rainbow_keras.observations import Field
 
 Initializers = Callable[[], keras.initializers.Initializer]  # a newly seeded one at each call
-_MOTION_GAIN = 4.0
+MOTION = "_frame_differences"  # ends the name of a layer that gives them
+_MOTION_GAIN = 4.0  # a ball is a faint pixel or two, among large things that stand still
 
 
 def nature(image: Tensor, initial: Initializers, padded: bool = False) -> Tensor:
@@ -84,7 +85,7 @@ def _as_motion(window: Tensor, field: Field) -> Tensor:
     x = _as_channels(ops.concatenate([ops.diff(frames, axis=1), frames[:, -1:]], axis=1), field)
     unit, nb_colours = 1 / 255 if field.dtype == "uint8" else 1.0, x.shape[-1] // window.shape[1]
     scales = [_MOTION_GAIN * unit] * (x.shape[-1] - nb_colours) + [unit] * nb_colours
-    return layers.Rescaling(scales)(x)
+    return layers.Rescaling(scales, name=f"{field.name}{MOTION}")(x)
 
 
 def _as_brightness(x: Tensor, field: Field, invert: bool) -> Tensor:

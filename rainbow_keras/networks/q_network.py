@@ -26,6 +26,8 @@ class Builder:
     def built_in(self, fields: Sequence[Field]) -> keras.Model:
         if not fields:
             raise TypeError("input_shape is required, unless you use RainbowAgent.for_env(env).")
+        if self._config.frame_differences and not any(field.image for field in fields):
+            raise ValueError("frame_differences is for images, and the observation holds none.")
         inputs = {field.name: self._input(field) for field in fields}
         parts = [encode(inputs[f.name], f, self._config, self._glorot) for f in fields]
         features = parts[0] if len(parts) == 1 else layers.Concatenate()(parts)

@@ -14,7 +14,7 @@ _SHAPING = {
     *("nb_actions", "input_shape", "window_length", "leave_out", "enable_image_layer"),
     *("image_encoder", "grid_encoder", "scale_observations", "scale_returns", "hidden_layers"),
     *("layer_norm", "dense_units", "enable_dueling_network", "enable_noisynet", "enable_c51"),
-    *("nb_atoms", "enable_quantiles", "nb_quantiles"),
+    *("nb_atoms", "enable_quantiles", "nb_quantiles", "frame_differences"),
 }
 _FOR_THE_START = {"seed", "noisy_sigma"}
 _EXPLORATION = {

@@ -24,7 +24,9 @@ print(model.get_tensor(model.get_output_details()[0]["index"])[0].tolist())
 QUICK = {"nb_steps_warmup": 0, "batch_size": 8, "jit_compile": False, "window_length": 2, "seed": 0}
 
 
-@pytest.mark.parametrize("head", [{}, {"enable_quantiles": True, "enable_noisynet": True}])
+@pytest.mark.parametrize(
+    "head", [{"frame_differences": True}, {"enable_quantiles": True, "enable_noisynet": True}]
+)
 def test_litert_gives_the_agents_q_values(head, tmp_path):
     image, grid = Box(0, 255, (20, 20), np.uint8), Box(0, 9, (5, 5, 2), np.uint8)
     space = Dict(image=image, grid=grid, label=Discrete(3), vector=Box(500, 900, (2,)), seed=0)

@@ -50,3 +50,45 @@ def test_leaving_out_nothing_known_or_everything_is_refused(names):
 def test_an_encoder_with_nothing_to_encode_says_so():
     with pytest.warns(UserWarning, match="image_encoder has no effect"):
         RainbowAgent.for_env(Sampled(Box(0, 1, (4,))), image_encoder="small")
+
+
+@pytest.mark.parametrize(("dtype", "unit"), [(np.uint8, 255), (np.float32, 1)])
+@pytest.mark.parametrize("colours", [(), (3,)])
+def test_frame_differences_are_the_changes_times_four_and_the_newest_frame(dtype, unit, colours):
+    space = Box(0, unit, (12, 12, *colours), dtype)
+    images = {"enable_image_layer": True, "window_length": 3, "frame_differences": True}
+    agent = RainbowAgent(observation_space=space, nb_actions=2, **images)
+    first = next(x for x in agent.layers if isinstance(x, keras.layers.Conv2D))
+    window = np.array([np.full(space.shape, unit * level) for level in (0.2, 1, 0.4)], dtype)
+    seen = keras.Model(agent.model.input, first.input)(window[None])
+    expected = np.repeat([4 * 0.8, 4 * -0.6, 0.4], colours[0] if colours else 1)
+    np.testing.assert_allclose(seen[0, 5, 5], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"window_length": 1}, "window_length of 2"),
+        ({"invert_image": True}, "Drop invert_image"),
+        ({"enable_image_layer": False}, "holds none"),
+        ({"torso": keras.Sequential([keras.layers.Flatten()])}, "built-in network"),
+    ],
+)
+def test_frame_differences_are_refused_where_they_would_do_nothing(changes, cause):
+    images = {"input_shape": (12, 12), "enable_image_layer": True, "window_length": 2}
+    with pytest.raises(ValueError, match=cause):
+        RainbowAgent(nb_actions=2, frame_differences=True, **images | changes)
+
+
+@pytest.mark.parametrize("save", ["save", "save_weights"])
+def test_weights_that_saw_differences_fit_only_an_agent_that_does(save, tmp_path):
+    images = {"input_shape": (12, 12), "enable_image_layer": True, "window_length": 2}
+    moving, still = (
+        RainbowAgent(nb_actions=2, frame_differences=on, **images) for on in (True, False)
+    )
+    for saver, other in ((moving, still), (still, moving)):
+        path = tmp_path / str(saver.config.frame_differences)
+        getattr(saver, save)(path)
+        saver.load_weights(path)
+        with pytest.raises(ValueError, match="trained with frame_differences="):
+            other.load_weights(path)
