@@ -54,11 +54,13 @@ ATARI_PRESETS = {
         settings=_COMMON
         | {
             "image_encoder": [[16, 6, 3], [32, 3, 2]],
+            "frame_differences": True,
             "bfloat16": True,
             "hidden_layers": [256],
             "layer_norm": True,
             "dense_units": 64,
-            "enable_c51": True,
+            "enable_double_dqn": False,
+            "enable_munchausen": True,
             "multireward_steps": 3,
             "memory_max_size": 400_000,
             "nb_steps_warmup": 20_000,
