@@ -1,56 +1,82 @@
-"""Where a round of `atari-cpu` spends its time. Run it with nothing else running.
+"""Where a round of `atari-cpu` spends its CPU time. Run it idle.
 
-Each part is timed alone, in CPU milliseconds, and then the whole loop by the clock.
+The whole loop is timed first, and then each part alone.
 """
 
-import argparse
-import json
 import time
 from collections.abc import Callable
+from functools import partial
 
+import keras
 import numpy as np
+from atari_speed import timed_fit
+from keras import ops
 
 from rainbow_keras import AtariEnvs, RainbowAgent, experiments
+from rainbow_keras.learning import onednn
+from rainbow_keras.learning.compiled import Compiled, differentiate
+from rainbow_keras.learning.quick_twin import quick_twin
+from rainbow_keras.networks import Tensor
 
 PRESET = experiments.PRESETS["atari-cpu"]
-WARM_UP, ROUNDS = 6_400, 200
+REPEATS = 100
 
 
-def cpu_ms(function: Callable[[], object], count: int = 60) -> float:
+def cpu_ms(function: Callable[[], object]) -> float:
     function()
     start = time.process_time()
-    for _ in range(count):
+    for _ in range(REPEATS):
         function()
-    return 1e3 * (time.process_time() - start) / count
+    return 1e3 * (time.process_time() - start) / REPEATS
+
+
+def convolutions_ms(agent: RainbowAgent, windows: np.ndarray) -> float:
+    """From the pixels: two passes for the targets, and one with gradients."""
+    flatten = next(layer for layer in agent.layers if isinstance(layer, keras.layers.Flatten))
+    encoder = keras.Model(agent.model.input, flatten.input)
+    twin = quick_twin(encoder, agent.config.bfloat16)
+    if twin is None:
+        raise SystemExit("This profile is of oneDNN's kernels, which need an x86 CPU.")
+
+    def passes(*batches: Tensor) -> Tensor:
+        learn = lambda: (ops.mean(twin(batches[0])),)  # noqa: E731
+        gradients, _ = differentiate(learn, encoder.trainable_variables)
+        return sum(ops.ravel(part)[0] for part in (*gradients, *map(twin, batches[1:])))
+
+    return cpu_ms(partial(onednn.compiled(passes), windows[0], *windows))
+
+
+def optimizer_ms(agent: RainbowAgent) -> float:
+    variables = agent.model.trainable_variables
+
+    def descend() -> Tensor:
+        agent._learner.optimizer.apply([1e-3 * variable for variable in variables], variables)
+        return ops.zeros(())
+
+    return cpu_ms(Compiled(descend, jit_compile=True))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("changes", nargs="?", type=json.loads, default={}, help="settings, as JSON")
-    settings = PRESET.settings | {"nb_steps_warmup": WARM_UP} | parser.parse_args().changes
     envs = AtariEnvs(PRESET.env, PRESET.nb_envs, **PRESET.game)
-    space = envs.single_observation_space
-    agent = RainbowAgent(observation_space=space, nb_actions=4, seed=0, **settings)
-    agent.compile()
-    agent.fit(envs, WARM_UP + 10 * envs.num_envs, verbose=0)
-
-    clock, cpu = time.perf_counter(), time.process_time()
-    agent.fit(envs, ROUNDS * envs.num_envs, verbose=0)
-    clock, cpu = time.perf_counter() - clock, time.process_time() - cpu
-
-    learner, size, rng = agent._learner, settings["batch_size"], np.random.default_rng(0)
-    updates, batch = envs.num_envs / settings["train_interval"], agent.memory.sample(size)
-    windows = batch.windows[0, : envs.num_envs]
+    agent, clock, cpu = timed_fit(envs, PRESET.settings)
+    learner, size, rng = agent._learner, agent.config.batch_size, np.random.default_rng(0)
+    updates, batch = envs.num_envs / agent.config.train_interval, agent.memory.sample(size)
+    update = updates * cpu_ms(lambda: learner.update(batch))
+    convolutions = updates * convolutions_ms(agent, batch.windows)
+    optimizer = updates * optimizer_ms(agent)
     parts = {
-        "emulation": cpu_ms(lambda: envs.step(rng.integers(4, size=envs.num_envs))),
-        "gathering batches": updates * cpu_ms(lambda: agent.memory.sample(size)),
-        "updates": updates * cpu_ms(lambda: learner.update(batch)),
-        "acting": cpu_ms(lambda: learner.online.q_values(windows, explore=True)),
+        "Emulation": cpu_ms(lambda: envs.step(rng.integers(4, size=envs.num_envs))),
+        "Gathering the batches": updates * cpu_ms(lambda: agent.memory.sample(size)),
+        "Convolutions": convolutions,
+        "Dense layers and the loss": update - convolutions - optimizer,
+        "The optimizer": optimizer,
+        "Acting": cpu_ms(lambda: learner.online.q_values(batch.windows[0, : envs.num_envs], True)),
     }
-    parts["Python, and the rest"] = 1e3 * cpu / ROUNDS - sum(parts.values())
+    whole = 1e3 * cpu * envs.num_envs
+    parts["Python, new games and the rest"] = whole - sum(parts.values())
     for name, ms in parts.items():
-        print(f"{name:22} {ms:6.1f} ms")
-    print(f"{ROUNDS * envs.num_envs / clock:,.0f} steps a second on {cpu / clock:.2f} cores")
+        print(f"{name:32} {ms:6.1f} ms {ms / whole:4.0%}")
+    print(f"{1 / clock:,.0f} steps a second, on {cpu / clock:.2f} cores")
 
 
 if __name__ == "__main__":
