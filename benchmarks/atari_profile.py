@@ -57,7 +57,7 @@ def optimizer_ms(agent: RainbowAgent) -> float:
 
 
 def main() -> None:
-    envs = AtariEnvs(PRESET.env, PRESET.nb_envs, **PRESET.game)
+    envs = AtariEnvs("breakout", PRESET.nb_envs, **PRESET.game)
     agent, clock, cpu = timed_fit(envs, PRESET.settings)
     learner, size, rng = agent._learner, agent.config.batch_size, np.random.default_rng(0)
     updates, batch = envs.num_envs / agent.config.train_interval, agent.memory.sample(size)

@@ -99,7 +99,7 @@ def _places(network: keras.Model) -> dict[Any, _Place]:
     }
 
 
-def _is_plain(layer: Any, kind: type) -> bool:
+def _is_plain(layer: Any, kind: Any) -> bool:
     """Of exactly this kind, and with nothing that a stand-in would drop."""
     is_that_kind = type(layer) is kind and layer.dtype_policy.name == "float32"
     return is_that_kind and layer.use_bias and not layer.activity_regularizer

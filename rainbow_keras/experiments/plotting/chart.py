@@ -58,7 +58,8 @@ class Chart:
             figure = Figure(figsize=(10, 5 + table_inches), layout="constrained")
             if cells:
                 # Laid out apart, so that a legend beside the curves does not narrow the table.
-                above, below = figure.subfigures(2, height_ratios=[5, table_inches])
+                rows = figure.add_gridspec(2, height_ratios=[5, table_inches])
+                above, below = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
                 axes = above.subplots()
                 _draw_table(below.subplots(), cells, heights)
             else:
