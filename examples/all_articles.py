@@ -70,7 +70,7 @@ PLOTS = [
         "--steps 6000 --seeds 1",
     ),
     Plot("The replay chapter", "why_replay", "corridor.png", "corridor.png", "--seeds 3"),
-    Plot("The Breakout article", "breakout_train", "breakout.png", "breakout.png", "--steps 16000"),
+    Plot("The Breakout article", "breakout_train", "breakout.png", "breakout.png", "--steps 40000"),
 ]
 
 PAGE = """<!doctype html>

@@ -16,8 +16,8 @@ PROTOCOLS = (
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
     "--preset",
-    default="breakout-cpu",
-    choices=[name for name in experiments.PRESETS if name.startswith("breakout")],
+    default="atari-cpu",
+    choices=[name for name, preset in experiments.PRESETS.items() if preset.emulator],
 )
 parser.add_argument("--steps", type=int, help="in all; by default the preset's")
 parser.add_argument("--seed", type=int, default=0)

@@ -9,7 +9,12 @@ SCORES: dict[str, dict[str, float]] = {
 }
 
 # Published, not computed here: from the table in DeepMind's dqn_zoo.
-PUBLISHED = {"ALE/Breakout-v5": {"human": 30.5, "random policy": 1.7}}
+PUBLISHED = {
+    "ALE/Boxing-v5": {"human": 12.1, "random policy": 0.1},
+    "ALE/Breakout-v5": {"human": 30.5, "random policy": 1.7},
+    "ALE/Pong-v5": {"human": 14.6, "random policy": -20.7},
+    "ALE/SpaceInvaders-v5": {"human": 1_668.7, "random policy": 148.0},
+}
 
 
 def lines(env: str | None, pendulum_scale: bool = False) -> dict[str, float]:
