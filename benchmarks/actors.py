@@ -18,6 +18,7 @@ from typing import Any
 
 import gymnasium as gym
 import psutil
+from resident import data_bytes
 from rl.callbacks import Callback
 
 from rainbow_keras import RainbowAgent, experiments
@@ -97,9 +98,8 @@ def acrobot(seeds: list[int]) -> None:
 
 def ram(seeds: list[int]) -> None:
     def megabytes(agent: RainbowAgent) -> list[int]:
-        learner = psutil.Process()
-        others = sum(each.memory_info().rss for each in learner.children(recursive=True))
-        return [learner.memory_info().rss // 10**6, others // 10**6]
+        others = sum(data_bytes(each.pid) for each in psutil.Process().children(recursive=True))
+        return [data_bytes() // 10**6, others // 10**6]
 
     watcher, changes = Every(100_000, megabytes), {"steps": 1_000_000, "test_episodes": 0}
     _, readings = train(watcher, env="CartPole-v1", actors=2, seed=seeds[0], **changes)
@@ -113,7 +113,7 @@ def intake(seeds: list[int]) -> None:
     """One process plays each side in turn, so neither slows the other. Ray's part is left out."""
     for preset, changes, nb_steps in (
         ("rainbow", {"env": "CartPole-v1"}, 20_000),
-        ("breakout-cpu", {}, 10_000),
+        ("atari-cpu", {}, 10_000),
         ("breakout-rainbow", {"memory_max_size": 50_000}, 3_000),
     ):
         recipe = Recipe.make(preset, changes | {"seed": seeds[0], "nb_steps_warmup": 0})

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-import psutil
+from resident import data_bytes
 
 from rainbow_keras import AtariEnvs, PERProportionalMemory, RainbowAgent
 from rainbow_keras.experiments import PRESETS
@@ -24,7 +24,7 @@ def size(capacity: int) -> None:
     games, memory = AtariEnvs("breakout", NB_ENVS), PERProportionalMemory(capacity)
     memory.compress_frames = True
     frames, rng = games.reset(seed=0)[0], np.random.default_rng(0)
-    before = psutil.Process().memory_info().rss
+    before = data_bytes()
     writers = [EpisodeWriter(memory, frame, 4, 3, 0.99) for frame in frames]
     while len(memory) < capacity:
         frames, _, terminated, truncated, _ = games.step(rng.integers(4, size=NB_ENVS))
@@ -35,7 +35,7 @@ def size(capacity: int) -> None:
             for lane in np.flatnonzero(over):
                 writers[lane].close()
                 writers[lane] = EpisodeWriter(memory, frames[lane], 4, 3, 0.99)
-    resident = psutil.Process().memory_info().rss - before
+    resident = data_bytes() - before
     with tempfile.TemporaryDirectory() as folder:
         archive.write(path := Path(folder, "memory"), memory.get_state())
         saved = path.stat().st_size

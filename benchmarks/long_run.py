@@ -6,7 +6,7 @@ The memory holds 100,000 transitions, so it is full from the first reading on.
 import argparse
 import time
 
-import psutil
+from resident import data_bytes
 
 from rainbow_keras import RainbowAgent, make_env
 
@@ -22,6 +22,6 @@ for _ in range(10):
     start = time.perf_counter()
     agent.fit(env, 100_000, verbose=0)
     speed = 100_000 / (time.perf_counter() - start)
-    readings.append(psutil.Process().memory_info().rss)
+    readings.append(data_bytes())
     print(f"step {agent.step:>9,}: {readings[-1] / 1e6:.1f} MB, {speed:.0f} steps/s", flush=True)
 print(f"Growth: {readings[-1] / readings[0] - 1:.2%}")
