@@ -75,6 +75,14 @@ def test_the_shipped_breakout_agent_is_small_and_beats_the_human_score():
     assert len(set(test["scores"])) > 4  # greedy play has only four different games
 
 
+def test_the_shipped_agent_that_sees_the_bricks_is_small_and_clears_many(tmp_path):
+    run = example_path("pretrained/breakout-full")
+    assert sum(file.stat().st_size for file in run.rglob("*")) < 5e6
+    assert evaluate(run, episodes=2, video=tmp_path / "game.gif")["mean"] > 100
+    with Image.open(tmp_path / "game.gif") as film:
+        assert film.n_frames > 1_100  # a tunnel takes about 1,000 steps to dig
+
+
 def test_an_atari_run_can_be_scored_with_sticky_actions(capsys):
     run = str(example_path("pretrained/breakout"))
     assert cli.main(["evaluate", run, "--episodes=1", "--sticky-actions=1", "--json"]) == 0

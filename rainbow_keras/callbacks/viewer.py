@@ -17,7 +17,7 @@ from rl.callbacks import Callback
 from rainbow_keras.files import PathLike, atomic
 
 _GIF_SIDE = 320  # pixels, at most
-_GIF_FRAMES = 1_000  # at most; also bounds the RAM that filming takes
+GIF_FRAMES = 2_000  # at most: a long game of Breakout. It bounds the RAM that filming takes.
 
 
 class Gif:
@@ -40,7 +40,7 @@ class Gif:
 class Recorder(Callback):
     """Films the env, or the first of a vector env."""
 
-    def __init__(self, env: Any, path: PathLike, nb_frames: int = _GIF_FRAMES) -> None:
+    def __init__(self, env: Any, path: PathLike, nb_frames: int = GIF_FRAMES) -> None:
         super().__init__()
         if Path(path).suffix.lower() != ".gif":
             raise ValueError(f"The video is a GIF, so its name must end in .gif; got {path}.")

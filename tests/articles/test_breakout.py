@@ -17,12 +17,13 @@ def new_agent(nb_actions):
     return Agent(main, target, buffer, nb_actions, input_shape=(84, 84)), main
 
 
-def test_the_shipped_agent_beats_a_human_through_the_articles_calls(monkeypatch):
+@pytest.mark.parametrize("name", ["breakout", "breakout-full"])
+def test_a_shipped_agent_beats_a_human_through_the_articles_calls(monkeypatch, name):
     monkeypatch.setattr("rainbow_keras.callbacks.viewer._has_display", lambda: False)
     game = GameWrapper("BreakoutDeterministic-v4", 20)
     assert game.env.unwrapped.get_action_meanings()[1] == "FIRE"
     agent, _ = new_agent(game.env.action_space.n)
-    agent.load(f"{SHIPPED}/")
+    agent.load(f"{SHIPPED.with_name(name)}/")
     game.reset(evaluation=True, seed=0)
     score, game_over, life_lost = 0, False, True
     with pytest.warns(UserWarning, match="there is no display"):

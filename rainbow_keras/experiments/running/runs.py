@@ -212,6 +212,7 @@ def _score(
     video: PathLike | None = None,
     visualize: bool = False,
 ) -> dict[str, Any]:
+    from rainbow_keras.callbacks.viewer import GIF_FRAMES
     from rainbow_keras.experiments.running.building import new_env, test_step_limit
 
     if not episodes:
@@ -220,7 +221,7 @@ def _score(
         agent.test_policy = EpsGreedyQPolicy(_ATARI_TEST_EPSILON)
     if video is not None:
         with new_env(recipe, own, filmed=True) as env:
-            agent.record(env, video, seed=seed)
+            agent.record(env, video, seed=seed, nb_max_steps=GIF_FRAMES)
     with new_env(recipe, own, filmed=visualize) as env:
         limit = test_step_limit(recipe, env)
         history = agent.test(
