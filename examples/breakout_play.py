@@ -10,7 +10,7 @@ parser.add_argument(
     "run",
     nargs="?",
     type=Path,
-    default=experiments.example_path("pretrained/breakout"),
+    default=experiments.example_path("pretrained/breakout-full"),
     help="a run folder; by default the shipped agent",
 )
 parser.add_argument("--games", type=int, default=5)

@@ -86,7 +86,7 @@ class Chart:
             line = axes.axhline(level, color="0.35", linestyle=dashes, linewidth=1)
             legend.append((line, f"{name} ({level:,.1f})"))
 
-        method = f"Moving average of {window} episodes."
+        method = f"Moving average of {window} episodes." if window > 1 else "Each episode."
         if any(len(group.seeds) > 1 for group in self.groups + self.others):
             method += " Faint: each seed. Bold: interquartile mean, with a 95% bootstrap interval."
         axes.set(xlabel=self.x_label, ylabel=self.y_label)
