@@ -59,7 +59,9 @@ class Crew:
     def __init__(self, ray: Any, nb_actors: int, job: Job, trainer: Trainer) -> None:
         self._ray, self._nb_actors, self._trainer = ray, nb_actors, trainer
         self._job = cloudpickle.dumps(job)
-        self._remote_host = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(Host)
+        # With task events, Ray's head would keep a record of every parcel, and grow.
+        options = {"num_cpus": 1, "scheduling_strategy": "SPREAD", "enable_task_events": False}
+        self._remote_host = ray.remote(**options)(Host)
         self._members: list[_Member] = []  # whoever was served longest ago comes first
         self._weights: tuple[int, Any] = (-1, None)
         self.nb_replaced = 0
