@@ -43,9 +43,9 @@ _RAINBOW = _COMMON | {
 
 ATARI_PRESETS = {
     "atari-cpu": _atari(
-        "Any Atari game in about an hour on two CPU cores",
+        "Any Atari game in about 90 minutes on two CPU cores",
         origin=OURS,
-        steps=4_000_000,
+        steps=4_800_000,
         nb_envs=64,
         checkpoint_interval=500_000,
         game=_PAPERS_GAME
