@@ -128,7 +128,7 @@ def both_sides(recipe: Recipe, nb_steps: int) -> dict[str, int]:
     collector = Collector(Job(open_env, lambda: None, *parts), recipe.seed)
     inbox = Inbox(trainer.new_writer)
     trainer.plan.cover(0, nb_steps, 0)
-    trainer.open_lanes(16)
+    trainer.expect_lanes(16)
     rows = []
     while trainer.step < nb_steps:
         cpu_began = time.process_time()

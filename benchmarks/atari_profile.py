@@ -1,5 +1,7 @@
 """Where a round of `atari-cpu` spends its CPU time. Run it idle.
 
+TF_ENABLE_ONEDNN_OPTS=1 python benchmarks/atari_profile.py
+
 The whole loop is timed first, and then each part alone.
 """
 
@@ -13,9 +15,7 @@ from atari_speed import timed_fit
 from keras import ops
 
 from rainbow_keras import AtariEnvs, RainbowAgent, experiments
-from rainbow_keras.learning import onednn
-from rainbow_keras.learning.compiled import Compiled, differentiate
-from rainbow_keras.learning.quick_twin import quick_twin
+from rainbow_keras.backend.compiled import Compiled, GradientTape
 from rainbow_keras.networks import Tensor
 
 PRESET = experiments.PRESETS["atari-cpu"]
@@ -34,16 +34,16 @@ def convolutions_ms(agent: RainbowAgent, windows: np.ndarray) -> float:
     """From the pixels: two passes for the targets, and one with gradients."""
     flatten = next(layer for layer in agent.layers if isinstance(layer, keras.layers.Flatten))
     encoder = keras.Model(agent.model.input, flatten.input)
-    twin = quick_twin(encoder, agent.config.bfloat16)
-    if twin is None:
-        raise SystemExit("This profile is of oneDNN's kernels, which need an x86 CPU.")
 
     def passes(*batches: Tensor) -> Tensor:
-        learn = lambda: (ops.mean(twin(batches[0])),)  # noqa: E731
-        gradients, _ = differentiate(learn, encoder.trainable_variables)
-        return sum(ops.ravel(part)[0] for part in (*gradients, *map(twin, batches[1:])))
+        with GradientTape() as tape:
+            loss = ops.mean(encoder(batches[0]))
+        gradients = tape.gradient(loss, encoder.trainable_variables)
+        return sum(ops.ravel(part)[0] for part in (*gradients, *map(encoder, batches[1:])))
 
-    return cpu_ms(partial(onednn.compiled(passes), windows[0], *windows))
+    return cpu_ms(
+        partial(Compiled(passes, agent._learner.online.jit_compile), windows[0], *windows)
+    )
 
 
 def optimizer_ms(agent: RainbowAgent) -> float:

@@ -15,7 +15,8 @@ from resident import data_bytes
 from rainbow_keras import AtariEnvs, PERProportionalMemory, RainbowAgent
 from rainbow_keras.experiments import PRESETS
 from rainbow_keras.formats import archive
-from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.n_step import NStepWriter
+from rainbow_keras.transition import Transition
 
 NB_ENVS, ROUNDS, STEPS = 8, 7, 800
 
@@ -25,16 +26,16 @@ def size(capacity: int) -> None:
     memory.compress_frames = True
     frames, rng = games.reset(seed=0)[0], np.random.default_rng(0)
     before = data_bytes()
-    writers = [EpisodeWriter(memory, frame, 4, 3, 0.99) for frame in frames]
+    writers = [NStepWriter(memory, 4, 3, frame) for frame in frames]
     while len(memory) < capacity:
         frames, _, terminated, truncated, _ = games.step(rng.integers(4, size=NB_ENVS))
         for writer, frame in zip(writers, frames, strict=True):
-            writer.append(0, 0.0, frame)
+            writer.append(Transition(None, 0, 0.0, 0.99, frame))
         if (over := terminated | truncated).any():
             frames = games.reset(options={"reset_mask": over})[0]
             for lane in np.flatnonzero(over):
                 writers[lane].close()
-                writers[lane] = EpisodeWriter(memory, frames[lane], 4, 3, 0.99)
+                writers[lane] = NStepWriter(memory, 4, 3, frames[lane])
     resident = data_bytes() - before
     with tempfile.TemporaryDirectory() as folder:
         archive.write(path := Path(folder, "memory"), memory.get_state())

@@ -8,14 +8,10 @@ import numpy as np
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.memory.replay import Batch
+from rainbow_keras.transition import Transition
 
 BATCH, SIDE = 32, 2_048
-KERNELS: dict[str, dict[str, bool]] = {
-    "As installed": {},
-    "bfloat16": {"bfloat16": True},
-    "XLA alone": {"jit_compile": True},
-    "No XLA": {"jit_compile": False},
-}
+KERNELS = {"XLA": True, "No XLA": False}
 
 
 def peak_flops() -> float:
@@ -35,8 +31,8 @@ def main() -> None:
     print(f"Peak, from a float32 product of {SIDE}x{SIDE} matrices: {peak / 1e9:.0f} GFLOP/s")
     windows = np.random.default_rng(0).integers(256, size=(2, BATCH, 4, 84, 84), dtype=np.uint8)
     ones, slots = np.ones(BATCH, np.float32), np.arange(BATCH)
-    batch = Batch(windows, slots % 4, ones, 0.99 * ones, ones, None, slots, slots)
-    for name, settings in KERNELS.items():
+    batch = Batch(windows, Transition(None, slots % 4, ones, 0.99 * ones, None), ones, slots, slots)
+    for name, jit_compile in KERNELS.items():
         agent = RainbowAgent(
             input_shape=(84, 84),
             nb_actions=4,
@@ -46,7 +42,7 @@ def main() -> None:
             dense_units=512,
             learning_rate=1e-4,
             seed=0,
-            **settings,
+            jit_compile=jit_compile,
         )
         agent.compile()
         names = {"update": agent._learner.update, "batch": batch}

@@ -13,7 +13,8 @@ import time
 import numpy as np
 
 from rainbow_keras import RainbowAgent
-from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.n_step import NStepWriter
+from rainbow_keras.transition import Transition
 
 SIZE, EPISODE = 1_000_000, 500
 
@@ -34,9 +35,9 @@ def fill(memory_type: str) -> RainbowAgent:
     )
     empty, frame = peak(), np.ones((84, 84), np.uint8)
     for _ in range(SIZE // EPISODE):
-        writer = EpisodeWriter(agent.memory, frame, 4, 3, 0.99)
+        writer = NStepWriter(agent.memory, 4, 3, frame)
         for _ in range(EPISODE):
-            writer.append(0, 0.0, frame)
+            writer.append(Transition(None, 0, 0.0, 0.99, frame))
         writer.close()
     print(
         f"{memory_type}: peak {peak() / 1e9:.2f} GB, {(peak() - empty) / SIZE:.0f} B a transition"

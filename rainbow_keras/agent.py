@@ -12,31 +12,43 @@ import keras
 import numpy as np
 import rl.core
 
-from rainbow_keras import defaults, policies
-from rainbow_keras.acting.actor import Actor, read_mask
+from rainbow_keras import defaults
+from rainbow_keras.acting import epsilon, policies
+from rainbow_keras.acting.actor import Actor
+from rainbow_keras.acting.answers import read_mask
 from rainbow_keras.acting.env_loop import EnvLoop, Rules
-from rainbow_keras.apex import course as apex
+from rainbow_keras.apex.collector import Job
+from rainbow_keras.apex.course import RemoteEnvs, from_actors
+from rainbow_keras.apex.crew import Crew
 from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
-from rainbow_keras.config import SETTING_NAMES, Config, canonical
 from rainbow_keras.envs import spaces
 from rainbow_keras.envs.lanes import as_env, as_lanes, copied
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
-from rainbow_keras.formats import archive, descriptions, export, weights
-from rainbow_keras.learning.heads import C51Head
+from rainbow_keras.formats import (
+    archive,
+    changing,
+    checkpoint,
+    descriptions,
+    export,
+    upgrade,
+    weights,
+)
+from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.optimizer import rate_in_use
-from rainbow_keras.learning.q_function import make_q_function
+from rainbow_keras.learning.q_function import KerasQFunction
 from rainbow_keras.memory.factory import as_memory, make_memory
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import make_codec
-from rainbow_keras.plan import Plan
 from rainbow_keras.seeding import draw_seed, generator
-from rainbow_keras.training import changing, course, logged, snapshot
+from rainbow_keras.settings import RULES, Config, canonical
+from rainbow_keras.training import course, logged
 from rainbow_keras.training.by_hand import HandLoop
+from rainbow_keras.training.plan import Plan
 from rainbow_keras.training.trainer import Trainer
 
 
@@ -61,7 +73,7 @@ class RainbowAgent(rl.core.Agent):
 
     training: bool
     _usual_rate: float | None = Config.learning_rate  # a rate that the user has not chosen
-    _first_network: dict[str, Any] | None = None  # see `defaults.first_network`
+    _earlier: Sequence[dict[str, Any]] = ()  # the arguments that `for_env` had in earlier releases
     model: keras.Model = _view("_learner.online.model")
     target_model: keras.Model = _view("_learner.target.model")
     layers: list[keras.layers.Layer] = _view("model.layers")
@@ -96,12 +108,10 @@ class RainbowAgent(rl.core.Agent):
 
         self._fields = spaces.fields_of(observation_space, config.leave_out)
         self._source = {"model": model, "torso": torso}
-        # process_state_batch must get back exactly what process_observation gave.
-        hooked = spaces.overrides(processor, "process_state_batch")
-        codec = make_codec(self._fields, config.input_shape, config.enable_image_layer, hooked)
-        hook = processor.process_state_batch if processor and hooked else None
-        self._learner = Learner(make_q_function(config, codec, hook, model, torso))
-        self._trainer = Trainer(self._learner, codec, memory)
+        hook = spaces.batch_hook(processor)  # must get back exactly what process_observation gave
+        codec = make_codec(self._fields, config.input_shape, config.enable_image_layer, bool(hook))
+        self._learner = Learner(KerasQFunction(config, codec, hook, model, torso), config)
+        self._trainer = Trainer(config, self._learner, codec, memory)
         self._hand_loop = HandLoop(self._trainer)
         self._live_actor: Actor | None = None  # for `act`, and `forward` without learning
         self._first_action = 0  # what the latest env calls action 0
@@ -109,7 +119,9 @@ class RainbowAgent(rl.core.Agent):
         self._live_rng = generator(config.seed, "live policy")
         self._step_is_counted = False
         super().__init__(processor)
-        self.policy = policies.default_policy(config) if policy is None else policy
+        self.policy = (
+            epsilon.default_policy(config, config.enable_noisynet) if policy is None else policy
+        )
         self.test_policy = policies.GreedyQPolicy() if test_policy is None else test_policy
         self.stop_training, self.history = False, None
 
@@ -120,7 +132,8 @@ class RainbowAgent(rl.core.Agent):
         as_lanes(env)  # refuses what is no env
         settings = defaults.settings_for(env, changes)
         agent = cls(**settings)
-        agent._first_network = defaults.first_network(settings, changes) | {"seed": agent.seed}
+        chosen = canonical(changes, also=defaults.PARTS) | {"seed": agent.seed}
+        agent._earlier = [settings | old | chosen for old in upgrade.earlier_networks(settings)]
         agent._usual_rate = None if "learning_rate" in changes else agent.config.learning_rate
         agent._first_action = spaces.first_action(env, agent.processor)
         agent.compile()
@@ -165,15 +178,11 @@ class RainbowAgent(rl.core.Agent):
         events = Dispatcher(listeners, self, hooks, env, nb_steps=nb_steps)
         self._hand_loop, self.stop_training = HandLoop(self._trainer), False
         stopped = functools.partial(getattr, self, "stop_training")
-        with self._mode(True, self._trainer.policy_rng):
-            if env is None:
-                course.fit_from_memory(self._trainer, events, nb_steps, stopped)
-            elif isinstance(env, apex.RemoteEnvs):
-                processor = self.processor or NO_PROCESSOR
-                apex.fit(self._trainer, env, processor, rules, events, nb_steps, stopped)
-            else:
-                envs = self._env_loop(env, rules, events, self._trainer.env_rng)
-                course.fit(self._trainer, envs, events, nb_steps, stopped)
+        with self._mode(True, self._trainer.policy_rng), self._steps(env, rules, events) as source:
+            self.plan.cover(self.step, nb_steps, 0 if env is None else self.nb_steps_warmup)
+            events.history.interrupted = course.fit(
+                self._trainer, source, events, nb_steps, stopped
+            )
         return events.history
 
     def add_episode(
@@ -214,9 +223,11 @@ class RainbowAgent(rl.core.Agent):
         events = Dispatcher(listeners, self, hooks, env, nb_episodes=nb_episodes)
         envs = self._env_loop(env, rules, events, generator(seed, "start steps"))
         with self._mode(False, generator(seed, "test policy")):
-            course.test(self._new_actor(), envs, events, nb_episodes, seed)
-        if events.history.interrupted and self.training:
+            interrupted = course.test(self._new_actor(), envs, events, nb_episodes, seed)
+        if interrupted and self.training:
             raise KeyboardInterrupt  # for the `fit` around this test
+        events.history.interrupted = interrupted
+        events.sort_history()
         return events.history
 
     def record(
@@ -284,7 +295,7 @@ class RainbowAgent(rl.core.Agent):
 
     def save_weights(self, filepath: PathLike, overwrite: bool = False) -> None:
         """Saves the online network's weights, under any name."""
-        weights.save(self.model, filepath, overwrite)
+        weights.save(self.model, self._arguments(), filepath, overwrite)
 
     def load_weights(self, filepath: PathLike, *, partial: bool = False) -> list[str]:
         """Loads a weights file, or a checkpoint's weights, into both networks.
@@ -293,12 +304,13 @@ class RainbowAgent(rl.core.Agent):
         """
         left: list[str] = []
         if partial:
-            left = weights.load_what_fits(self.model, filepath)
-        elif not weights.fit(self.model, filepath):
-            first = self._first_network
-            if first and weights.fit(RainbowAgent(**first).model, filepath):
-                self._rebuild(first)
-            weights.load(self.model, filepath)
+            left = weights.load_what_fits(self.model, self._arguments(), filepath)
+        else:
+            try:
+                weights.load(self.model, self._arguments(), filepath)
+            except weights.Misfit:
+                if not any(self._take_up(arguments, filepath) for arguments in self._earlier):
+                    raise
         self._learner.sync_target()
         return left
 
@@ -315,7 +327,9 @@ class RainbowAgent(rl.core.Agent):
         parts |= {"optimizer": self.optimizer if include_optimizer else None, **self._source}
         state: dict[str, Any] = {"notes": notes or {}, "settings": self.get_config()}
         state |= {"parts": descriptions.describe(parts), "first_action": self._first_action}
-        archive.write(path, state | snapshot.take(self._trainer, include_memory, include_optimizer))
+        archive.write(
+            path, state | checkpoint.take(self._trainer, include_memory, include_optimizer)
+        )
 
     @classmethod
     def load(
@@ -328,15 +342,15 @@ class RainbowAgent(rl.core.Agent):
     ) -> Self:
         """Restores a saved agent. `parts` are your own objects, and settings to change."""
         agent, given = cls.__new__(cls), canonical(parts, also=descriptions.PARTS)
-        settings = {name: given.pop(name) for name in given.keys() & SETTING_NAMES}
+        settings = {name: given.pop(name) for name in given.keys() & RULES.keys()}
         given = {name: part for name, part in given.items() if part is not None}
         with archive.read(path, skip=() if include_memory else ("memory",)) as state:
             changing.change(state, settings, given)
             parts = descriptions.rebuild(state["parts"], given, custom_objects)
             optimizer = parts.pop("optimizer", None)
             RainbowAgent.__init__(agent, **state["settings"], **parts)
-            snapshot.restore(agent._trainer, state, optimizer, "optimizer" in given)
-            agent._first_action = state.get("first_action", 0)
+            checkpoint.restore(agent._trainer, state, optimizer, "optimizer" in given)
+            agent._first_action = state["first_action"]
         agent._usual_rate = None if "learning_rate" in settings else agent.config.learning_rate
         return agent
 
@@ -353,12 +367,12 @@ class RainbowAgent(rl.core.Agent):
 
     def __getattr__(self, name: str) -> Any:
         """Settings read as attributes, as in keras-rl: `agent.gamma`."""
-        if name in SETTING_NAMES:
+        if name in RULES:
             return getattr(self.config, name)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in SETTING_NAMES and "config" in vars(self) and value != getattr(self, name):
+        if name in RULES and "config" in vars(self) and value != getattr(self, name):
             raise AttributeError(f"{name} is fixed once the agent is built. Pass it to load().")
         if name != "learning_rate":
             super().__setattr__(name, value)
@@ -410,7 +424,7 @@ class RainbowAgent(rl.core.Agent):
     @property
     def epsilon(self) -> float:
         remote = self._trainer.remote_epsilon
-        return policies.epsilon_at(self.policy, self.step) if remote is None else remote
+        return epsilon.epsilon_at(self.policy, self.step) if remote is None else remote
 
     @property
     def beta(self) -> float:
@@ -443,13 +457,44 @@ class RainbowAgent(rl.core.Agent):
             self.training, self._rng = before
             self.history = self.history if training else history
 
-    def _rebuild(self, settings: dict[str, Any]) -> None:
-        """Takes another network, and keeps the memory, the counters and the parts in use."""
+    @contextlib.contextmanager
+    def _steps(self, env: Any, rules: Rules, events: Dispatcher) -> Iterator[course.Source]:
+        """Where the steps of a `fit` come from."""
+        trainer = self._trainer
+        if env is None:
+            if len(self.memory) < self.batch_size:
+                raise ValueError(
+                    f"With no env, the memory needs batch_size={self.batch_size} transitions, "
+                    f"and it has {len(self.memory)}. Fill it with add_episode()."
+                )
+            yield functools.partial(course.from_memory, trainer, events)
+        elif isinstance(env, RemoteEnvs):
+            parts = self.config, self._actor.codec, self.processor or NO_PROCESSOR, rules
+            job = Job(env.open_env, env.make_torso, *parts)
+            # The crew goes last, so that no checkpoint has to wait for it.
+            with contextlib.closing(Crew(env.ray, env.nb_actors, job, trainer)) as crew:
+                yield functools.partial(from_actors, trainer, crew, events)
+        else:
+            envs = self._env_loop(env, rules, events, trainer.env_rng)
+            yield functools.partial(course.from_envs, trainer, envs)
+
+    def _arguments(self) -> dict[str, Any]:
+        return self.get_config() | self._source
+
+    def _take_up(self, arguments: dict[str, Any], weights_path: PathLike) -> bool:
+        """Takes another network if the weights are its own. The memory and the counters stay."""
+        other = RainbowAgent(**arguments)
+        try:
+            weights.load(other.model, other._arguments(), weights_path)
+        except weights.Misfit:
+            return False
         old, first_action, training = self._trainer, self._first_action, self.training
         parts = {"memory": old.memory, "processor": self.processor, "test_policy": self.test_policy}
-        RainbowAgent.__init__(self, **settings | parts)
+        RainbowAgent.__init__(self, **arguments | parts)
         self._first_action, self.training = first_action, training
-        snapshot.carry_over(old, self._trainer)
+        self.model.set_weights(other.model.get_weights())
+        checkpoint.carry_over(old, self._trainer)
+        return True
 
     def _env_loop(self, env: Any, rules: Rules, events: Dispatcher, rng: Any) -> EnvLoop:
         processor = self.processor or NO_PROCESSOR

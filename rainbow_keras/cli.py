@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rainbow_keras import __version__, experiments
-from rainbow_keras.config import canonical
 from rainbow_keras.experiments.plotting.curves import AXES
 from rainbow_keras.experiments.recipe import RUN_KEYS
 from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.text_files import read_config
 from rainbow_keras.messages import in_one_line, say
+from rainbow_keras.settings import canonical
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
 

@@ -1,10 +1,9 @@
 """The settings behind `RainbowAgent.for_env`, fitted to an env's shapes and to nothing else."""
 
-import warnings
 from typing import Any
 
-from rainbow_keras.config import Config, canonical
 from rainbow_keras.envs import spaces
+from rainbow_keras.settings import Config, canonical, require_effect
 
 # docs/results.md has the measurements behind these.
 RAINBOW: dict[str, Any] = {
@@ -64,10 +63,6 @@ def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
         settings |= {"scale_returns": False, "v_min": -100.0, "v_max": 100.0}
     if changes.get("epsilon_decay", "linear") != "linear":
         settings["exploration_steps"] = Config.exploration_steps
-    if "noisy_sigma" in changes:
-        settings["enable_noisynet"] = True
-    if any(name.startswith("per_") for name in changes):
-        settings["memory_type"] = "per_proportional"
     return settings
 
 
@@ -82,18 +77,8 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
         settings["observation_space"] = [field.to_json() for field in fields]
         if any(field.looks_like_grid for field in fields):
             settings |= _FOR_GRIDS
-            if isinstance(changes.get("image_encoder"), list | tuple):
-                settings["grid_encoder"] = changes["image_encoder"]
         if any(field.looks_like_image for field in fields):
             settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
-    is_on_grid = settings.get("grid_encoder") == changes.get("image_encoder") and not own_network
-    is_used = is_on_grid or (settings | changes).get("enable_image_layer")
-    if "image_encoder" in changes and not is_used:
-        warnings.warn(
-            "image_encoder has no effect: the built-in network sees no image here. To convolve a "
-            "small one, pass enable_image_layer=True.",
-            stacklevel=3,
-        )
     if own_network:
         settings |= {"hidden_layers": [], "scale_observations": False}
     if changes.get("model") is not None:
@@ -102,15 +87,7 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
         settings["nb_actions"] = spaces.count_actions(env, processor)
         if settings["nb_actions"] is None:
             raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
-    return settings | changes
-
-
-def first_network(settings: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`settings` with the network that `for_env` built in version 0.1, whose weights still load."""
-    network: dict[str, Any] = {"scale_observations": False, "scale_returns": False}
-    network |= {"grid_encoder": None, "v_min": -100.0, "v_max": 100.0, "dense_units": 64}
-    if changes.get("model") is None:
-        network |= {"enable_noisynet": True, "nb_atoms": 51, "layer_norm": True}
-    if settings["hidden_layers"]:
-        network["hidden_layers"] = [256] if settings.get("enable_image_layer") else [64]
-    return settings | network | canonical(changes, also=PARTS)
+    settings |= changes
+    chosen = Config(**{name: value for name, value in settings.items() if name not in PARTS})
+    require_effect(changes, settings | vars(chosen))
+    return settings

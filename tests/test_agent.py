@@ -218,7 +218,11 @@ def test_a_long_run_compiles_nothing_new():
     agent = small_agent(nb_steps_warmup=10, target_model_update=10, memory_max_size=30)
     env = gym.vector.SyncVectorEnv([lambda n=n: Counting([n]) for n in (2, 3, 7)])
     agent.fit(env, 100, verbose=0)
-    functions = (agent._learner._run, agent._learner.online._explore, agent._learner.sync_target)
+    functions = (
+        agent._learner._fused._compiled,
+        agent._learner.online._explore,
+        agent._learner.sync_target,
+    )
     traces = [list(function.traces) for function in functions]
     agent.fit(env, 400, verbose=0)
     assert [list(function.traces) for function in functions] == traces

@@ -8,7 +8,7 @@ import pytest
 from toys import ROOT
 
 from rainbow_keras import RainbowAgent, cli
-from rainbow_keras.config import Config
+from rainbow_keras.settings import Config
 
 PAGES = [
     *(ROOT / folder / "README.md" for folder in ("", "notebooks", "examples/results")),

@@ -1,20 +1,23 @@
 """Programs and files from a release keep working. The release's own code made the fixtures."""
 
 import json
+import shutil
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import surface
 from toys import FIXTURES, Counting, everything_in, run_python
 
 from rainbow_keras import RainbowAgent
-from rainbow_keras.experiments import PRESETS
+from rainbow_keras.experiments import PRESETS, evaluate, resume
 from rainbow_keras.experiments.recipe import RUN_KEYS
 
-V1 = FIXTURES / "v1"
+V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 RELEASED = json.loads((V1 / "surface.json").read_text())
 EXPECTED = json.loads((V1 / "for_env.json").read_text())
-ONE = np.ones((1, 3))
+EXPECTED_2 = json.loads((V2 / "expected.json").read_text())
+ONE, POLE = np.ones((1, 3)), np.array([[0.02, -0.3, 0.05, 0.4]])
 
 
 def test_every_released_call_still_binds_with_the_same_defaults():
@@ -63,6 +66,47 @@ def test_for_env_takes_the_weights_of_a_released_for_env_agent_and_learns_on():
     agent.fit(Counting(), 30, verbose=0)
     assert (agent.step, len(agent.memory)) == (60, 60)
     assert not np.allclose(agent.compute_q_values(ONE), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("for_env", "for_env.rainbow"),
+        ("masked", "masked.rainbow"),
+        ("run", "run/checkpoints/step-000002500.rainbow"),
+    ],
+)
+def test_version_2_checkpoints_open_whole(name, path):
+    agent, expected = RainbowAgent.load(V2 / path), EXPECTED_2[name]
+    state, batch = ONE if name == "masked" else POLE, everything_in(agent.memory)
+    np.testing.assert_allclose(agent.compute_q_values(state), expected["q_values"], atol=1e-4)
+    target_q_values = agent.target_model(state[None])[0]
+    np.testing.assert_allclose(target_q_values, expected["target_q_values"], atol=1e-4)
+    assert (agent.step, len(agent.memory)) == (expected["step"], expected["transitions"])
+    assert agent.nb_updates == int(agent.optimizer.iterations) == expected["updates"]
+    sums = {column: np.sum(getattr(batch, column), dtype=float) for column in expected["sums"]}
+    assert sums == pytest.approx(expected["sums"])
+    np.testing.assert_equal(batch.transitions.next_forbidden, expected.get("forbidden"))
+
+
+def test_a_version_2_checkpoint_learns_on_as_it_did():
+    agent = RainbowAgent.load(V2 / "for_env.rainbow")
+    agent.fit(gym.make("CartPole-v1"), 40, verbose=0)
+    later = EXPECTED_2["for_env"]["q_values_40_steps_later"]
+    np.testing.assert_allclose(agent.compute_q_values(POLE), later, rtol=1e-3)
+
+
+def test_for_env_takes_the_weights_of_the_second_release():
+    agent = RainbowAgent.for_env(gym.make("CartPole-v1"))
+    agent.load_weights(V2 / "for_env.weights.h5")
+    expected = EXPECTED_2["for_env"]["q_values"]
+    np.testing.assert_allclose(agent.compute_q_values(POLE), expected, atol=1e-4)
+
+
+def test_a_run_of_the_second_release_scores_the_same_and_goes_on(tmp_path):
+    run = shutil.copytree(V2 / "run", tmp_path / "run")
+    assert evaluate(run)["scores"] == EXPECTED_2["run"]["scores"]
+    assert resume(run, steps=2_600, verbose=0)["steps"] == 2_600
 
 
 LOAD = """

@@ -4,26 +4,22 @@ A round steps every lane once. Lanes are independent: at any moment one may be t
 steps, another repeating an action, and a third waiting for its env to reset.
 """
 
+import contextlib
 import numbers
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainbow_keras.acting.actor import Mask, read_mask, read_reward
+from rainbow_keras.acting.answers import Mask, read_mask, read_reward
+from rainbow_keras.acting.events import Events, Logs
 from rainbow_keras.checks import Whole
-from rainbow_keras.config import Config
 from rainbow_keras.envs import spaces
 from rainbow_keras.envs.lanes import Outcome, as_lanes, cannot_cut, copied
 from rainbow_keras.observations import BadObservation
-
-
-class Events(Protocol):
-    def listens_to(self, event: str) -> bool: ...
-
-    def emit(self, event: str, subject: Any, logs: dict[str, Any] | None = None) -> None: ...
+from rainbow_keras.settings.groups import ActingSettings
 
 
 class Step(NamedTuple):
@@ -71,15 +67,12 @@ class _Episode:
 
 
 class EnvLoop:
-    """In each round, call `starts`, `waiting`, `send`, and `receive` with a `report` per step.
-
-    Do so within `with loop:`, which adds the step and the source to a bad observation's error.
-    """
+    """In each round, `Play` calls `starts`, `waiting`, `send` and `receive`."""
 
     def __init__(
         self,
         env: Any,
-        config: Config,
+        settings: ActingSettings,
         processor: Any,
         rules: Rules,
         events: Events,
@@ -88,9 +81,9 @@ class EnvLoop:
     ) -> None:
         self.lanes = as_lanes(env)
         expected = spaces.count_actions(env, processor)
-        if expected not in (None, config.nb_actions):
+        if expected not in (None, settings.nb_actions):
             raise ValueError(
-                f"The agent has nb_actions={config.nb_actions}, but the env and processor "
+                f"The agent has nb_actions={settings.nb_actions}, but the env and processor "
                 f"offer {expected}. Build it with nb_actions={expected}."
             )
         if rules.nb_max_episode_steps and not self.lanes.can_cut_episodes:
@@ -99,27 +92,26 @@ class EnvLoop:
         self.may_never_end = not (rules.nb_max_episode_steps or spaces.has_time_limit(env))
         self._space = spaces.single_space(env, "observation")
         self.step = 0  # for error messages
-        self._config, self._processor, self._rules, self._rng = config, processor, rules, rng
+        self._settings, self._processor, self._rules, self._rng = settings, processor, rules, rng
         self._events, self._metrics = events, metrics
         self._logs_steps = events.listens_to("on_step_end")
         self._env_actions: list[Any] = [None] * self.lanes.size
-        self._in_hand: _Episode | None = None  # whose observation the actor has just been given
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
-        self.lanes.rewind()
-        if isinstance(error, BadObservation) and self._in_hand is not None:
-            processed = spaces.overrides(self._processor, "process_observation")
-            source = "the processor" if processed and _is_finite(self._in_hand.raw) else "the env"
-            raise ValueError(f"At step {self.step + 1:,}, from {source}: {error}.") from None
-
-    def rewind(self, numbers: Iterator[int], seeds: Iterator[int]) -> None:
+    @contextlib.contextmanager
+    def playing(self, numbers: Iterator[int], seeds: Iterator[int]) -> Iterator[None]:
         """Starts afresh. Episodes take `numbers`, and go unreported once those run out."""
-        self.lanes.rewind()
         self._numbers, self._seeds, self.nb_reported = numbers, seeds, 0
         self._episodes: dict[int, _Episode] = {}
+        try:
+            yield
+        finally:
+            self.lanes.rewind()
+
+    def with_source(self, error: BadObservation, lane: int) -> ValueError:
+        processed = spaces.overrides(self._processor, "process_observation")
+        is_ours = processed and _is_finite(self._episodes[lane].raw)
+        source = "the processor" if is_ours else "the env"
+        return ValueError(f"At step {self.step + 1:,}, from {source}: {error}.")
 
     def starts(self) -> Iterator[tuple[int, Any, Mask]]:
         """Resets the envs that need it, and yields each new episode's lane, observation, mask."""
@@ -130,9 +122,8 @@ class EnvLoop:
                 episode.observation = self._processor.process_observation(copied(episode.raw))
                 self._read_info(episode, start[1], ended=False)
             if not episode.has_begun and episode.is_reset and not episode.start_steps:
-                episode.has_begun, self._in_hand = True, episode
+                episode.has_begun = True
                 yield lane, episode.observation, episode.mask
-                self._in_hand = None
 
     def waiting(self) -> list[int]:
         """The lanes that need the agent's action."""
@@ -158,18 +149,18 @@ class EnvLoop:
                     self._emit(self._episodes[lane], "on_action_begin", action)
         self.lanes.send(self._env_actions)
 
-    def receive(self, should_stop: Callable[[], bool] = lambda: False) -> Iterator[Step]:
-        """The steps that the agent is to see. Once `should_stop`, the loop must not go on."""
+    def receive(self) -> Iterator[Step]:
+        """The steps that the agent is to see."""
         for lane, outcome in enumerate(self.lanes.receive()):
-            if lane and should_stop():
-                return
             if outcome is not None and (step := self._take(lane, outcome)):
-                self._in_hand = self._episodes[lane]
                 yield step
 
-    def report(self, step: Step, total: int | None) -> None:
-        """Tells the callbacks. With no `total` of steps, logs the episode's, as keras-rl's test."""
-        episode, self._in_hand = self._episodes[step.lane], None
+    def report(self, step: Step, total: int | None) -> Logs:
+        """Tells the callbacks, and returns the logs of an episode that has ended.
+
+        With no `total` of steps, they hold the episode's, as in keras-rl's test.
+        """
+        episode = self._episodes[step.lane]
         self.step += 1
         if self._logs_steps:
             logs = {
@@ -181,16 +172,18 @@ class EnvLoop:
                 "info": episode.info,
             }
             self._emit(episode, "on_step_end", episode.nb_steps - 1, logs)
-        if step.last:
-            del self._episodes[step.lane]
-            self.nb_reported += episode.number is not None
-            logs = {
-                "episode_reward": episode.reward,
-                "episode_score": episode.score,
-                "nb_episode_steps": episode.nb_steps,
-                "nb_steps": episode.nb_steps if total is None else total,
-            }
-            self._emit(episode, "on_episode_end", episode.number, logs)
+        if not step.last:
+            return None
+        del self._episodes[step.lane]
+        self.nb_reported += episode.number is not None
+        logs = {
+            "episode_reward": episode.reward,
+            "episode_score": episode.score,
+            "nb_episode_steps": episode.nb_steps,
+            "nb_steps": episode.nb_steps if total is None else total,
+        }
+        self._emit(episode, "on_episode_end", episode.number, logs)
+        return logs
 
     def _emit(self, episode: _Episode, event: str, subject: Any, logs: Any = None) -> None:
         if episode.number is not None:
@@ -206,7 +199,7 @@ class EnvLoop:
     def _start_action(self, episode: _Episode) -> int:
         if self._rules.start_step_policy is not None:
             return self._rules.start_step_policy(episode.observation)
-        legal = self._config.nb_actions if episode.mask is None else np.flatnonzero(episode.mask)
+        legal = self._settings.nb_actions if episode.mask is None else np.flatnonzero(episode.mask)
         return int(self._rng.choice(legal))
 
     def _set_action(self, lane: int, action: int) -> None:
@@ -214,7 +207,7 @@ class EnvLoop:
         self._env_actions[lane] = self._processor.process_action(action + self.first_action)
 
     def _take(self, lane: int, outcome: Outcome) -> Step | None:
-        episode, clip = self._episodes[lane], self._config.clip_rewards
+        episode, clip = self._episodes[lane], self._settings.clip_rewards
         episode.raw, raw_reward, terminated, truncated, raw_info = outcome
         score = read_reward(raw_reward, self.step, "the env")
         env_done = bool(terminated or truncated)
@@ -254,8 +247,8 @@ class EnvLoop:
         if not hasattr(info, "get"):
             raise TypeError(f"At step {self.step + 1:,}, the env's info is {info!r}, not a dict.")
         mask = info.get("action_mask")
-        episode.mask = read_mask(mask, self._config.nb_actions, ended, episode.raw)
-        if not self._config.terminal_on_life_loss:
+        episode.mask = read_mask(mask, self._settings.nb_actions, ended, episode.raw)
+        if not self._settings.terminal_on_life_loss:
             return False
         before = episode.lives
         episode.lives = int(info.get("lives", info.get("ale.lives", before)))

@@ -1,17 +1,14 @@
-"""`fit` with actors elsewhere: take a parcel, store it, and learn as if its steps were our own."""
+"""Steps from actors elsewhere: take a parcel, store it, and learn as if its steps were our own."""
 
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from rainbow_keras.acting.env_loop import Rules
-from rainbow_keras.apex.collector import Job
+from rainbow_keras.acting.events import Events
 from rainbow_keras.apex.crew import Crew, Delivery
 from rainbow_keras.apex.traffic import Traffic
-from rainbow_keras.callbacks.dispatch import Dispatcher
-from rainbow_keras.training.course import announced, warn_of_no_updates
-from rainbow_keras.training.trainer import Trainer
+from rainbow_keras.training.trainer import ShouldStop, Trainer
 
 _READING_STEPS = 1_000
 _STEPS_PER_CALL = 16  # their updates share a call into TensorFlow, as those of 16 envs would
@@ -26,38 +23,17 @@ class RemoteEnvs(NamedTuple):
     make_torso: Callable[[], Any] = lambda: None
 
 
-def fit(
-    trainer: Trainer,
-    envs: RemoteEnvs,
-    processor: Any,
-    rules: Rules,
-    events: Dispatcher,
-    nb_steps: int,
-    stopped: Callable[[], bool],
-) -> None:
-    last_step, updates_before = trainer.step + nb_steps, trainer.nb_updates
-    trainer.plan.cover(trainer.step, nb_steps, trainer.config.nb_steps_warmup)
-    job = Job(envs.open_env, envs.make_torso, trainer.config, trainer.actor.codec, processor, rules)
-
-    def should_stop() -> bool:
-        return trainer.step >= last_step or stopped() or bool(interrupts.received)
-
-    trainer.open_lanes(_STEPS_PER_CALL)
-    # The crew goes last, so that no checkpoint has to wait for it.
-    with Crew(envs.ray, envs.nb_actors, job, trainer) as crew, announced(events) as interrupts:
-        try:
-            _learn_from(crew, trainer, events, should_stop)
-        finally:
-            crew.end_episodes()
-            trainer.open_lanes(1)
-            trainer.remote_epsilon = None
-    if trainer.step >= last_step and trainer.nb_updates == updates_before:
-        warn_of_no_updates(trainer, nb_steps)
+def from_actors(trainer: Trainer, crew: Crew, events: Events, should_stop: ShouldStop) -> None:
+    trainer.expect_lanes(_STEPS_PER_CALL)
+    try:
+        crew.start()
+        _learn_from(crew, trainer, events, should_stop)
+    finally:
+        crew.end_episodes()
+        trainer.remote_epsilon = None
 
 
-def _learn_from(
-    crew: Crew, trainer: Trainer, events: Dispatcher, should_stop: Callable[[], bool]
-) -> None:
+def _learn_from(crew: Crew, trainer: Trainer, events: Events, should_stop: ShouldStop) -> None:
     traffic = Traffic()
     while not should_stop():
         began = time.perf_counter()
@@ -82,22 +58,17 @@ def _learn_from(
                 traffic = Traffic()
             events.emit("on_step_end", trainer.step - 1, logs)
             if ending is not None and delivery.is_reported:
-                _report_episode(trainer, events, ending)
+                events.emit("on_episode_begin", episode := trainer.number_episode())
+                events.emit("on_episode_end", episode, ending | {"nb_steps": trainer.step})
 
 
 def _store(trainer: Trainer, delivery: Delivery) -> None:
     parcel = delivery.parcel
     if parcel.codec is not None and not trainer.actor.codec.is_settled:
-        trainer.accept(parcel.codec)
+        trainer.learner.online.accept(parcel.codec)
         trainer.actor.codec = parcel.codec
     if parcel.errors is not None:
         trainer.memory.expect(parcel.errors)
     delivery.inbox.unpack(parcel)
     if delivery.is_reported:
         trainer.remote_epsilon = delivery.order.epsilon
-
-
-def _report_episode(trainer: Trainer, events: Dispatcher, logs: dict[str, Any]) -> None:
-    trainer.nb_episodes += 1
-    events.emit("on_episode_begin", trainer.nb_episodes - 1)
-    events.emit("on_episode_end", trainer.nb_episodes - 1, logs | {"nb_steps": trainer.step})

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from rainbow_keras.acting.epsilon import epsilon_at
 from rainbow_keras.apex import ladder
 from rainbow_keras.apex.collector import Job
 from rainbow_keras.apex.host import Host
 from rainbow_keras.apex.parcels import Inbox, Parcel
-from rainbow_keras.policies import epsilon_at
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.training.trainer import Trainer
 
@@ -54,7 +54,7 @@ class _Member:
 
 
 class Crew:
-    """Within `with crew:`, the actors live."""
+    """The actors live from `start` until `close`."""
 
     def __init__(self, ray: Any, nb_actors: int, job: Job, trainer: Trainer) -> None:
         self._ray, self._nb_actors, self._trainer = ray, nb_actors, trainer
@@ -66,15 +66,14 @@ class Crew:
         self._weights: tuple[int, Any] = (-1, None)
         self.nb_replaced = 0
 
-    def __enter__(self) -> "Crew":
+    def start(self) -> None:
         for rung in reversed(range(self._nb_actors)):
             self._hire(rung, nb_failures=0)
-        return self
 
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         try:
-            closing = [member.host.close.remote() for member in self._members]
-            self._ray.wait(closing, num_returns=len(closing), timeout=_CLOSING_SECONDS)
+            if closing := [member.host.close.remote() for member in self._members]:
+                self._ray.wait(closing, num_returns=len(closing), timeout=_CLOSING_SECONDS)
         finally:
             for member in self._members:
                 self._ray.kill(member.host)
@@ -132,9 +131,11 @@ class Crew:
 
     def _replace(self, member: _Member, error: Exception) -> None:
         """Ray could restart it, but in silence, and then a parcel might be missing unnoticed."""
+        has_raised = isinstance(error, self._ray.exceptions.RayTaskError)
+        if has_raised:  # it lives, and its env may hold things to let go of
+            self._ray.wait([member.host.close.remote()], timeout=_CLOSING_SECONDS)
         self._ray.kill(member.host)
         member.inbox.close()
-        has_raised = isinstance(error, self._ray.exceptions.RayTaskError)
         cause = error.cause if has_raised else RuntimeError("its process was lost")  # type: ignore[attr-defined]
         nb_failures = 1 + (0 if member.nb_steps >= _FORGIVEN_AFTER else member.nb_failures)
         failed = f"Actor {member.rung} failed at step {self._trainer.step:,}"

@@ -1,11 +1,13 @@
 """An actor's estimate of its new transitions' errors, which become their first priorities."""
 
+import functools
+
 import numpy as np
 
 from rainbow_keras.apex.parcels import PARCEL_STEPS, Inbox, Parcel
-from rainbow_keras.config import Config
-from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.n_step import NStepWriter
 from rainbow_keras.memory.replay import ReplayMemory, Scorer
+from rainbow_keras.settings.groups import ActingSettings
 
 _BATCH_SIZE = 64
 
@@ -13,12 +15,10 @@ _BATCH_SIZE = 64
 class FirstErrors:
     """Unpacks a parcel just as the learner will, so both get the same transitions in one order."""
 
-    def __init__(self, config: Config, nb_envs: int, errors_of: Scorer) -> None:
-        n = config.multireward_steps
+    def __init__(self, settings: ActingSettings, nb_envs: int, errors_of: Scorer) -> None:
+        n = settings.multireward_steps
         self._memory = ReplayMemory(PARCEL_STEPS + nb_envs * (n + 1))
-        self._inbox = Inbox(
-            lambda frame: EpisodeWriter(self._memory, frame, config.window_length, n, config.gamma)
-        )
+        self._inbox = Inbox(functools.partial(NStepWriter, self._memory, settings.window_length, n))
         self._errors_of = errors_of
 
     def of(self, parcel: Parcel) -> np.ndarray:

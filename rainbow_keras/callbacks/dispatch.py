@@ -7,6 +7,8 @@ import keras
 import rl.callbacks
 import rl.core
 
+from rainbow_keras.acting.events import Events
+
 # Each event's hooks; a callback gets the first that it overrides. Keras callbacks see an episode
 # as an epoch and a step as a batch. keras-rl's expect the train hooks around a test too.
 _HOOKS = {
@@ -25,7 +27,7 @@ _EPISODE_KEYS = ("episode_reward", "episode_score", "nb_episode_steps", "nb_step
 _BASES = (rl.callbacks.Callback, keras.callbacks.Callback)
 
 
-class Dispatcher:
+class Dispatcher(Events):
     """Skips hooks that nobody overrides, so idle callbacks cost nothing per step."""
 
     def __init__(
@@ -48,23 +50,16 @@ class Dispatcher:
             callback.set_params(params)
             if hasattr(callback, "_set_env"):
                 callback._set_env(env)
-        self._listeners = {
-            event: [hook for callback in callbacks if (hook := _own_hook(callback, names))]
-            for event, names in _HOOKS.items()
-        }
+        super().__init__()
+        for event, names in _HOOKS.items():
+            self._listeners[event] = [hook for c in callbacks if (hook := _own_hook(c, names))]
 
-    def listens_to(self, event: str) -> bool:
-        return bool(self._listeners[event])
-
-    def emit(self, event: str, subject: Any, logs: dict[str, Any] | None = None) -> None:
-        """An event of an episode, a step or an action."""
-        for hook in self._listeners[event]:
-            hook(subject, {} if logs is None else logs)
-
-    def announce(self, event: str, logs: dict[str, Any] | None = None) -> None:
-        """The beginning or the end of a run."""
-        for hook in self._listeners[event]:
-            hook({} if logs is None else logs)
+    def sort_history(self) -> None:
+        """By the episodes' numbers, and not in the order in which they ended."""
+        history = self.history
+        order = sorted(range(len(history.epoch)), key=history.epoch.__getitem__)
+        history.epoch = sorted(history.epoch)
+        history.history = {key: [each[i] for i in order] for key, each in history.history.items()}
 
 
 def _own_hook(callback: Any, names: tuple[str, ...]) -> Callable[..., None] | None:

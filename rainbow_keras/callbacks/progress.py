@@ -9,10 +9,10 @@ from typing import Any
 
 from rl.callbacks import Callback
 
+from rainbow_keras.backend.compiled import device
 from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.callbacks.viewer import in_notebook
 from rainbow_keras.checks import Whole
-from rainbow_keras.learning.compiled import device
 from rainbow_keras.memory.ram import readable
 
 with warnings.catch_warnings(action="ignore"):  # in a notebook without widgets, a text bar will do

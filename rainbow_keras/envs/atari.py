@@ -12,8 +12,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from rainbow_keras.checks import Real, Whole, flag, nearest, sizes
-from rainbow_keras.config import MOST_ENVS
 from rainbow_keras.envs.make import resolve
+from rainbow_keras.settings.values import MOST_ENVS
 
 FRAMES_PER_STEP = 4
 SCREEN = (210, 160)

@@ -22,7 +22,3 @@ class CartPoleProcessor(Processor):
 
     def get_config(self) -> dict[str, Any]:
         return {}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "CartPoleProcessor":
-        return cls()

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 from rainbow_keras.checks import Whole
-from rainbow_keras.config import MOST_ENVS
+from rainbow_keras.settings.values import MOST_ENVS
 
 # What the dropped Atari ids meant, as arguments of the -v5 env.
 _ATARI_VARIANTS: dict[str, dict[str, Any]] = {

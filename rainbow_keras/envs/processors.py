@@ -65,10 +65,6 @@ class MultiInputProcessor(Processor):
     def get_config(self) -> dict[str, Any]:
         return {"nb_inputs": self.nb_inputs}
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "MultiInputProcessor":
-        return cls(**config)
-
 
 class WhiteningNormalizerProcessor(Processor):
     """Standardises by every batch so far, in tests too. `scale_observations` is its successor."""

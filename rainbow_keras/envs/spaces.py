@@ -40,6 +40,10 @@ def overrides(processor: Any, hook: str) -> bool:
     return method is not None and getattr(method, "__module__", None) != "rl.core"
 
 
+def batch_hook(processor: Any) -> Any:
+    return processor.process_state_batch if overrides(processor, "process_state_batch") else None
+
+
 def single_space(env: Any, name: str) -> Any:
     """The "action" or "observation" space of one env, also within a vector env."""
     space = getattr(env, f"single_{name}_space", None)

@@ -16,7 +16,7 @@ import psutil
 from rainbow_keras import __version__
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike, atomic, discard
-from rainbow_keras.formats import archive, episode_log
+from rainbow_keras.formats import archive, episode_log, upgrade
 
 FORMAT = "rainbow_keras run"
 VERSION = 1
@@ -117,7 +117,7 @@ class RunFolder:
                 raise ValueError(f"{self.manifest} is damaged: {key!r} is missing or wrong.")
         if manifest["version"] > VERSION:
             raise ValueError(f"{self.path} is from a newer rainbow_keras. Upgrade to read it.")
-        return manifest
+        return upgrade.run_manifest(manifest)
 
     def recipe(self) -> Recipe:
         try:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from rainbow_keras.checks import OneOf, Real, Whole
-from rainbow_keras.config import MOST_ENVS, Config, canonical
 from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.experiments.presets import PRESETS
+from rainbow_keras.settings import Config, canonical
+from rainbow_keras.settings.values import MOST_ENVS
 
 # The keys that set up the run, with the least value of each. All others are agent settings.
 _RUN_NUMBERS = {"steps": 1, "episodes": 0, "seed": 0, "nb_envs": 1, "checkpoint_interval": 1}

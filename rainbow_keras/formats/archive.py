@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.formats import upgrade
 
 FORMAT = "rainbow_keras checkpoint"
-VERSION = 2
+VERSION = 3
 _MANIFEST = "manifest.json"
 
 
@@ -43,8 +44,9 @@ def read(path: PathLike, skip: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]
             raise Damaged(path) if file.read(2) in (b"PK", b"") else _foreign(path)
     try:
         with zipfile.ZipFile(path) as archive:
-            state = _read_manifest(archive, path)["state"]
-            yield {key: _unpack(part, archive) for key, part in state.items() if key not in skip}
+            manifest = _read_manifest(archive, path)
+            kept = {key: part for key, part in manifest["state"].items() if key not in skip}
+            yield upgrade.checkpoint(_unpack(kept, archive), manifest["version"])
     except (zipfile.BadZipFile, EOFError) as error:
         raise Damaged(path) from error
     except KeyError as error:

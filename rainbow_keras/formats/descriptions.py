@@ -6,20 +6,18 @@ from typing import Any
 
 import keras
 
-from rainbow_keras import policies
-from rainbow_keras.envs.cartpole import CartPoleProcessor
-from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
-from rainbow_keras.envs.processors import (
-    DiscreteActionProcessor,
-    MultiInputProcessor,
-    WhiteningNormalizerProcessor,
-)
+from rainbow_keras.acting import epsilon, policies
+from rainbow_keras.envs import cartpole, pendulum, processors
 from rainbow_keras.memory import ReplayMemory
 from rainbow_keras.memory.homemade import HomemadeMemory
 
-_FOR_ONE_ENV = (PendulumProcessorForDQN, CartPoleProcessor)
-_FOR_ANY_ENV = (DiscreteActionProcessor, MultiInputProcessor, WhiteningNormalizerProcessor)
-_PROCESSORS: dict[str, Any] = {kind.__name__: kind for kind in _FOR_ONE_ENV + _FOR_ANY_ENV}
+# By name, the policies and processors that a file may ask for. A subclass is the user's own.
+_OURS: dict[str, Any] = {
+    name: kind
+    for module in (policies, epsilon, processors, pendulum, cartpole)
+    for name, kind in vars(module).items()
+    if isinstance(kind, type) and kind.__module__ == module.__name__
+}
 
 
 def describe(parts: dict[str, Any]) -> dict[str, Any]:
@@ -35,9 +33,13 @@ def rebuild(
     return given | {name: _rebuild(name, saved[name], custom_objects) for name in missing}
 
 
-def _describe_processor(processor: Any) -> dict[str, Any] | None:
-    config = processor.get_config() if type(processor) in _PROCESSORS.values() else None
-    return {"class": type(processor).__name__, "config": config}
+def describe_ours(part: Any) -> dict[str, Any]:
+    """A policy or a processor. A user's own class has no "config", and cannot be rebuilt."""
+    config = part.get_config() if type(part) in _OURS.values() else None
+    if config is not None and "inner_policy" in config:
+        inner = describe_ours(config["inner_policy"])
+        config = None if inner["config"] is None else config | {"inner_policy": inner}
+    return {"class": type(part).__name__, "config": config}
 
 
 def _describe_memory(memory: ReplayMemory) -> dict[str, Any] | None:
@@ -63,8 +65,7 @@ def _describe_keras(thing: Any) -> dict[str, Any] | None:
 
 
 _DESCRIBERS: dict[str, Any] = {
-    "processor": _describe_processor,
-    **dict.fromkeys(("policy", "test_policy"), policies.describe),
+    **dict.fromkeys(("processor", "policy", "test_policy"), describe_ours),
     "memory": _describe_memory,
     **dict.fromkeys(("optimizer", "model", "torso"), _describe_keras),
 }
@@ -78,10 +79,11 @@ def _rebuild(name: str, description: dict[str, Any], custom_objects: dict[str, A
             f"The agent was saved with your own {kind}, and a checkpoint holds no code. "
             f"Pass it in: load(path, {name}=...)."
         )
-    if name == "processor":
-        return _PROCESSORS[kind].from_config(config)
-    if name in ("policy", "test_policy"):
-        return policies.rebuild(description)
+    if _DESCRIBERS[name] is describe_ours:
+        if "inner_policy" in config:
+            config = config | {"inner_policy": _rebuild(name, config["inner_policy"], None)}
+        ours = _OURS[kind]
+        return ours.from_config(config) if hasattr(ours, "from_config") else ours(**config)
     try:
         return keras.saving.deserialize_keras_object(config, custom_objects, safe_mode=True)
     except (TypeError, ValueError, ImportError) as error:

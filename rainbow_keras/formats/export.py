@@ -6,20 +6,18 @@ from typing import Any
 import keras
 from keras import layers
 
+from rainbow_keras.backend.compiled import to_tflite
 from rainbow_keras.files import PathLike, atomic
-from rainbow_keras.learning.compiled import to_tflite
-from rainbow_keras.learning.heads.c51 import C51Head, expected_value
+from rainbow_keras.learning.heads.c51 import expected_value
 from rainbow_keras.learning.heads.quantiles import quantile_mean
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.dueling import dueling
 from rainbow_keras.networks.inputs import input_structure
-from rainbow_keras.networks.noisy import NoisyDense
-from rainbow_keras.networks.normalization import RunningNormalization
-from rainbow_keras.networks.return_range import ReturnRange
+from rainbow_keras.networks.return_range import plain_mean
 from rainbow_keras.observations import Codec
 
-# What stands in for each of our Lambda layers. Importing this module registers them all with Keras.
-_PLAIN = {dueling: dueling, quantile_mean: quantile_mean, expected_value: C51Head.export}
+# What stands in for each of our Lambda layers. Our other layers have `in_plain_layers`.
+_PLAIN = {dueling: dueling, quantile_mean: quantile_mean, expected_value: plain_mean}
 
 
 def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
@@ -50,19 +48,10 @@ def _plain(model: keras.Model) -> keras.Model:
 
 
 def _call(layer: Any, *args: Any, **kwargs: Any) -> Tensor:
-    if isinstance(layer, NoisyDense):
-        dense = layers.Dense(layer.units, layer.activation, layer.use_bias, name=layer.name)
-        outputs = dense(args[0])
-        dense.set_weights(layer.get_weights()[::2])  # the means, without the sigmas
-        return outputs
+    if hasattr(layer, "in_plain_layers"):
+        return layer.in_plain_layers(args[0])
     if type(layer).__name__ == "Cast" and layer.dtype == "int16":  # LiteRT cannot subtract these
         return keras.ops.cast(args[0], "float32")
-    if isinstance(layer, RunningNormalization):
-        return layer.export(args[0])
-    if isinstance(layer, ReturnRange) and layer.of_logits:
-        return C51Head.export(args[0], *layer.ends.numpy())
-    if isinstance(layer, ReturnRange):
-        return layers.Rescaling(float(layer.unit()))(args[0])
     if isinstance(layer, layers.Lambda) and layer.function in _PLAIN:
         return _PLAIN[layer.function](args[0], **layer.arguments)
     if isinstance(layer, keras.Model) and getattr(layer, "inputs", None):

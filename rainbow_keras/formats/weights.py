@@ -1,6 +1,8 @@
-"""Weights files: Keras's `.weights.h5` under any name, with a version and the shapes added."""
+"""Weights files: Keras's `.weights.h5` under any name, with a header added.
 
-import contextlib
+Each function takes the agent's `arguments`: its settings, and any model or torso of the user's.
+"""
+
 import itertools
 import json
 import re
@@ -16,10 +18,10 @@ import keras
 import numpy as np
 
 from rainbow_keras.files import PathLike, atomic
-from rainbow_keras.formats import archive
-from rainbow_keras.networks.encoders import MOTION
+from rainbow_keras.formats import archive, upgrade
+from rainbow_keras.settings import RULES
 
-VERSION = 1
+VERSION = 2
 _ATTRIBUTE = "rainbow_keras"
 _SUFFIX = ".weights.h5"  # Keras accepts no other
 
@@ -28,18 +30,18 @@ class Misfit(ValueError):
     """The file holds weights, but not this model's."""
 
 
-def save(model: keras.Model, path: PathLike, overwrite: bool) -> None:
+def save(model: keras.Model, arguments: dict[str, Any], path: PathLike, overwrite: bool) -> None:
     if not overwrite and Path(path).exists():
         raise FileExistsError(f"{path} exists. Pass overwrite=True to replace it.")
     with atomic(path, _SUFFIX) as partial:
         model.save_weights(partial)
-        header = {"version": VERSION, "shapes": _shapes(model.weights), "support": _support(model)}
-        header["frame_differences"] = _sees_differences(model)
+        header = {"version": VERSION, "shapes": _shapes(model.weights)}
+        header["settings"] = _meaning(arguments)
         with h5py.File(partial, "r+") as file:
             file.attrs[_ATTRIBUTE] = json.dumps(header)
 
 
-def load(model: keras.Model, path: PathLike) -> None:
+def load(model: keras.Model, arguments: dict[str, Any], path: PathLike) -> None:
     """Loads all of the weights or none, from a weights file or a checkpoint."""
     header = _read_header(Path(path))
     misfit = f"{path} holds the weights of another architecture."
@@ -47,15 +49,9 @@ def load(model: keras.Model, path: PathLike) -> None:
     own, saved = _shapes(model.weights), header.get("shapes")
     if saved not in (None, own):
         raise Misfit(f"{misfit} Their shapes are {saved}, and this model's are {own}. {advice}")
-    if header.get("support", _support(model)) != _support(model):
-        raise Misfit(
-            f"{path} was trained with [v_min, v_max] = {header['support']}, and this agent has "
-            f"{_support(model)}, which would give other Q-values. {advice}"
-        )
-    if header.get("frame_differences", _sees_differences(model)) != _sees_differences(model):
-        raise Misfit(
-            f"{path} was trained with frame_differences={header['frame_differences']}. {advice}"
-        )
+    if other := _differing(header, arguments):
+        listed = ", ".join(f"{name}={value!r}" for name, value in other.items())
+        raise Misfit(f"{path} was trained with {listed}, so its Q-values would change. {advice}")
     if "values" in header:
         model.set_weights(header["values"])
         return
@@ -69,15 +65,7 @@ def load(model: keras.Model, path: PathLike) -> None:
             raise Misfit(f"{misfit} {advice}") from error
 
 
-def fit(model: keras.Model, path: PathLike) -> bool:
-    """Loads the weights if they are this model's."""
-    with contextlib.suppress(Misfit):
-        load(model, path)
-        return True
-    return False
-
-
-def load_what_fits(model: keras.Model, path: PathLike) -> list[str]:
+def load_what_fits(model: keras.Model, arguments: dict[str, Any], path: PathLike) -> list[str]:
     """Matches the layers by name, and returns the names of the model's that stay as they were."""
     header = _read_header(Path(path))
     if "values" in header:
@@ -87,7 +75,7 @@ def load_what_fits(model: keras.Model, path: PathLike) -> list[str]:
     else:
         saved = _read_layers(path)
     found = dict(zip(_keys([name for name, _ in saved]), (v for _, v in saved), strict=True))
-    if header.get("support", _support(model)) != _support(model):
+    if _differing(header, arguments).keys() & {"v_min", "v_max", "dueling_type"}:
         found = {key: values for key, values in found.items() if not key[0].endswith("_output")}
     own, left = _layers(model), []
     for key, layer in zip(_keys([layer.name for layer in own]), own, strict=True):
@@ -143,8 +131,7 @@ def _read_header(path: Path) -> dict:
     try:
         with h5py.File(path, "r") as file:
             header = json.loads(file.attrs.get(_ATTRIBUTE, "{}"))
-            if header:  # ours, and so without differences unless it says so
-                header.setdefault("frame_differences", False)
+            header = upgrade.weights_header(header) if header else {}
             header["is_keras_2"] = "layer_names" in file.attrs or "model_weights" in file
     except OSError as error:
         raise ValueError(f"{path} is damaged, or is not a weights file or checkpoint.") from error
@@ -155,22 +142,20 @@ def _read_header(path: Path) -> dict:
 
 def _read_checkpoint(path: Path) -> dict:
     with archive.read(path, skip=("memory",)) as state:
-        values, settings = state["learner"]["online"], state["settings"]
-        is_fixed = settings["enable_c51"] and not settings.get("scale_returns")
-        support = [settings["v_min"], settings["v_max"]] if is_fixed else None
-        layers = state.get("layers")
-    header = {"values": values, "shapes": _shapes(values), "support": support, "layers": layers}
-    return header | {"frame_differences": settings.get("frame_differences", False)}
+        values, settings = state["learner"]["online"], _meaning(state["settings"] | state["parts"])
+    header = {"values": values, "shapes": _shapes(values), "layers": state["layers"]}
+    return header | {"settings": settings}
 
 
-def _support(model: keras.Model) -> list[float] | None:
-    """A fixed C51 support, which gives the weights their meaning but is not among them."""
-    ends = [layer.arguments for layer in model.layers if layer.name == "expected_value"]
-    return [ends[0]["v_min"], ends[0]["v_max"]] if ends else None
+def _meaning(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The settings that give weights their meaning, without being among them."""
+    recorded = (name for name in RULES.keys() & arguments.keys() if RULES[name].in_weights)
+    return {name: arguments[name] for name in sorted(recorded) if not RULES[name].unmet(arguments)}
 
 
-def _sees_differences(model: keras.Model) -> bool:
-    return any(layer.name.endswith(MOTION) for layer in model.layers)
+def _differing(header: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    own, saved = _meaning(arguments), header.get("settings", {})
+    return {name: value for name, value in saved.items() if own.get(name, value) != value}
 
 
 def _shapes(weights: list[Any]) -> list[list[int]]:

@@ -1,1 +1,1 @@
-"""Gradient descent on a batch: the heads, the targets, the learner and its optimizer."""
+"""Gradient descent on a batch. Start reading at update.py."""

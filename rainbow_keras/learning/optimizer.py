@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from rainbow_keras.config import Config
+from rainbow_keras.settings.groups import OptimizerSettings
 
 NAMED_METRICS = {
     "mae": keras.losses.mean_absolute_error,
@@ -17,10 +17,12 @@ NAMED_METRICS = {
 }
 
 
-def make_optimizer(choice: Any, config: Config, in_float16: bool) -> keras.optimizers.Optimizer:
+def make_optimizer(choice: Any, settings: OptimizerSettings, in_float16: bool) -> Any:
     if choice is None:
         optimizer = keras.optimizers.Adam(
-            learning_rate(config), epsilon=config.adam_epsilon, global_clipnorm=config.max_grad_norm
+            learning_rate(settings),
+            epsilon=settings.adam_epsilon,
+            global_clipnorm=settings.max_grad_norm,
         )
     else:
         optimizer = keras.optimizers.get(choice)
@@ -35,13 +37,13 @@ def make_optimizer(choice: Any, config: Config, in_float16: bool) -> keras.optim
     return optimizer
 
 
-def learning_rate(config: Config) -> Any:
+def learning_rate(settings: OptimizerSettings) -> Any:
     """A number, or a cosine over the updates. A rate that fits the run is set by the trainer."""
-    rate, steps = config.learning_rate, config.learning_rate_steps
-    if config.final_learning_rate is None or steps is None:
+    rate, steps = settings.learning_rate, settings.learning_rate_steps
+    if settings.final_learning_rate is None or steps is None:
         return rate
-    nb_updates = max(1, (steps - config.nb_steps_warmup) // config.train_interval)
-    alpha = config.final_learning_rate / rate
+    nb_updates = max(1, (steps - settings.nb_steps_warmup) // settings.train_interval)
+    alpha = settings.final_learning_rate / rate
     return keras.optimizers.schedules.CosineDecay(rate, nb_updates, alpha=alpha)
 
 
@@ -64,10 +66,10 @@ def restore_optimizer(optimizer: Any, kind: str, saved: list[Any], is_given: boo
         raise ValueError("The saved optimizer variables belong to another architecture.")
 
 
-def rate_in_use(optimizer: Any, config: Config, follows_plan: bool) -> float:
+def rate_in_use(optimizer: Any, settings: OptimizerSettings, follows_plan: bool) -> float:
     """The `learning_rate` setting, unless the optimizer has a rate of its own."""
     if optimizer is None or follows_plan:
-        return config.learning_rate
+        return settings.learning_rate
     rate = getattr(optimizer, "inner_optimizer", optimizer).get_config()["learning_rate"]
     if isinstance(rate, dict):  # a schedule
         rate = rate["config"].get("initial_learning_rate", optimizer.learning_rate)

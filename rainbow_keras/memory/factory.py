@@ -2,31 +2,31 @@
 
 from typing import Any
 
-from rainbow_keras.config import Config
 from rainbow_keras.memory.greedy import PERGreedyMemory
 from rainbow_keras.memory.homemade import METHODS, HomemadeMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.td_error import TDErrorMemory
+from rainbow_keras.settings.groups import MemorySettings
 
 
-def make_memory(config: Config) -> ReplayMemory:
-    capacity, new = config.memory_max_size, config.per_new_priority
-    beta_steps = config.per_beta_steps or 100_000  # None: the trainer maps its run onto these
-    per = (config.per_alpha, config.per_beta_initial, beta_steps, config.per_enable_is)
-    match config.memory_type:
+def make_memory(settings: MemorySettings) -> ReplayMemory:
+    capacity, new = settings.memory_max_size, settings.per_new_priority
+    beta_steps = settings.per_beta_steps or 100_000  # None: the trainer maps its run onto these
+    per = (settings.per_alpha, settings.per_beta_initial, beta_steps, settings.per_enable_is)
+    match settings.memory_type:
         case "replay":
             return ReplayMemory(capacity)
         case "per_greedy":
-            return PERGreedyMemory(capacity, eviction=config.per_eviction, new_priority=new)
+            return PERGreedyMemory(capacity, eviction=settings.per_eviction, new_priority=new)
         case "per_proportional":
             return PERProportionalMemory(capacity, *per, new_priority=new)
         case "per_rankbase":
-            law, eviction = config.per_rank_law, config.per_eviction
+            law, eviction = settings.per_rank_law, settings.per_eviction
             return PERRankBaseMemory(capacity, *per, law=law, eviction=eviction, new_priority=new)
         case "td_error":
-            return TDErrorMemory(capacity, config.per_uniform_episodes)
+            return TDErrorMemory(capacity, settings.per_uniform_episodes)
     raise ValueError(
         "memory_type='custom' stands for your own sampling rule. "
         f"Pass memory=ReplayMemory({capacity}, sampler=...)."

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from rainbow_keras.checks import OneOf
-from rainbow_keras.config import EVICTIONS
 from rainbow_keras.memory.rank_tree import RankTree
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, Sampler
+from rainbow_keras.settings.values import EVICTIONS
 
 
 class OrderedSampler(Sampler):

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_keras.config import Config
 from rainbow_keras.memory import ram
 from rainbow_keras.memory.replay import Batch, ReplayMemory
-from rainbow_keras.memory.storage import Storage, Window
+from rainbow_keras.memory.storage import Storage
+from rainbow_keras.settings.groups import MemorySettings
+from rainbow_keras.transition import Transition, stacked
 
 METHODS = ("add", "sample", "update", "__len__")
 
@@ -16,7 +17,7 @@ class Experience(tuple):
     """The article's (state0, action, reward, state1). What it leaves out rides along."""
 
     discount: float
-    next_mask: np.ndarray | None
+    transition: Transition
 
 
 class HomemadeMemory(ReplayMemory):
@@ -25,7 +26,7 @@ class HomemadeMemory(ReplayMemory):
     can_sample_ahead = False  # the article's memories pop what they draw, until it is updated
 
     def __init__(self, own: Any) -> None:
-        super().__init__(getattr(own, "capacity", Config.memory_max_size))
+        super().__init__(getattr(own, "capacity", MemorySettings.memory_max_size))
         self.own, self._name = own, type(own).__name__
         self._transition_bytes = 0
         self._drawn: list[tuple[Any, Experience]] = []
@@ -46,38 +47,22 @@ class HomemadeMemory(ReplayMemory):
             self._storage = Storage(1, frame, window_length, compress=False)
         return self._storage
 
-    def store(
-        self,
-        windows: tuple[Window, Window],
-        action: int,
-        reward: float,
-        discount: float,
-        next_mask: np.ndarray | None,
-    ) -> int:
+    def store(self, transition: Transition) -> int:
         assert self._storage is not None
-        state0, state1 = self._storage.pool.store.take(np.array(windows))
-        experience = Experience((state0, action, reward, state1))
-        experience.discount, experience.next_mask = discount, next_mask
+        ids = np.array([transition.state, transition.next_state])
+        state0, state1 = self._storage.pool.store.take(ids)
+        experience = Experience((state0, transition.action, transition.reward, state1))
+        experience.discount = transition.discount
+        experience.transition = transition._replace(state=state0, next_state=state1)
         self.own.add(experience)
         return 0
 
     def sample(self, batch_size: int, step: int = 0, nb_batches: int = 1) -> Batch:
         indexes, experiences, weights = self._checked(self.own.sample(batch_size, step), batch_size)
         self._drawn = list(zip(indexes, experiences, strict=True))
-        states, actions, rewards, next_states = zip(*experiences, strict=True)
-        masks = [experience.next_mask for experience in experiences]
-        everything = next((np.ones_like(mask) for mask in masks if mask is not None), None)
-        legal = [everything if mask is None else mask for mask in masks]
-        return Batch(
-            windows=np.array([states, next_states]),
-            actions=np.array(actions),
-            rewards=np.array(rewards, np.float32),
-            discounts=np.array([experience.discount for experience in experiences], np.float32),
-            weights=np.asarray(weights, np.float32),
-            forbidden=None if everything is None else ~np.array(legal),
-            slots=np.arange(batch_size),
-            serials=np.zeros(batch_size, np.int64),
-        )
+        drawn, slots = stacked([each.transition for each in experiences]), np.arange(batch_size)
+        windows = np.array([drawn.state, drawn.next_state])
+        return Batch(windows, drawn, np.asarray(weights, np.float32), slots, 0 * slots)
 
     def update(self, batch: Batch, errors: Any) -> None:
         for (index, experience), error in zip(self._drawn, np.abs(errors).tolist(), strict=True):

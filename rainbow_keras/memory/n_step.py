@@ -1,63 +1,33 @@
-"""Multi-step returns: turning one env's steps into transitions, one per step."""
+"""Multi-step returns: each step of an episode becomes a transition that spans the next n."""
 
 from collections import deque
-from dataclasses import dataclass
 
 import numpy as np
 
 from rainbow_keras.memory.frames import BLANK
 from rainbow_keras.memory.replay import ReplayMemory
-from rainbow_keras.memory.storage import Window
+from rainbow_keras.transition import Transition, joined
 
 
-@dataclass(slots=True)
-class _Pending:
-    """A step that is still collecting the rewards after it."""
-
-    state: Window
-    action: int
-    reward: float = 0.0
-    discount: float = 1.0
-
-
-class EpisodeWriter:
+class NStepWriter:
     """Writes one episode to a memory, so nothing can cross into another episode or env."""
 
     def __init__(
-        self,
-        memory: ReplayMemory,
-        first_frame: np.ndarray,
-        window_length: int,
-        nb_rewards: int,
-        gamma: float,
+        self, memory: ReplayMemory, window_length: int, nb_steps: int, first_frame: np.ndarray
     ) -> None:
-        self._memory = memory
+        self._memory, self._nb_steps = memory, nb_steps
         self._pool = memory.open(first_frame, window_length).pool
-        self._nb_rewards = nb_rewards
-        self._gamma = gamma
-        self._pending: deque[_Pending] = deque()
+        self._pending: deque[Transition] = deque()  # steps that wait for the rewards after them
         self._held = deque([self._pool.put(first_frame)])  # frames that pending steps may need
-        self._window: Window = (BLANK,) * (window_length - 1) + (self._held[0],)
-        self._mask: np.ndarray | None = None
+        self._window = (BLANK,) * (window_length - 1) + (self._held[0],)
 
-    def append(
-        self,
-        action: int,
-        reward: float,
-        next_frame: np.ndarray,
-        terminal: bool = False,
-        next_mask: np.ndarray | None = None,
-    ) -> None:
-        """`terminal` ends the bootstrap. The episode may still go on, as after a lost life."""
-        self._held.append(self._pool.put(next_frame))
-        self._pending.append(_Pending(self._window, action))
-        self._window = (*self._window[1:], self._held[-1])
-        self._mask = next_mask
-        for step in self._pending:
-            step.reward += step.discount * reward
-            step.discount *= 0.0 if terminal else self._gamma
-        self._write_until(0 if terminal else self._nb_rewards - 1)
-        if len(self._held) > len(self._window) + self._nb_rewards:
+    def append(self, step: Transition) -> None:
+        """A discount of 0 ends the bootstrap. The episode may go on, as after a lost life."""
+        self._held.append(self._pool.put(step.next_state))
+        state, self._window = self._window, (*self._window[1:], self._held[-1])
+        self._pending.append(step._replace(state=state, next_state=self._window))
+        self._write_until(self._nb_steps - 1 if step.discount else 0)
+        if len(self._held) > len(self._window) + self._nb_steps:
             self._pool.release([self._held.popleft()])
 
     def cut(self) -> None:
@@ -72,6 +42,5 @@ class EpisodeWriter:
 
     def _write_until(self, nb_pending: int) -> None:
         while len(self._pending) > nb_pending:
-            step = self._pending.popleft()
-            windows = (step.state, self._window)
-            self._memory.store(windows, step.action, step.reward, step.discount, self._mask)
+            self._memory.store(joined(self._pending))
+            self._pending.popleft()

@@ -6,17 +6,16 @@ from pathlib import Path
 import psutil
 
 from rainbow_keras.memory.frame_stores import pool_size
-from rainbow_keras.memory.storage import row_dtype
 
 RAM_SHARE = "RAINBOW_KERAS_RAM_SHARE"  # bytes; a sweep sets it for each of its jobs
-_INDEX_BYTES = 56  # per transition: its priority, tree nodes, and counts of references and replays
+_ROW_BYTES = 76  # per transition: its numbers, priority, tree nodes, and counts of uses
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def bytes_when_full(capacity: int, frame_bytes: int, window_length: int, shared: bool) -> int:
     """`shared` says that neighbours leave together, so a transition costs about one frame."""
     nb_frames = capacity if shared else capacity * 2 * window_length
-    per_row = row_dtype(window_length).itemsize + _INDEX_BYTES
+    per_row = _ROW_BYTES + 8 * window_length  # two windows of ids
     return pool_size(nb_frames) * frame_bytes + capacity * per_row
 
 

@@ -6,10 +6,10 @@ import numba
 import numpy as np
 
 from rainbow_keras.checks import OneOf, Real
-from rainbow_keras.config import RANK_LAWS
 from rainbow_keras.memory.greedy import OrderedSampler
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, stratified
+from rainbow_keras.settings.values import RANK_LAWS
 
 
 class RankSampler(OrderedSampler):

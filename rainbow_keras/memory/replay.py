@@ -4,46 +4,43 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from rainbow_keras.checks import OneOf, Real, Whole, flag
-from rainbow_keras.config import NEW_PRIORITIES
 from rainbow_keras.memory import ram
 from rainbow_keras.memory.frame_stores import guess_compressed_bytes
 from rainbow_keras.memory.importance import importance_weights
 from rainbow_keras.memory.priorities import MIN_PRIORITY, deal, reprioritize
 from rainbow_keras.memory.sampler import Sampler, UniformSampler
-from rainbow_keras.memory.storage import Storage, Window
+from rainbow_keras.memory.storage import Storage
 from rainbow_keras.memory.sum_tree import MaxTree
 from rainbow_keras.memory.usage import Usage, UsageCounter
+from rainbow_keras.settings.values import NEW_PRIORITIES
+from rainbow_keras.transition import Transition
 
-_ANY_NUMBER, _FRACTION = Real(), Real(0, 1)
+_ANY_NUMBER, _DISCOUNT = Real(), Real(-1, 1)
 _MOST_UNINDEXED = 64
 _SIZE_IS_KNOWN_AT = 4_096  # transitions; by then they show how well frames compress
 
 
 @dataclass(slots=True)
 class Batch:
-    """Sampled transitions. Each has its own discount: gamma^k over k steps, or 0 at a terminal."""
+    """Sampled transitions, and what the memory adds to them."""
 
-    windows: np.ndarray  # (2, batch, window_length, *frame): states, then next states
-    actions: np.ndarray
-    rewards: np.ndarray
-    discounts: np.ndarray
+    windows: np.ndarray  # the states, then the next states, in the one array that both are views of
+    transitions: Transition
     weights: np.ndarray  # importance weights, at most 1
-    forbidden: np.ndarray | None  # (batch, nb_actions): masked out in the next state
     slots: np.ndarray
     serials: np.ndarray  # 1 for the first transition ever added, and so on
 
-    @property
-    def states(self) -> np.ndarray:
-        return self.windows[0]
-
-    @property
-    def next_states(self) -> np.ndarray:
-        return self.windows[1]
+    states = property(attrgetter("transitions.state"))
+    actions = property(attrgetter("transitions.action"))
+    rewards = property(attrgetter("transitions.reward"))
+    discounts = property(attrgetter("transitions.discount"))
+    next_states = property(attrgetter("transitions.next_state"))
 
 
 Scorer = Callable[[Batch], np.ndarray]  # gives each transition's error under today's networks
@@ -142,11 +139,11 @@ class ReplayMemory:
                 "state and next_state must both have shape (window_length, *frame); "
                 f"got {state.shape} and {next_state.shape}."
             )
-        reward, discount = _ANY_NUMBER("reward", reward), _FRACTION("discount", discount)
+        reward, discount = _ANY_NUMBER("reward", reward), _DISCOUNT("discount", discount)
         frames, length = np.concatenate([state, next_state]), len(state)
         pool = self.open(frames[0], length).pool
         ids = tuple(map(pool.put, frames))
-        slot = self.store((ids[:length], ids[length:]), action, reward, discount, None)
+        slot = self.store(Transition(ids[:length], action, reward, discount, ids[length:]))
         pool.release(ids)
         return slot
 
@@ -230,11 +227,10 @@ class ReplayMemory:
         self._max_priority = state["max_priority"]
         self._storage, self._unindexed = None, []
         if (stored := state["storage"]) is not None:
-            example = stored["example"] if "example" in stored else stored["blank"]  # version 1
-            self.open(example, stored["window_length"]).set_state(stored)
+            self.open(stored["example"], stored["window_length"]).set_state(stored)
             self._priorities[: len(self)] = state["priorities"]
             self._index(np.arange(len(self)), self._priorities[: len(self)])
-            if "usage" in state:  # a checkpoint without it counts from here on
+            if state["usage"] is not None:
                 self._usage.set_state(state["usage"])
         if state["sampler"] is not None:
             self.sampler.set_state(state["sampler"])
@@ -262,14 +258,7 @@ class ReplayMemory:
             )
         return self._storage
 
-    def store(
-        self,
-        windows: tuple[Window, Window],
-        action: int,
-        reward: float,
-        discount: float,
-        next_mask: np.ndarray | None,
-    ) -> int:
+    def store(self, transition: Transition) -> int:
         """Keeps one transition, whose frames are in the pool already. Returns its slot."""
         storage = self._storage
         assert storage is not None
@@ -279,7 +268,7 @@ class ReplayMemory:
             slot = slot if chosen is None else chosen
             self._usage.count_eviction(slot)
         self._priorities[slot] = self._new_priority()
-        storage.write(slot, windows, action, reward, discount, next_mask)
+        storage.write(slot, transition)
         if storage.nb_added == _SIZE_IS_KNOWN_AT and storage.is_compressed:
             ram.require_room(self.capacity, self.nbytes)
         self._unindexed.append(slot)
@@ -304,19 +293,8 @@ class ReplayMemory:
             self._max_tree.set(slots, priorities)
 
     def _batch(self, slots: np.ndarray, weights: np.ndarray) -> Batch:
-        storage = self._storage
-        assert storage is not None
-        rows = storage.rows.take(slots)
-        return Batch(
-            windows=storage.windows(rows),
-            actions=rows["action"],
-            rewards=rows["reward"],
-            discounts=rows["discount"],
-            weights=weights,
-            forbidden=None if storage.forbidden is None else storage.forbidden[slots],
-            slots=slots,
-            serials=rows["serial"],
-        )
+        assert self._storage is not None
+        return Batch(*self._storage.read(slots), weights, slots, self._storage.serials[slots])
 
     def _bytes_for(self, frame_bytes: int, window_length: int) -> int:
         shared = self.get_config()["per_eviction"] == "oldest"

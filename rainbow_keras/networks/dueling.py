@@ -1,8 +1,10 @@
 """Dueling networks (Wang et al., 2016): a state's value, and each action's advantage over it."""
 
+import keras
 from keras import layers, ops
 
 from rainbow_keras.networks import Tensor, register
+from rainbow_keras.networks.inputs import input_structure
 
 
 @register
@@ -19,3 +21,9 @@ def join_streams(streams: Tensor, dueling_type: str) -> Tensor:
     shape = (streams.shape[1] - 1, *streams.shape[2:])
     arguments = {"dueling_type": dueling_type}
     return layers.Lambda(dueling, shape, arguments=arguments, name="dueling")(streams)
+
+
+def with_dueling(model: keras.Model, streams: layers.Layer, dueling_type: str) -> keras.Model:
+    """The model with its last layer replaced by `streams`, as keras-rl does."""
+    q_values = join_streams(streams(model.layers[-1].input), dueling_type)
+    return keras.Model(input_structure(model), q_values, name="q_network")

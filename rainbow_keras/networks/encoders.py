@@ -5,37 +5,22 @@ from collections.abc import Callable, Sequence
 import keras
 from keras import layers, ops
 
-from rainbow_keras.config import Config
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.normalization import RunningNormalization
 from rainbow_keras.observations import Field
+from rainbow_keras.settings.groups import NetworkSettings
 
 Initializers = Callable[[], keras.initializers.Initializer]  # a newly seeded one at each call
-MOTION = "_frame_differences"  # ends the name of a layer that gives them
 _MOTION_GAIN = 4.0  # a ball is a faint pixel or two, among large things that stand still
 
-
-def nature(image: Tensor, initial: Initializers, padded: bool = False) -> Tensor:
-    """DQN's (Mnih et al., 2015)."""
-    return convolutions(image, [(32, 8, 4), (64, 4, 2), (64, 3, 1)], initial, padded)
-
-
-def nature_same(image: Tensor, initial: Initializers) -> Tensor:
-    """The Rainbow article's."""
-    return nature(image, initial, padded=True)
-
-
-def data_efficient(image: Tensor, initial: Initializers) -> Tensor:
-    """Data-efficient Rainbow's (van Hasselt et al., 2019)."""
-    return convolutions(image, [(32, 5, 5), (64, 5, 5)], initial)
-
-
-def small(image: Tensor, initial: Initializers) -> Tensor:
-    return convolutions(image, [(16, 8, 4), (32, 4, 2)], initial)
-
-
-_NAMED: dict[str, Callable[[Tensor, Initializers], Tensor]] = {
-    encoder.__name__: encoder for encoder in (nature, nature_same, data_efficient, small)
+_NATURE = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # each is (filters, kernel size, stride)
+ENCODERS: dict[str, Callable[[Tensor, Initializers], Tensor]] = {
+    # DQN's (Mnih et al., 2015), and the Rainbow article's, which pads it
+    "nature": lambda image, initial: convolutions(image, _NATURE, initial),
+    "nature_same": lambda image, initial: convolutions(image, _NATURE, initial, padded=True),
+    # van Hasselt et al., 2019
+    "data_efficient": lambda image, initial: convolutions(image, [(32, 5, 5), (64, 5, 5)], initial),
+    "small": lambda image, initial: convolutions(image, [(16, 8, 4), (32, 4, 2)], initial),
 }
 
 
@@ -50,24 +35,32 @@ def convolutions(
     return x
 
 
-def encode(window: Tensor, field: Field, config: Config, initial: Initializers) -> Tensor:
+def input_for(field: Field, window_length: int) -> Tensor:
+    is_bytes = field.image and field.dtype == "uint8"
+    dtype = "int32" if field.categories else "uint8" if is_bytes else "float32"
+    return keras.Input((window_length, *field.shape), dtype=dtype, name=field.name)
+
+
+def encode(
+    window: Tensor, field: Field, settings: NetworkSettings, initial: Initializers
+) -> Tensor:
     if field.categories:
         return layers.Flatten()(ops.one_hot(window - field.first_category, field.categories))
-    grid_encoder = config.grid_encoder if field.looks_like_grid else None
-    encoder = config.image_encoder if field.image else grid_encoder
-    if field.image and config.frame_differences:
+    grid_encoder = settings.grid_encoder if field.looks_like_grid else None
+    encoder = settings.image_encoder if field.image else grid_encoder
+    if field.image and settings.frame_differences:
         x = _as_motion(window, field)
     elif field.image:
-        x = _as_brightness(_as_channels(window, field), field, config.invert_image)
+        x = _as_brightness(_as_channels(window, field), field, settings.invert_image)
     else:
         x = layers.Flatten()(window) if encoder is None else _as_channels(window, field)
     in_unit_range = field.dtype == "bool" or field.unit_range or window.dtype == "uint8"
-    if config.scale_observations and not in_unit_range:
+    if settings.scale_observations and not in_unit_range:
         x = RunningNormalization(dtype="float32")(x)
     if encoder is None:
         return x
     if isinstance(encoder, str):
-        return layers.Flatten()(_NAMED[encoder](x, initial))
+        return layers.Flatten()(ENCODERS[encoder](x, initial))
     return layers.Flatten()(convolutions(x, encoder, initial))
 
 
@@ -85,7 +78,7 @@ def _as_motion(window: Tensor, field: Field) -> Tensor:
     x = _as_channels(ops.concatenate([ops.diff(frames, axis=1), frames[:, -1:]], axis=1), field)
     unit, nb_colours = 1 / 255 if field.dtype == "uint8" else 1.0, x.shape[-1] // window.shape[1]
     scales = [_MOTION_GAIN * unit] * (x.shape[-1] - nb_colours) + [unit] * nb_colours
-    return layers.Rescaling(scales, name=f"{field.name}{MOTION}")(x)
+    return layers.Rescaling(scales, name=f"{field.name}_frame_differences")(x)
 
 
 def _as_brightness(x: Tensor, field: Field, invert: bool) -> Tensor:

@@ -10,6 +10,7 @@ from keras import ops
 
 from rainbow_keras.networks import Tensor
 from rainbow_keras.observations import Codec
+from rainbow_keras.settings.groups import NetworkSettings
 
 BatchHook = Callable[[Any], Any] | None  # a processor's process_state_batch
 _PROBE_SIZE = 13  # unlikely to equal any other axis, which would hide a mix-up
@@ -18,8 +19,10 @@ _PROBE_SIZE = 13  # unlikely to equal any other axis, which would hide a mix-up
 class Feeder:
     """Feeds one model. Frames cross into TensorFlow in their stored dtype, and are cast there."""
 
-    def __init__(self, model: keras.Model, codec: Codec, hook: BatchHook) -> None:
-        self._codec = codec
+    def __init__(
+        self, model: keras.Model, codec: Codec, window_length: int, hook: BatchHook
+    ) -> None:
+        self._codec, self._window_length = codec, window_length
         self._structure = input_structure(model)
         self._inputs = keras.tree.flatten(self._structure)
         self._hook = hook
@@ -50,9 +53,9 @@ class Feeder:
             cast.append(part / 255 if pixels else part)
         return keras.tree.pack_sequence_as(self._structure, cast)
 
-    def accept(self, codec: Codec, window_length: int) -> None:
+    def accept(self, codec: Codec) -> None:
         """Expects this codec's frames from now on, if they fit the model."""
-        self._codec, probe = codec, codec.zeros(_PROBE_SIZE, window_length)
+        self._codec, probe = codec, codec.zeros(_PROBE_SIZE, self._window_length)
         wanted = [tuple(tensor.shape[1:]) for tensor in self._inputs]
 
         def fits() -> bool:
@@ -72,7 +75,7 @@ class Feeder:
             given = [part.shape[1:] for part in self.arrays(probe)]
             raise ValueError(
                 f"The model takes input of shape {_listed(wanted)}, but with window_length="
-                f"{window_length} the agent feeds it {_listed(given)}. A model's input is "
+                f"{self._window_length} the agent feeds it {_listed(given)}. A model's input is "
                 "(window_length, *observation shape), as changed by process_state_batch."
             )
 
@@ -96,10 +99,15 @@ def input_structure(model: keras.Model) -> Any:
     return model.inputs[0] if isinstance(model, keras.Sequential) else model.input
 
 
-def with_inputs(model: Any, codec: Codec, window_length: int, hook: BatchHook) -> keras.Model:
+def with_inputs(
+    model: Any, codec: Codec, settings: NetworkSettings, hook: BatchHook
+) -> keras.Model:
     """The user's model, wrapped in symbolic inputs if it has none."""
     if not isinstance(model, keras.Model):
         raise TypeError(f"model and torso must be Keras 3 models; got {model!r}.")
+    for name in ("scale_observations", "frame_differences"):
+        if getattr(settings, name):
+            raise ValueError(f"{name} is for the built-in network. Do that within your own.")
     if getattr(model, "inputs", None):
         return model
     if not codec.fields:
@@ -107,7 +115,7 @@ def with_inputs(model: Any, codec: Codec, window_length: int, hook: BatchHook) -
             "The model does not know its input shape. Start it with "
             "keras.Input((window_length, *observation_shape)), or pass input_shape=."
         )
-    batch = _processed(codec, codec.zeros(2, window_length), hook)
+    batch = _processed(codec, codec.zeros(2, settings.window_length), hook)
     inputs = keras.tree.map_structure(lambda part: keras.Input(part.shape[1:]), batch)
     return keras.Model(inputs, model(inputs))
 

@@ -111,6 +111,12 @@ class NoisyDense(keras.layers.Layer):
         shape = (*rows, sum(self.kernel.shape))
         return keras.random.normal(shape, dtype=self.compute_dtype, seed=self.seed_generator)
 
+    def in_plain_layers(self, inputs: Tensor) -> Tensor:
+        dense = keras.layers.Dense(self.units, self.activation, self.use_bias, name=self.name)
+        outputs = dense(inputs)
+        dense.set_weights(self.get_weights()[::2])  # the means, without the sigmas
+        return outputs
+
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (*input_shape[:-1], self.units)
 

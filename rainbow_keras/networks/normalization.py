@@ -32,8 +32,7 @@ class RunningNormalization(keras.layers.Layer):
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return input_shape
 
-    def export(self, inputs: Tensor) -> Tensor:
-        """The same in Keras's own layers."""
+    def in_plain_layers(self, inputs: Tensor) -> Tensor:
         centred = keras.layers.Rescaling(1.0, (-self.mean.numpy()).tolist())(inputs)
         scaled = keras.layers.Rescaling((1 / np.array(self._deviation())).tolist())(centred)
         return ops.clip(scaled, -_LIMIT, _LIMIT)

@@ -8,9 +8,7 @@ from keras import ops
 
 from rainbow_keras.networks import Tensor, register
 
-UNSET = np.array(
-    [0, 1e-6], np.float32
-)  # so narrow that no reward is lost in what was learned before it
+UNSET = np.array([0, 1e-6], np.float32)  # so narrow that what is learned in it hides no reward
 _UNITS = 10  # of plain outputs, across the range
 
 
@@ -35,5 +33,18 @@ class ReturnRange(keras.layers.Layer):
             return ops.sum(ops.softmax(outputs) * self.atoms(outputs.shape[-1]), axis=-1)
         return outputs * self.unit()
 
+    def in_plain_layers(self, outputs: Tensor) -> Tensor:
+        if self.of_logits:
+            return plain_mean(outputs, *self.ends.numpy())
+        return keras.layers.Rescaling(float(self.unit()))(outputs)
+
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"of_logits": self.of_logits}
+
+
+def plain_mean(logits: Tensor, v_min: float, v_max: float) -> Tensor:
+    """The mean over evenly spaced atoms, in Keras's own layers."""
+    mean = keras.layers.Dense(1, use_bias=False)
+    q_values = ops.squeeze(mean(ops.softmax(logits)), -1)
+    mean.set_weights([np.linspace(v_min, v_max, logits.shape[-1])[:, None]])
+    return q_values

@@ -7,7 +7,7 @@ sys.modules["tensorflow"] = sys.modules["keras"] = None
 from rainbow_keras import GreedyQPolicy
 from rainbow_keras.acting import env_loop
 from rainbow_keras.acting.actor import Actor
-from rainbow_keras.config import Config
+from rainbow_keras.settings import Config
 from rainbow_keras.observations import Codec
 
 class Echo:

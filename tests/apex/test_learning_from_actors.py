@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pretend_ray import PretendRay, new_name
 from rl.callbacks import Callback
-from toys import Counting, Sampled, everything_in, small_agent
+from toys import Counting, Sampled, everything_in, one_step, small_agent
 
 from rainbow_keras import RainbowAgent, ReplayMemory
 from rainbow_keras.apex import ladder
 from rainbow_keras.apex.course import RemoteEnvs
 from rainbow_keras.apex.parcels import Inbox, Outbox, Parcel
 from rainbow_keras.apex.traffic import Traffic
-from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.n_step import NStepWriter
 
 
 def named_env():
@@ -40,6 +40,10 @@ def fit(agent, nb_actors, nb_steps, make=named_env, each_step=None):
     return ray, agent.fit(envs, nb_steps, callbacks=[callback], verbose=0).history
 
 
+def frames_in(parcel):
+    return [getattr(call[2], "next_state", call[2]) for call in parcel.calls if len(call) == 3]
+
+
 def test_the_ladder_is_the_papers():
     rungs = [ladder.epsilon_of(rung, 8, 0.9, is_warming_up=False) for rung in range(8)]
     assert rungs == pytest.approx([0.4**power for power in range(1, 9)])
@@ -52,24 +56,24 @@ def test_the_ladder_is_the_papers():
 @given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from("aaatcxp")), max_size=60))
 def test_parcels_fill_a_memory_as_direct_writing_does(script):
     direct, remote = ReplayMemory(100), ReplayMemory(100)
-    outbox, inbox = Outbox(), Inbox(lambda frame: EpisodeWriter(remote, frame, 2, 3, 0.9))
+    outbox, inbox = Outbox(), Inbox(lambda frame: NStepWriter(remote, 2, 3, frame))
     lanes = {}
     for time, (lane, event) in enumerate([*script, (0, "p")]):
         frame = np.array([lane, time], np.float32)
         if event == "p":
             inbox.unpack(outbox.pack([]))
         elif lane not in lanes:
-            lanes[lane] = EpisodeWriter(direct, frame, 2, 3, 0.9), outbox.open(frame)
+            lanes[lane] = NStepWriter(direct, 2, 3, frame), outbox.open(frame)
         else:
             for sink in lanes.pop(lane) if event == "x" else lanes[lane]:
                 if event in "at":
-                    sink.append(lane, time, frame, event == "t", np.array([time % 2, 1], bool))
+                    mask, discount = np.array([time % 2, 0], bool), 0.9 * (event != "t")
+                    sink.append(one_step(lane, time, frame, discount, next_forbidden=mask))
                 else:
                     sink.cut() if event == "c" else sink.close()
     assert len(direct) == len(remote)
     if len(direct):
-        for name in ("windows", "actions", "rewards", "discounts", "forbidden"):
-            assert np.array_equal(*(getattr(everything_in(m), name) for m in (direct, remote)))
+        np.testing.assert_equal(*(everything_in(m).transitions for m in (direct, remote)))
 
 
 def test_the_ratio_holds_and_the_queues_are_bounded():
@@ -83,7 +87,7 @@ def test_the_ratio_holds_and_the_queues_are_bounded():
     greediest = ray.handles[0]
     assert [i for i, (_, weights) in enumerate(greediest.orders) if weights is not None] == [0, 9]
     assert greediest.orders[-1][0] == 0.4**8
-    frames = np.concatenate([parcel.frames for h in ray.handles for parcel in h.parcels])
+    frames = [frame for h in ray.handles for parcel in h.parcels for frame in frames_in(parcel)]
     assert len(np.unique(frames, axis=0)) == len(frames)  # each is sent once
 
 
@@ -149,13 +153,13 @@ def test_observations_of_several_parts_arrive_whole():
     agent = RainbowAgent.for_env(Sampled(space), enable_c51=False, **settings)
     ray, _ = fit(agent, 1, 100, lambda: Sampled(space))
     assert agent.nb_updates > 0
-    assert everything_in(agent.memory).states[0, 0] == ray.handles[0].parcels[0].frames[0]
+    assert everything_in(agent.memory).states[0, 0] == frames_in(ray.handles[0].parcels[0])[0]
 
 
 def test_traffic_is_read_as_shares(monkeypatch):
     monkeypatch.setattr("time.perf_counter", iter([10.0, 14.0]).__next__)
     traffic = Traffic()
     traffic.learner_waited = 1.0
-    traffic.count(Parcel([], np.zeros(0), [], seconds_working=1, seconds_waiting=2), 10)
-    traffic.count(Parcel([], np.zeros(0), [], seconds_working=1, seconds_waiting=4), 30)
+    traffic.count(Parcel([], [], seconds_working=1, seconds_waiting=2), 10)
+    traffic.count(Parcel([], [], seconds_working=1, seconds_waiting=4), 30)
     assert traffic.read() == {"learner_waits": 0.25, "actors_wait": 0.75, "weights_age": 20}

@@ -7,8 +7,8 @@ from PIL import Image
 from toys import everything_in, play, small_agent
 
 from rainbow_keras import AtariEnvs, GameWrapper, RainbowAgent, make_env, process_frame
-from rainbow_keras.config import Config
 from rainbow_keras.experiments import PRESETS
+from rainbow_keras.settings import Config
 
 pytestmark = pytest.mark.filterwarnings("ignore:No update ran", "ignore:.*no longer exists")
 NOOP, FIRE = 0, 1

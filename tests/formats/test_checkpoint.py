@@ -13,6 +13,7 @@ from toys import (
     FIXTURES,
     Counting,
     everything_in,
+    one_step,
     play,
     run_python,
     same_weights,
@@ -30,7 +31,7 @@ from rainbow_keras import (
     Sampler,
 )
 from rainbow_keras.formats import archive
-from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.n_step import NStepWriter
 
 pytestmark = pytest.mark.filterwarnings("ignore:No update ran")
 ONE = np.ones((1, 3))
@@ -311,9 +312,9 @@ def test_a_process_killed_during_a_save_leaves_the_previous_checkpoint(tmp_path)
 
 def test_a_memory_streams_to_and_from_disk(tmp_path):
     memory, size = ReplayMemory(3_000), 3_000 * 100_000
-    writer = EpisodeWriter(memory, np.zeros(100_000, np.uint8), 1, 1, 0.9)
+    writer = NStepWriter(memory, 1, 1, np.zeros(100_000, np.uint8))
     for step in range(3_000):
-        writer.append(0, 0, np.full(100_000, step % 251, np.uint8))
+        writer.append(one_step(0, 0, np.full(100_000, step % 251, np.uint8)))
     tracemalloc.start()
     try:
         archive.write(tmp_path / "memory", memory.get_state())

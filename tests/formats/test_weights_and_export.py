@@ -45,7 +45,7 @@ def test_unreadable_weights_get_plain_messages(tmp_path):
         agent.load_weights(path)
     agent.save_weights(path)
     with h5py.File(path, "r+") as file:
-        file.attrs["rainbow_keras"] = '{"version": 2}'
+        file.attrs["rainbow_keras"] = '{"version": 9}'
     with pytest.raises(ValueError, match="newer"):
         agent.load_weights(path)
     path.write_bytes(path.read_bytes()[:500])

@@ -1,9 +1,6 @@
-import keras
 import numpy as np
 import pytest
-from toys import OneState, small_agent, targets_for, tensor
-
-from rainbow_keras.learning.munchausen import munchausen_bonus
+from toys import OneState, small_agent, targets_for
 
 LOG_3 = np.log(3)
 
@@ -15,9 +12,10 @@ def targets(now, following, online=None, **settings):
 
 
 def test_the_bonus_is_the_scaled_log_policy_and_stops_at_minus_one():
-    q_values = tensor([[0, 0.1 * LOG_3], [0, 0.1 * LOG_3], [0, 1e4]])
-    bonus = munchausen_bonus(q_values, keras.ops.convert_to_tensor([0, 1, 0]), 0.9, 0.1)
-    np.testing.assert_allclose(bonus, [0.09 * np.log(0.25), 0.09 * np.log(0.75), -0.9], rtol=1e-5)
+    settings = {"enable_munchausen": True, "munchausen_temperature": 0.1, "discount": 0}
+    for best, action, bonus in [(LOG_3, 0, np.log(0.25)), (LOG_3, 1, np.log(0.75)), (1e5, 0, -10)]:
+        found, _ = targets_for(None, [0, 0], [0, 0.1 * best], action, **settings)
+        assert found == pytest.approx(0.09 * bonus, rel=1e-5)
 
 
 def test_a_worked_target():
@@ -33,8 +31,8 @@ def test_with_no_bonus_and_no_temperature_it_is_dqn():
     assert targets([0, 1], [4, 6], online=[1, 0], enable_double_dqn=True, **cold)[0] == 3
 
 
-def test_a_forbidden_action_has_no_part_in_the_soft_value():
-    assert targets([0, 0], [4, 600], forbidden=(0, 1), munchausen_alpha=0)[0] == 3
+def test_a_forbidden_action_has_no_part_in_the_soft_value_or_the_bonus():
+    assert targets([0, 900], [4, 600], forbidden=(0, 1))[0] == 3
 
 
 def test_both_distributions_have_the_mean_of_the_plain_target():
@@ -51,8 +49,14 @@ def test_both_distributions_have_the_mean_of_the_plain_target():
     np.testing.assert_allclose(np.array(chances) @ [-4, 4], plain, rtol=1e-5)
 
 
-def test_an_agent_finds_the_known_fixed_point():
-    # Three equal actions: Q = 1 - alpha * tau * log 3 + gamma * (Q + tau * log 3).
+class Masked(OneState):
+    def info(self):
+        return {"action_mask": [1, 0, 1]}
+
+
+@pytest.mark.parametrize(("env", "legal"), [(OneState, [0, 1, 2]), (Masked, [0, 2])])
+def test_an_agent_finds_the_known_fixed_point(env, legal):
+    # With n equal actions, Q = 1 - alpha * tau * log n + gamma * (Q + tau * log n).
     settings = {"munchausen_alpha": 0.2, "munchausen_temperature": 0.8, "gamma": 0.5}
     agent = small_agent(
         enable_munchausen=True,
@@ -62,17 +66,6 @@ def test_an_agent_finds_the_known_fixed_point():
         learning_rate=0.02,
         **settings,
     )
-    agent.fit(OneState(), 700, verbose=0)
-    expected = (1 + (0.5 - 0.2) * 0.8 * LOG_3) / (1 - 0.5)
-    np.testing.assert_allclose(agent.compute_q_values([np.ones(3)]), expected, atol=0.03)
-
-
-def test_masks_are_refused_before_the_first_step():
-    class Masked(OneState):
-        def info(self):
-            return {"action_mask": [1, 0, 1]}
-
-    agent = small_agent(enable_munchausen=True)
-    with pytest.raises(ValueError, match="enable_munchausen=False"):
-        agent.fit(Masked(), 5, verbose=0)
-    assert agent.step == 0
+    agent.fit(env(), 700, verbose=0)
+    expected = (1 + (0.5 - 0.2) * 0.8 * np.log(len(legal))) / (1 - 0.5)
+    np.testing.assert_allclose(agent.compute_q_values([np.ones(3)])[legal], expected, atol=0.03)

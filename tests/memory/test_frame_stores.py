@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import FIXTURES, Counting, everything_in, same_weights, small_agent
+from toys import FIXTURES, Counting, everything_in, one_step, same_weights, small_agent
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.formats import archive
 from rainbow_keras.memory import ReplayMemory, frame_stores, ram
-from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.n_step import NStepWriter
 
 COURT = np.random.default_rng(0).integers(256, size=(84, 84), dtype=np.uint8)
 
@@ -19,9 +19,9 @@ def memory_of(capacity, compress):
 
 
 def write(memory, frames, window=4):
-    writer = EpisodeWriter(memory, frames[0], window, 3, 0.5)
+    writer = NStepWriter(memory, window, 3, frames[0])
     for frame in frames[1:]:
-        writer.append(0, 0, frame)
+        writer.append(one_step(0, 0, frame))
     writer.close()
     return memory
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import everything_in
+from toys import everything_in, one_step
 
 from rainbow_keras.memory import (
     PERGreedyMemory,
@@ -10,7 +10,7 @@ from rainbow_keras.memory import (
     PERRankBaseMemory,
     ReplayMemory,
 )
-from rainbow_keras.memory.n_step import EpisodeWriter
+from rainbow_keras.memory.n_step import NStepWriter
 
 GAMMA = 0.5
 
@@ -20,12 +20,12 @@ class Twin:
 
     def __init__(self, memory, frame, window, n):
         self.frames, self.steps, self.window, self.n = [0] * (window - 1) + [frame], [], window, n
-        self.writer = EpisodeWriter(memory, np.array(frame), window, n, GAMMA)
+        self.writer = NStepWriter(memory, window, n, np.array(frame))
 
     def append(self, frame, terminal):
         self.frames.append(frame)
         self.steps.append((frame, terminal))  # the frame's label is the action and reward too
-        self.writer.append(frame, frame, np.array(frame), terminal)
+        self.writer.append(one_step(frame, frame, frame, 0 if terminal else GAMMA))
 
     def transitions(self):
         for start, (action, _) in enumerate(self.steps):
@@ -77,8 +77,8 @@ def test_interleaved_episodes_match_a_naive_twin(capacity, window, n, eviction, 
 def test_the_pool_grows_when_episodes_are_a_single_step():
     memory = ReplayMemory(500)
     for label in range(1, 1_200):
-        writer = EpisodeWriter(memory, np.array(label), 1, 3, GAMMA)
-        writer.append(label, 0, np.array(-label))
+        writer = NStepWriter(memory, 1, 3, np.array(label))
+        writer.append(one_step(label, 0, -label))
         writer.close()
     batch = everything_in(memory)
     assert (
@@ -92,9 +92,9 @@ def test_the_pool_grows_when_episodes_are_a_single_step():
 def test_an_84x84_transition_costs_about_one_frame(kind):
     memory, frame = kind(2_000), np.ones((84, 84), np.uint8)
     for _ in range(25):
-        writer = EpisodeWriter(memory, frame, 4, 3, GAMMA)
+        writer = NStepWriter(memory, 4, 3, frame)
         for _ in range(200):
-            writer.append(0, 0, frame)
+            writer.append(one_step(0, 0, frame))
         writer.close()
     stored = sum(block.nbytes for block in memory.get_state()["storage"]["frames"])
     assert 7_056 <= stored / 2_000 < 7_200

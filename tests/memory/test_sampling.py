@@ -190,5 +190,5 @@ def test_a_memory_too_large_for_ram_names_a_capacity_that_fits(monkeypatch):
 
 
 def test_memories_and_policies_load_without_tensorflow():
-    code = "import sys, rainbow_keras.memory, rainbow_keras.policies; print(*sys.modules)"
+    code = "import sys, rainbow_keras.memory, rainbow_keras.acting.policies; print(*sys.modules)"
     assert not {"tensorflow", "keras", "rl"} & set(run_python("-c", code)[0].split())

@@ -9,6 +9,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
+from rainbow_keras.transition import Transition
+
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
 CHILD_ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
@@ -142,8 +144,14 @@ def batch_of(
 
     windows = np.array([states, states if next_states is None else next_states], np.float32)
     size = len(windows[0])
-    columns = [np.broadcast_to(each, size) for each in (actions, rewards, discounts, weights)]
-    return Batch(windows, *columns, forbidden, np.arange(size), np.arange(size) + 1)
+    *columns, weights = (np.broadcast_to(x, size) for x in (actions, rewards, discounts, weights))
+    transitions = Transition(windows[0], *columns, windows[1], next_forbidden=forbidden)
+    return Batch(windows, transitions, weights, np.arange(size), np.arange(size) + 1)
+
+
+def one_step(action, reward, next_frame, discount=0.5, **fields):
+    """What an actor gives its writer."""
+    return Transition(None, action, reward, discount, np.asarray(next_frame), **fields)
 
 
 def tensor(rows):
@@ -159,20 +167,19 @@ def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden
     """
     import keras
 
-    from rainbow_keras.config import Config
-    from rainbow_keras.learning.double_dqn import Network, targets
     from rainbow_keras.learning.heads import make_head
-    from rainbow_keras.learning.packing import Transitions
+    from rainbow_keras.learning.heads.c51 import project
+    from rainbow_keras.learning.targets import Network, target_rule
+    from rainbow_keras.settings import Config
 
-    batch = Transitions(
-        states=tensor([now]),
-        next_states=tensor([target]),
-        actions=keras.ops.convert_to_tensor([action]),
-        rewards=tensor([reward]),
-        discounts=tensor([discount]),
-        weights=tensor([1]),
-        forbidden=np.array([forbidden or [0] * len(target)], bool),
-    )
-    head = make_head(Config(nb_actions=len(target), **settings))
-    found = targets(Network(lambda _: tensor([online]), head), Network(lambda x: x, head), batch)
-    return float(found.q_values[0]), np.array(head.targets(found.returns, found.probabilities)[0])
+    config, masks = Config(nb_actions=len(target), **settings), {}
+    if forbidden is not None:
+        masks = dict.fromkeys(("forbidden", "next_forbidden"), np.array([forbidden], bool))
+    numbers = keras.ops.convert_to_tensor([action]), tensor([reward]), tensor([discount])
+    batch, head = Transition(tensor([now]), *numbers, tensor([target]), **masks), make_head(config)
+    networks = Network(lambda _: tensor([online]), head, None), Network(lambda x: x, head, None)
+    found = target_rule(config)(*networks, batch)
+    spread = found.returns
+    if config.enable_c51:
+        spread = project(found.probabilities, found.returns, tensor(head.atoms()))
+    return float(found.q_values[0]), np.array(spread[0])

@@ -11,8 +11,7 @@ from rainbow_keras import RainbowAgent
 pytestmark = pytest.mark.filterwarnings("ignore:No update ran")
 
 
-@pytest.mark.parametrize("extra_call", [True, False])
-@pytest.mark.parametrize("resets", [True, False])
+@pytest.mark.parametrize(("extra_call", "resets"), [(True, True), (False, True), (False, False)])
 @pytest.mark.parametrize("counts_steps", [True, False])
 def test_a_hand_written_loop_learns_as_fit_does(extra_call, resets, counts_steps):
     settings = {"multireward_steps": 2, "nb_steps_warmup": 0, "batch_size": 20, "window_length": 2}
@@ -41,24 +40,32 @@ def test_a_hand_written_loop_learns_as_fit_does(extra_call, resets, counts_steps
 
 
 @pytest.mark.parametrize("dummy_call", [True, False])
-@pytest.mark.parametrize("same_start", [True, False])
-def test_a_first_reward_of_zero_is_stored_and_the_dummy_call_is_not(dummy_call, same_start):
+def test_a_first_reward_of_zero_is_stored_and_the_dummy_call_is_not(dummy_call):
     agent = small_agent()
     agent.training = True
-    for episode in range(3):
-        name = 0 if same_start else episode
+    for name in range(3):
         for time, reward in enumerate([0, 0, 1]):
             agent.forward([1, name, time])
             agent.backward(reward, terminal=reward == 1)
         if dummy_call:
             agent.forward([1, name, 3])
             agent.backward(0.0, terminal=False)
-            if not same_start:
-                agent.reset_states()
+            agent.reset_states()
     batch = everything_in(agent.memory)
     assert batch.rewards.tolist() == [0, 0, 1] * 3
     assert batch.states[:, 0, 2].tolist() == [0, 1, 2] * 3
     assert agent.step == 9
+
+
+def test_without_reset_states_every_call_is_a_step():
+    agent = small_agent()
+    agent.training = True
+    for episode in range(20):
+        for time, reward in enumerate([episode == 0, 0, 1]):
+            agent.forward([1, episode, time])
+            agent.backward(float(reward), terminal=time == 2)
+    assert everything_in(agent.memory).states[:, 0, 2].tolist() == [0, 1, 2] * 20
+    assert agent.step == 60
 
 
 def test_backward_clips_as_fit_does():

@@ -35,8 +35,7 @@ def test_an_episode_is_stored_as_fit_stores_it(terminated, action_interval):
     masks = [np.arange(3) != time % 3 for time in range(8)]
     told.add_episode(observations, list(env.actions.values()), range(1, 8), terminated, masks)
     ours, theirs = everything_in(told.memory), everything_in(played.memory)
-    for name in ("windows", "actions", "rewards", "discounts", "forbidden"):
-        np.testing.assert_array_equal(getattr(ours, name), getattr(theirs, name))
+    np.testing.assert_equal(ours.transitions, theirs.transitions)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,6 @@ ATARI_PRESETS = {
         | {
             "image_encoder": [[16, 6, 3], [32, 3, 2]],
             "frame_differences": True,
-            "bfloat16": True,
             "hidden_layers": [256],
             "layer_norm": True,
             "dense_units": 64,

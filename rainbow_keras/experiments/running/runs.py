@@ -9,8 +9,9 @@ import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from rainbow_keras import switches
+from rainbow_keras.acting.policies import EpsGreedyQPolicy
 from rainbow_keras.checks import Real, Whole
-from rainbow_keras.config import canonical
 from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plotting.curves import read_episodes
 from rainbow_keras.experiments.plotting.replay_usage import plot_replay
@@ -20,7 +21,7 @@ from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.running import actors, opening
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import archive, episode_log
-from rainbow_keras.policies import EpsGreedyQPolicy
+from rainbow_keras.settings import canonical
 
 if TYPE_CHECKING:
     from rainbow_keras.agent import RainbowAgent
@@ -50,6 +51,7 @@ def train(
     folder = RunFolder(out)
     folder.require_free(overwrite)
     actors.require_usable(recipe, ray)
+    _choose_kernels(recipe)
     from rainbow_keras.experiments.running.building import new_agent, new_env
 
     own = own_parts(changes)
@@ -89,6 +91,7 @@ def resume(
             return folder.read_summary()
         opening.require_checkpoints(folder)
         actors.require_usable(recipe, ray)
+        _choose_kernels(recipe)
         from rainbow_keras.experiments.running.building import new_env
 
         nb_envs = 1 if recipe.actors else recipe.nb_envs
@@ -143,6 +146,11 @@ def evaluate(
     return _score(load_agent(run, **own), recipe, own, episodes, seed, video, visualize)
 
 
+def _choose_kernels(recipe: Recipe) -> None:
+    if recipe.settings.get("enable_image_layer"):
+        switches.prefer_onednn()
+
+
 def _run(
     folder: RunFolder,
     recipe: Recipe,
@@ -153,11 +161,11 @@ def _run(
     verbose: int,
     ray: str | None,
 ) -> dict[str, Any]:
+    from rainbow_keras.backend.compiled import device
     from rainbow_keras.callbacks import Checkpoints, CSVLogger, StopAfterEpisodes
     from rainbow_keras.callbacks.actor_log import ActorLog
     from rainbow_keras.callbacks.stopping import StopAfterSeconds
     from rainbow_keras.experiments.running.building import frames_per_step
-    from rainbow_keras.learning.compiled import device
 
     rows = episode_log.up_to(episode_log.read(folder.episodes), agent.step)
     folder.summary.unlink(missing_ok=True)

@@ -1,12 +1,17 @@
-"""The heads: what a network's outputs mean, and how they are learned."""
+"""The heads: a network's last layers, what their outputs mean, and how they are learned.
 
-from rainbow_keras.config import Config
+In all of them, B is the batch, A the actions and Z the atoms or quantiles.
+"""
+
 from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.heads.quantiles import QuantileHead
-from rainbow_keras.learning.heads.scalar import Head
+from rainbow_keras.learning.heads.scalar import Head, Targets, select
+from rainbow_keras.settings.groups import HeadSettings
+
+__all__ = ["Head", "Targets", "make_head", "select"]
 
 
-def make_head(config: Config) -> Head:
-    if config.enable_c51:
-        return C51Head(config)
-    return QuantileHead(config) if config.enable_quantiles else Head(config)
+def make_head(settings: HeadSettings) -> Head:
+    if settings.enable_c51:
+        return C51Head(settings)
+    return QuantileHead(settings) if settings.enable_quantiles else Head(settings)

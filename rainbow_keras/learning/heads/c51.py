@@ -1,38 +1,40 @@
 """C51 (Bellemare et al., 2017): a return's distribution, as probabilities on a row of atoms."""
 
-import keras
+import warnings
+
 import numpy as np
 from keras import layers, ops
 
-from rainbow_keras.config import Config
-from rainbow_keras.learning.heads.scalar import Head, Returns, last_layers, select
+from rainbow_keras.learning.heads.scalar import Head, Targets, select
 from rainbow_keras.networks import Tensor, register
-from rainbow_keras.networks.return_range import ReturnRange
+from rainbow_keras.networks.q_network import Layers
+from rainbow_keras.settings.groups import HeadSettings
 
-_FADING = 6.0  # off the logit of an atom beyond the old support, which has earned no mass yet
+_FADING = 6.0  # off the logit of an atom that has earned no mass yet
+_CLIPPING_LIMIT = 0.05  # of the targets, averaged over about a hundred calls
 
 
 class C51Head(Head):
     """The outputs are logits, [B, A, Z], over evenly spaced atoms: the support."""
 
-    output_layer = "atom_logits"
+    def __init__(self, settings: HeadSettings) -> None:
+        super().__init__(settings)
+        self.shape = (settings.nb_atoms,)
+        self._ends = {"v_min": settings.v_min, "v_max": settings.v_max}
+        self._share_clipped, self._has_warned = 0.0, False
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self.size, self._ends = config.nb_atoms, {"v_min": config.v_min, "v_max": config.v_max}
+    def build(self, features: Tensor, make: Layers) -> tuple[Tensor, Tensor]:
+        logits = layers.Identity(name="atom_logits")(self._streams(features, make))
+        if self.scale is not None:
+            return logits, self.scale.range(logits)
+        shape = (self.nb_actions,)
+        mean = layers.Lambda(expected_value, shape, arguments=self._ends, name="expected_value")
+        return logits, mean(logits)
 
     def atoms(self) -> np.ndarray:
-        ends = self._ends.values() if self.return_range is None else self.return_range.ends.numpy()
+        ends = self._ends.values() if self.scale is None else self.scale.range.ends.numpy()
         low, high = map(float, ends)
-        return np.linspace(low, high, self.size)
-
-    def build(self, outputs: Tensor) -> Tensor:
-        logits = layers.Identity(name=self.output_layer)(outputs)
-        if self.config.scale_returns:
-            return ReturnRange(True, name="return_range")(logits)
-        shape = outputs.shape[1:2]
-        mean = layers.Lambda(expected_value, shape, arguments=self._ends, name="expected_value")
-        return mean(logits)
+        return np.linspace(low, high, self.settings.nb_atoms)
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return ops.sum(ops.softmax(outputs) * self._support(), axis=-1)
@@ -40,69 +42,67 @@ class C51Head(Head):
     def distributions(self, outputs: Tensor) -> Tensor:
         return ops.softmax(outputs)
 
-    def returns(self, outputs: Tensor, choice: Tensor) -> Returns:
+    def returns(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
         return self._support(), select(ops.softmax(outputs), choice)
 
-    def targets(self, returns: Tensor, probabilities: Tensor) -> Tensor:
-        return project(probabilities, returns, self._support())
-
-    def errors_and_losses(self, taken: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        divergences = kl_divergence(targets, taken)
+    def errors_and_losses(self, prediction: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
+        wanted = project(targets.probabilities, targets.returns, self._support())
+        divergences = kl_divergence(wanted, prediction)
         return divergences, divergences
 
-    def share_clipped(self, target_q_values: Tensor) -> Tensor:
-        if self.return_range is not None:
-            return 0.0  # the support will follow them
+    def watch(self, targets: Targets) -> Tensor:
+        """The share of the targets that a fixed support cannot express."""
+        if self.scale is not None:
+            return super().watch(targets)
         low, high = self._ends.values()
-        return ops.mean(ops.cast((target_q_values < low) | (target_q_values > high), "float32"))
+        return ops.mean(ops.cast((targets.q_values < low) | (targets.q_values > high), "float32"))
 
-    def move_range(self, ends: np.ndarray, model: keras.Model) -> None:
+    def hear(self, finding: float) -> None:
+        self._share_clipped += 0.01 * (finding - self._share_clipped)
+        if min(finding, self._share_clipped) > _CLIPPING_LIMIT and not self._has_warned:
+            self._has_warned, (low, high) = True, self._ends.values()
+            warnings.warn(
+                f"{finding:.0%} of the C51 targets lie outside the support and are clipped. Widen "
+                f"v_min={low:g} and v_max={high:g} to cover the discounted returns, or use "
+                "enable_quantiles in place of enable_c51.",
+                stacklevel=2,
+            )
+
+    def move_range(self, ends: np.ndarray) -> None:
+        assert self.scale is not None
         old = self.atoms()
-        self.return_range.ends.assign(ends)
-        move_logits(model, old, self.atoms())
+        self.scale.range.ends.assign(ends)
+        self.move_logits_from(old)
 
-    def start_at_zero(self, model: keras.Model) -> None:
-        atoms = self.atoms()
-        _fade(model, np.abs(atoms) / (atoms[1] - atoms[0]))
+    def move_logits_from(self, old: np.ndarray) -> None:
+        """Changes the last layers, so that each atom has the logit of its place among the old."""
+        new = self.atoms()
+        mixing = np.array([np.interp(new, old, row) for row in np.eye(len(old))])
+        beyond = np.abs(new - np.clip(new, old[0], old[-1])) / (new[1] - new[0])
+        for weight in (weight for layer in self.last_layers for weight in layer.weights):
+            logits = weight.numpy().reshape(-1, len(old)) @ mixing
+            if weight is self.last_layers[0].bias:
+                logits -= _FADING * np.minimum(beyond, 1)
+            weight.assign(logits.reshape(weight.shape))
+
+    def _start(self, rewards: np.ndarray) -> None:
+        # Dense rewards soon outgrow the first range. Sparse ones do not, and a first guess in its
+        # middle would make standing still look better than reaching the goal.
+        if np.mean(rewards == 0) > 0.5:
+            atoms, bias = self.atoms(), self.last_layers[0].bias
+            fading = _FADING * np.minimum(np.abs(atoms) / (atoms[1] - atoms[0]), 1)
+            bias.assign((bias.numpy().reshape(-1, len(atoms)) - fading).ravel())
 
     def _support(self) -> Tensor:
-        if self.return_range is None:
-            return ops.linspace(*self._ends.values(), self.size)
-        return self.return_range.atoms(self.size)
-
-    @staticmethod
-    def export(logits: Tensor, v_min: float, v_max: float) -> Tensor:
-        """`expected_value` in Keras's own layers."""
-        mean = layers.Dense(1, use_bias=False)
-        q_values = ops.squeeze(mean(ops.softmax(logits)), -1)
-        mean.set_weights([np.linspace(v_min, v_max, logits.shape[-1])[:, None]])
-        return q_values
+        if self.scale is None:
+            return ops.linspace(*self._ends.values(), self.settings.nb_atoms)
+        return self.scale.range.atoms(self.settings.nb_atoms)
 
 
 @register
 def expected_value(logits: Tensor, v_min: float, v_max: float) -> Tensor:
     """The mean of each action's distribution: [B, A, Z] to [B, A]."""
     return ops.sum(ops.softmax(logits) * ops.linspace(v_min, v_max, logits.shape[-1]), axis=-1)
-
-
-def move_logits(model: keras.Model, old: np.ndarray, new: np.ndarray) -> None:
-    """Changes the last layers, so that each new atom has the logit of its place among the old."""
-    mixing = np.array([np.interp(new, old, row) for row in np.eye(len(old))])
-    beyond = np.abs(new - np.clip(new, old[0], old[-1])) / (new[1] - new[0])
-    for layer in last_layers(model):
-        for weight in layer.weights:
-            logits = weight.numpy().reshape(-1, len(old)) @ mixing
-            if weight.name == "bias" and layer.name != "advantage_output":
-                logits -= _FADING * np.minimum(beyond, 1)
-            weight.assign(logits.reshape(weight.shape))
-
-
-def _fade(model: keras.Model, distances: np.ndarray) -> None:
-    """Lowers the logit of each atom that lies some atoms away from where the mass belongs."""
-    for layer in last_layers(model):
-        if layer.name != "advantage_output":
-            logits = layer.bias.numpy().reshape(-1, len(distances))
-            layer.bias.assign((logits - _FADING * np.minimum(distances, 1)).ravel())
 
 
 def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:

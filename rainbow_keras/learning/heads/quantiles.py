@@ -2,34 +2,31 @@
 
 from keras import layers, ops
 
-from rainbow_keras.config import Config
-from rainbow_keras.learning.heads.scalar import Head, Returns, huber, select
+from rainbow_keras.learning.heads.scalar import Head, Targets, huber, select
 from rainbow_keras.networks import Tensor, register
+from rainbow_keras.networks.q_network import Layers
+from rainbow_keras.settings.groups import HeadSettings
 
 
 class QuantileHead(Head):
-    output_layer = "quantiles"
+    def __init__(self, settings: HeadSettings) -> None:
+        super().__init__(settings)
+        self.shape = (settings.nb_quantiles,)
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
-        self.size = config.nb_quantiles
-
-    def build(self, outputs: Tensor) -> Tensor:
-        mean = layers.Lambda(quantile_mean, outputs.shape[1:2], name="quantile_mean")
-        return mean(layers.Identity(name=self.output_layer)(super().build(outputs)))
+    def build(self, features: Tensor, make: Layers) -> tuple[Tensor, Tensor]:
+        quantiles = layers.Identity(name="quantiles")(super().build(features, make)[0])
+        mean = layers.Lambda(quantile_mean, (self.nb_actions,), name="quantile_mean")
+        return quantiles, mean(quantiles)
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return quantile_mean(outputs)
 
-    def returns(self, outputs: Tensor, choice: Tensor) -> Returns:
-        return select(outputs, choice), 1 / self.size
+    def returns(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
+        return select(outputs, choice), 1 / self.settings.nb_quantiles
 
-    def targets(self, returns: Tensor, probabilities: Tensor) -> Tensor:
-        return returns
-
-    def errors_and_losses(self, taken: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        targets, taken = self._unitless(targets), self._unitless(taken)
-        pinball = quantile_huber(targets, taken, self.config.delta_clip)
+    def errors_and_losses(self, prediction: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
+        returns, quantiles = self._unitless(targets.returns), self._unitless(prediction)
+        pinball = quantile_huber(returns, quantiles, self.settings.delta_clip)
         return pinball, pinball
 
 

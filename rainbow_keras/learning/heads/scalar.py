@@ -1,46 +1,56 @@
-"""The plain head, with one Q-value per action, and the base of the others.
+"""The plain head, with one Q-value per action, and the base of the others."""
 
-In all the heads, B is the batch, A the actions and Z the atoms or quantiles.
-"""
-
-import copy
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-from keras import ops
+from keras import layers, ops
 
-from rainbow_keras.config import Config
+from rainbow_keras.learning.heads.return_scale import ReturnScale
 from rainbow_keras.networks import Tensor
-from rainbow_keras.networks.return_range import ReturnRange
+from rainbow_keras.networks.dueling import join_streams, with_dueling
+from rainbow_keras.networks.inputs import check_q_output
+from rainbow_keras.networks.q_network import Layers
+from rainbow_keras.settings.groups import HeadSettings
 
-Returns = tuple[Tensor, Tensor]
+
+class Targets(NamedTuple):
+    q_values: Tensor  # [B]
+    returns: Tensor  # [B, Z]: reward + discount * each possible later return
+    probabilities: Tensor  # of those returns
+    rewards: Tensor  # with any Munchausen bonus
+    discounts: Tensor
 
 
 class Head:
-    """Says what a network's outputs mean: their Q-values, their targets and their loss."""
+    """Each network has its own, which holds its last layers and its scale of returns."""
 
-    size = 0  # outputs per action; 0 for a plain Q-value
-    output_layer: str | None = None  # the layer that gives them, if it is not the last
-    return_range: Any = None  # with scale_returns, its network's `ReturnRange`
+    shape: tuple[int, ...] = ()  # of one action's outputs
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, settings: HeadSettings) -> None:
+        self.settings, self.nb_actions = settings, settings.nb_actions
+        self.scale = ReturnScale(settings.enable_c51) if settings.scale_returns else None
+        self.last_layers: list[Any] = []  # under dueling, the value's and then the advantages'
 
-    def of(self, model: keras.Model) -> Self:
-        """The head of this network. Each network has its own range of returns."""
-        head = copy.copy(self)
-        head.return_range = model.get_layer("return_range") if self.config.scale_returns else None
-        return head
+    def build(self, features: Tensor, make: Layers) -> tuple[Tensor, Tensor]:
+        """Adds its layers. Returns the outputs that are trained, and their Q-values."""
+        outputs = self._streams(features, make)
+        outputs = outputs if self.scale is None else self.scale.range(outputs)
+        return outputs, outputs
 
-    def build(self, outputs: Tensor) -> Tensor:
-        """Adds the layers that lead from the outputs to Q-values."""
-        scaled = self.config.scale_returns
-        return ReturnRange(False, name="return_range")(outputs) if scaled else outputs
-
-    def up_to_outputs(self, model: keras.Model) -> keras.Model:
-        name = self.output_layer
-        return model if name is None else keras.Model(model.input, model.get_layer(name).output)
+    def take_over(self, model: keras.Model, make: Layers) -> keras.Model:
+        """A user's whole Q-network. As in keras-rl, dueling replaces its last layer."""
+        settings = self.settings
+        if self.shape or settings.enable_noisynet or settings.scale_returns:
+            raise ValueError(
+                "enable_noisynet, enable_c51, enable_quantiles and scale_returns need our head. "
+                "Leave the output layer off your model, and pass it as torso= in place of model=."
+            )
+        check_q_output(model, self.nb_actions, settings.window_length)
+        if not settings.enable_dueling_network:
+            return model
+        streams = make.dense(1 + self.nb_actions, "streams")
+        return with_dueling(model, streams, settings.dueling_type)
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return outputs
@@ -48,40 +58,80 @@ class Head:
     def distributions(self, outputs: Tensor) -> Tensor:
         return outputs
 
-    def returns(self, outputs: Tensor, choice: Tensor) -> Returns:
+    def returns(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
         """The chosen action's possible returns and their probabilities, both [B, Z]."""
         return select(outputs, choice)[:, None], 1.0
 
-    def targets(self, returns: Tensor, probabilities: Tensor) -> Tensor:
-        """Such returns in the form that the loss takes."""
-        return returns[:, 0]
+    def bootstrap(
+        self, rewards: Tensor, discounts: Tensor, later: Tensor, choice: Tensor
+    ) -> Targets:
+        """reward + discount * what the `later` outputs say of the chosen action."""
+        q_values = rewards + discounts * select(self.q_values(later), choice)
+        returns, probabilities = self.returns(later, choice)
+        returns = rewards[:, None] + discounts[:, None] * returns
+        return Targets(q_values, returns, probabilities, rewards, discounts)
 
-    def errors_and_losses(self, taken: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    def errors_and_losses(self, prediction: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
         """Per sample and unweighted. The errors become priorities."""
-        errors = self._unitless(targets - taken)
-        return errors, huber(errors, self.config.delta_clip)
+        errors = self._unitless(targets.q_values - prediction)
+        return errors, huber(errors, self.settings.delta_clip)
 
-    def share_clipped(self, target_q_values: Tensor) -> Tensor:
-        """Of the targets, those that the outputs cannot express."""
+    # Keeping the outputs on the scale of the returns
+
+    def prepare(self, rewards: np.ndarray) -> None:
+        """Called before each update."""
+        if self.scale is not None and self.scale.begins_with(rewards):
+            self._start(rewards)
+
+    def watch(self, targets: Targets) -> Tensor:
+        """Part of each update. Its result, one number, comes back to `hear`."""
+        if self.scale is not None:
+            self.scale.watch(*targets)
         return 0.0
 
-    def move_range(self, ends: np.ndarray, model: keras.Model) -> None:
-        """Sets the range of returns. As in PopArt, the last layers make up for the change."""
-        before = self.return_range.unit()
-        self.return_range.ends.assign(ends)
-        for weight in (weight for layer in last_layers(model) for weight in layer.weights):
-            weight.assign(weight * (before / self.return_range.unit()))
+    def hear(self, finding: float) -> None:
+        """Called after each update."""
 
-    def start_at_zero(self, model: keras.Model) -> None:
-        """Brings an untrained network's Q-values near 0, where plain outputs are already."""
+    def review(self, progress: float) -> None:
+        """Called after each sync, with the share of a fitted run that has passed."""
+        if self.scale is not None and (ends := self.scale.review(progress)) is not None:
+            self.move_range(ends)
+
+    def move_range(self, ends: np.ndarray) -> None:
+        """As in PopArt, the last layers make up for the change."""
+        assert self.scale is not None
+        before = self.scale.range.unit()
+        self.scale.range.ends.assign(ends)
+        for weight in (weight for layer in self.last_layers for weight in layer.weights):
+            weight.assign(weight * (before / self.scale.range.unit()))
+
+    def variables(self) -> dict[str, list[Any]]:
+        """What a checkpoint must keep besides the weights."""
+        return {} if self.scale is None else {"return_scale": self.scale.variables}
+
+    def _start(self, rewards: np.ndarray) -> None:
+        """The first rewards have set the range. Plain outputs start near 0, which suits any."""
 
     def _unitless(self, returns: Tensor) -> Tensor:
-        return returns if self.return_range is None else returns / self.return_range.unit()
+        return returns if self.scale is None else returns / self.scale.range.unit()
 
+    def _streams(self, features: Tensor, make: Layers) -> Tensor:
+        if not self.settings.enable_dueling_network:
+            return self._stream(features, self.nb_actions, "action", make)
+        value = self._stream(features, 1, "value", make)
+        advantages = self._stream(features, self.nb_actions, "advantage", make)
+        streams = layers.Concatenate(axis=1, name="streams")([value, advantages])
+        return join_streams(streams, self.settings.dueling_type)
 
-def last_layers(model: keras.Model) -> list[keras.layers.Layer]:
-    names = ("action_output", "value_output", "advantage_output")
-    return [layer for layer in model.layers if layer.name in names]
+    def _stream(self, features: Tensor, width: int, name: str, make: Layers) -> Tensor:
+        sigma = self.settings.noisy_sigma if self.settings.enable_noisynet else None
+        hidden = make.hidden(features, self.settings.dense_units, f"{name}_hidden", sigma)
+        units = int(width * np.prod(self.shape))
+        self.last_layers.append(make.dense(units, f"{name}_output", sigma))
+        flat = self.last_layers[-1](hidden)
+        return (
+            layers.Reshape((width, *self.shape), name=f"{name}_atoms")(flat) if self.shape else flat
+        )
 
 
 def select(per_action: Tensor, actions: Tensor) -> Tensor:

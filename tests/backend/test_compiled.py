@@ -2,7 +2,7 @@ import pytest
 import tensorflow as tf
 from toys import Counting, same_weights, small_agent
 
-from rainbow_keras.learning import compiled
+from rainbow_keras.backend import compiled
 
 
 @pytest.mark.parametrize("jit_compile", [True, False])

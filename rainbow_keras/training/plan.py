@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from rainbow_keras.config import Config
-
 _BY_HAND = 100_000  # steps that a loop written by hand is first taken to last
 _NB_RATES = 256  # setting a learning rate takes as long as a small update, so it moves in stairs
 
@@ -39,8 +37,8 @@ class Plan:
         share = self._length / (self._length + self.steps_learned)
         return middle + (first - middle) * share * (1 - progress / 0.2)
 
-    def learning_rate(self, step: int, config: Config) -> float:
-        first, last = config.learning_rate, config.final_learning_rate
+    def cosine(self, step: int, first: float, last: float | None) -> float:
+        """The learning rate."""
         stair = math.floor(self.progress(step) * _NB_RATES) / _NB_RATES
         left = (1 + math.cos(math.pi * stair)) / 2
         return first if last is None else last + (first - last) * left

@@ -6,28 +6,39 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from rainbow_keras.networks import Tensor
-
-Arrays = list[Any]  # NumPy arrays, or None for an argument that is not used
+Tensor = Any
+Arrays = list[np.ndarray]
+GradientTape = tf.GradientTape
 
 
 class Compiled:
-    """A function from arrays to one array, traced once for each set of shapes."""
+    """A function that gives one array. It is traced for each set of shapes and other arguments."""
 
     def __init__(self, function: Callable[..., Tensor], jit_compile: bool) -> None:
-        self._function, self.jit_compile = function, jit_compile
+        self._function, self._jit_compile = function, jit_compile
         self.traces: dict[tuple[Any, ...], Callable[[Arrays], Tensor]] = {}
 
-    def __call__(self, *arrays: Any) -> np.ndarray:
-        key = tuple([None if array is None else (array.shape, array.dtype) for array in arrays])
+    def __call__(self, *arguments: Any) -> np.ndarray:
+        key = tuple([(a.shape, a.dtype) if isinstance(a, np.ndarray) else a for a in arguments])
         if key not in self.traces:
-            specs = [form and tf.TensorSpec(*form) for form in key]
-            trace = traced(self._function, self.jit_compile).get_concrete_function(*specs)
-            try:
-                self.traces[key] = _private_call(trace, self.jit_compile)
-            except (ImportError, AttributeError):
-                self.traces[key] = lambda given: trace(*given)
-        return self.traces[key](list(arrays)).numpy()
+            self.traces[key] = self._trace(arguments)
+        return self.traces[key]([a for a in arguments if isinstance(a, np.ndarray)]).numpy()
+
+    def _trace(self, arguments: tuple[Any, ...]) -> Callable[[Arrays], Tensor]:
+        specs = [
+            tf.TensorSpec(a.shape, a.dtype) if isinstance(a, np.ndarray) else a for a in arguments
+        ]
+        # A new Python function each time, or other agents' traces count as retraces.
+        function = tf.function(
+            lambda *x: self._function(*x), jit_compile=self._jit_compile, autograph=False
+        )
+        trace = function.get_concrete_function(*specs)
+        try:
+            return _private_call(trace, self._jit_compile)
+        except (ImportError, AttributeError):
+            return lambda arrays: trace(
+                *(arrays.pop(0) if isinstance(spec, tf.TensorSpec) else spec for spec in specs)
+            )
 
 
 def _private_call(trace: Any, jit_compile: bool) -> Callable[[Arrays], Tensor]:
@@ -40,22 +51,17 @@ def _private_call(trace: Any, jit_compile: bool) -> Callable[[Arrays], Tensor]:
 
     def call(arrays: Arrays, keep_alive: Any = trace) -> Tensor:
         # Naming no device leaves the arrays on the host, and is five times as fast as naming "".
-        inputs = [tensor(array, None) for array in arrays if array is not None]
-        return run(name, 1, inputs + variables, options, state)[0]
+        return run(name, 1, [tensor(array, None) for array in arrays] + variables, options, state)[
+            0
+        ]
 
     return call
 
 
-def traced(function: Callable[..., Any], jit_compile: bool) -> Any:
-    # A new Python function each time, or other agents' traces count as retraces.
-    return tf.function(lambda *x: function(*x), jit_compile=jit_compile, autograph=False)
-
-
-def differentiate(function: Callable[[], tuple[Tensor, ...]], variables: list[Any]) -> Any:
-    """The gradients of the function's first result, and all its results."""
-    with tf.GradientTape() as tape:
-        results = function()
-    return tape.gradient(results[0], variables), results
+def descend(tape: Any, loss: Tensor, variables: list[Any], optimizer: Any) -> None:
+    """One step down the gradient of a loss that the tape has recorded."""
+    scale = optimizer.scale_loss(tf.ones_like(loss))  # above 1 only for float16
+    optimizer.apply(tape.gradient(loss, variables, scale), variables)
 
 
 def in_turn(function: Callable[[Any], Tensor], count: int) -> Tensor:

@@ -6,8 +6,8 @@ from typing import Any
 import keras
 from rl.memory import SequentialMemory
 
+from rainbow_keras.acting.policies import EpsGreedyQPolicy
 from rainbow_keras.agent import RainbowAgent
-from rainbow_keras.policies import EpsGreedyQPolicy
 
 
 class DQNAgent(RainbowAgent):

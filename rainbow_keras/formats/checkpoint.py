@@ -4,7 +4,7 @@ from typing import Any
 
 from rainbow_keras import __version__
 from rainbow_keras.formats.weights import layer_sizes
-from rainbow_keras.learning.heads.c51 import move_logits
+from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.optimizer import NAMED_METRICS, restore_optimizer
 from rainbow_keras.memory.homemade import HomemadeMemory
 from rainbow_keras.observations import Codec, Field
@@ -31,20 +31,21 @@ def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any, is_given: b
     learner.set_state(state["learner"])
     if optimizer is not None:
         learner.compile(optimizer, state["metrics"])
-        learner.follows_plan = state.get("follows_plan", False) and not is_given
+        learner.follows_plan = state["follows_plan"] and not is_given
     if "optimizer" in state["parts"]:
         kind = state["parts"]["optimizer"]["class"]
         restore_optimizer(learner.optimizer, kind, state["learner"]["optimizer"], is_given)
-    if "earlier_atoms" in state:
-        for network in (learner.online, learner.target):
-            move_logits(network.model, state["earlier_atoms"], network.head.atoms())  # type: ignore[attr-defined]
-    trainer.changes = state.get("changes", [])
+    for head in (learner.online.head, learner.target.head):
+        if "earlier_atoms" in state and isinstance(head, C51Head):
+            head.move_logits_from(state["earlier_atoms"])
+    trainer.changes = state["changes"]
     trainer.set_state(state["trainer"])
     actor.codec = Codec(list(map(Field.from_json, state["fields"])), actor.codec.keep_floats)
     if actor.codec.is_settled:
         learner.online.accept(actor.codec)
     if not state.get("memory"):
-        trainer.warm_up_again()
+        trainer.warm_until = trainer.step + trainer.config.nb_steps_warmup
+        trainer.steps_unlearned = 0
     elif isinstance(trainer.memory, HomemadeMemory):
         raise ValueError(
             "A memory of your own class cannot take the saved transitions. "

@@ -3,13 +3,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rainbow_keras import policies
-from rainbow_keras.policies import (
+from rainbow_keras.acting import policies
+from rainbow_keras.acting.policies import (
     BoltzmannQPolicy,
     EpsGreedyQPolicy,
     GreedyQPolicy,
     LinearAnnealedPolicy,
 )
+from rainbow_keras.formats import descriptions
 
 
 def frequencies(policy, q_values, step=0, training=True):
@@ -49,7 +50,7 @@ def test_annealing(step, training, eps):
 
 def test_built_in_policies_are_rebuilt_from_their_description():
     for policy in (annealed(), BoltzmannQPolicy(0.3), GreedyQPolicy()):
-        twin = policies.rebuild(policies.describe(policy))
+        twin = descriptions.rebuild(descriptions.describe({"policy": policy}), {}, None)["policy"]
         np.testing.assert_array_equal(
             frequencies(twin, [1, 2], 30), frequencies(policy, [1, 2], 30)
         )

@@ -8,7 +8,7 @@ from toys import Counting, same_weights, small_agent
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.callbacks import StopAfterEpisodes
-from rainbow_keras.plan import Plan
+from rainbow_keras.training.plan import Plan
 
 FITTED = {
     "learning_rate": 1.0e-2,

@@ -1,0 +1,38 @@
+"""Reading the rewards and action masks that envs, logs and users' loops give."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+Mask = np.ndarray | None  # True for each legal action
+
+
+def read_reward(reward: Any, step: int, source: str, clip: bool = False) -> float:
+    try:
+        value = float(reward.item() if isinstance(reward, np.ndarray) else reward)
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"At step {step + 1:,}, {source} gave a reward of {reward!r}. It must be one number."
+        ) from None
+    if not math.isfinite(value):
+        raise ValueError(f"At step {step + 1:,}, {source} gave a reward of {value}.")
+    return min(1.0, max(-1.0, value)) if clip else value
+
+
+def read_mask(
+    mask: Any, nb_actions: int, may_be_empty: bool = False, observation: Any = None
+) -> Mask:
+    """The mask that was given, or else one within the observation, where PettingZoo has it."""
+    if mask is None and isinstance(observation, dict):
+        mask = observation.get("action_mask")
+    if mask is None:
+        return None
+    if np.shape(mask) != (nb_actions,):
+        raise ValueError(
+            f"action_mask must have one entry for each of the {nb_actions} actions; got {mask!r}."
+        )
+    legal = np.array(mask, bool)
+    if not (may_be_empty or legal.any()):
+        raise ValueError("action_mask allows no action, but the episode has not ended.")
+    return legal

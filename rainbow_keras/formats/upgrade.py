@@ -1,0 +1,74 @@
+"""Every rule for a file from an earlier release. The other modules know today's formats only.
+
+A new setting needs no rule here, as long as its default keeps the old behaviour.
+"""
+
+from typing import Any
+
+from rainbow_keras.seeding import generator
+
+_DROPPED_SETTINGS = ("bfloat16",)
+
+
+def checkpoint(state: dict[str, Any], version: int) -> dict[str, Any]:
+    """A checkpoint's state as today's version has it. It may come without some of its parts."""
+    if version >= 3:
+        return state
+    state = {"changes": [], "first_action": 0, "follows_plan": False, "layers": None, **state}
+    state["settings"] = _todays(state["settings"])
+    counters = state["trainer"]
+    state["trainer"] = {"plan": {}, "nb_finished_episodes": counters["nb_episodes"]} | counters
+    if "learner" in state:
+        fresh = generator(state["settings"]["seed"], "noise").bit_generator.state
+        state["learner"].setdefault("noise_rng", fresh)
+    if memory := state.get("memory"):
+        memory.setdefault("usage", None)
+        if memory["storage"] is not None:
+            _split_into_columns(memory["storage"])
+    return state
+
+
+def weights_header(header: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 recorded only a fixed C51 support, and whether the network saw differences."""
+    if header["version"] >= 2:
+        return header
+    support = dict(zip(("v_min", "v_max"), header.get("support") or (), strict=False))
+    differences = {"frame_differences": header.get("frame_differences", False)}
+    return header | {"settings": support | differences}
+
+
+def run_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """A run folder's run.json."""
+    for holder, key in ((manifest["recipe"], "settings"), (manifest, "agent")):
+        if isinstance(holder.get(key), dict):
+            holder[key] = _todays(holder[key])
+    return manifest | {"changes": [_todays(change) for change in manifest.get("changes", [])]}
+
+
+def earlier_networks(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    """What `for_env` chose in earlier releases where it now chooses these `settings`.
+
+    A weights file holds no architecture, so `load_weights` tries each of these in turn.
+    """
+    first: dict[str, Any] = {"scale_observations": False, "scale_returns": False}
+    first |= {"grid_encoder": None, "v_min": -100.0, "v_max": 100.0, "dense_units": 64}
+    if settings.get("model") is None:
+        first |= {"enable_noisynet": True, "nb_atoms": 51, "layer_norm": True}
+    if settings["hidden_layers"]:
+        first["hidden_layers"] = [256] if settings.get("enable_image_layer") else [64]
+    return [first]
+
+
+def _todays(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in _DROPPED_SETTINGS}
+
+
+def _split_into_columns(storage: dict[str, Any]) -> None:
+    """Versions 1 and 2 kept the transitions in one array of records, and the masks beside it."""
+    if "blank" in storage:  # version 1
+        storage["example"] = storage.pop("blank")
+    rows = {name: storage["rows"][name] for name in storage["rows"].dtype.names}
+    rows["state"], rows["next_state"] = rows.pop("windows").swapaxes(0, 1)
+    if (forbidden := storage.pop("forbidden")) is not None:
+        rows["next_forbidden"] = forbidden
+    storage["rows"] = rows

@@ -1,0 +1,56 @@
+"""A transition: the one record that goes from an actor, through the memory, to the learner.
+
+To carry something more, add a field. Writers, memories, checkpoints, Ape-X's parcels and the
+learner's batches all go by this class, and name none of its other fields.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+# How a field is stored. Its value is a number or an array of one shape, or None, which counts as 0.
+Int = Annotated[Any, np.int32]
+Float = Annotated[Any, np.float32]
+Flag = Annotated[Any, np.bool_]
+
+
+class Transition(NamedTuple):
+    """One step or several. In a batch, each field holds a row per transition.
+
+    A state is a window of frames, which a memory keeps as the frames' ids. An actor gives only the
+    newest frame, as `next_state`, since its writer has the earlier ones.
+    """
+
+    state: Int
+    action: Int
+    reward: Float
+    discount: Float  # what the next state's value counts for: gamma^steps, or 0 at a terminal
+    next_state: Int
+    forbidden: Flag = None  # the actions that a mask ruled out
+    next_forbidden: Flag = None
+
+
+DTYPES = {name: hint.__metadata__[0] for name, hint in Transition.__annotations__.items()}
+STATES = ("state", "next_state")
+_OF_THE_LAST_STEP = [name for name in Transition._fields if name.startswith("next_")]
+
+
+def stacked(transitions: Sequence[Transition]) -> Transition:
+    """Transitions as one batch."""
+
+    def column(values: tuple[Any, ...]) -> np.ndarray | None:
+        blank = next((np.zeros_like(value) for value in values if value is not None), None)
+        return None if blank is None else np.array([blank if v is None else v for v in values])
+
+    return Transition(*map(column, zip(*transitions, strict=True)))
+
+
+def joined(steps: Sequence[Transition]) -> Transition:
+    """Consecutive steps as one. Fields named next_… are the last step's, and others the first's."""
+    reward, discount = 0.0, 1.0
+    for step in steps:
+        reward += discount * step.reward
+        discount *= step.discount
+    ending = {name: getattr(steps[-1], name) for name in _OF_THE_LAST_STEP}
+    return steps[0]._replace(reward=reward, discount=discount, **ending)
