@@ -4,7 +4,6 @@ import contextlib
 import math
 import time
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -43,26 +42,21 @@ class CSVLogger(Callback):
         row = [str(value) for value in (number, *(logs[name] for name in _LOGGED))]
         reading = ("" if math.isnan(v) else f"{v:.6g}" for v in self._meter.read().values())
         self._rows.append([*row, f"{now - self._began:.3f}", *reading])
-        if self._failed_at is None and self._path.exists():
-            self._attempt(self._add_last_row)
-        elif self._failed_at is None or now - self._failed_at > _RETRY_SECONDS:
-            self._write_all()
+        if self._failed_at is None or now - self._failed_at > _RETRY_SECONDS:
+            self._save(whole=self._failed_at is not None or not self._path.exists())
 
     def on_train_end(self, logs: Any = None) -> None:
         if self._failed_at is not None or not self._path.exists():
-            self._write_all()
+            self._save(whole=True)
 
-    def _add_last_row(self) -> None:
-        with self._path.open("a", encoding="utf-8", newline="") as file:
-            file.write(",".join(self._rows[-1]) + "\n")
-
-    def _write_all(self) -> None:
-        self._attempt(lambda: episode_log.write(self._path, self._rows))
-
-    def _attempt(self, write: Callable[[], None]) -> None:
+    def _save(self, whole: bool) -> None:
         """A log that is open in a spreadsheet must not end the training."""
         try:
-            write()
+            if whole:
+                episode_log.write(self._path, self._rows)
+            else:
+                with self._path.open("a", encoding="utf-8", newline="") as file:
+                    file.write(",".join(self._rows[-1]) + "\n")
             self._failed_at = None
         except OSError as error:
             rescue = episode_log.rescue_path(self._path)

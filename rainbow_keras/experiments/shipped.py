@@ -10,5 +10,7 @@ def example_path(name: str) -> Path:
     installed = _PACKAGE / "_examples"
     examples = installed if installed.is_dir() else _PACKAGE.parent / "examples"
     if not (examples / name).exists():
-        raise FileNotFoundError(f"The examples, in {examples}, have no {name!r}.")
+        raise FileNotFoundError(
+            f"The examples, in {examples}, have no {name!r}. A checkout has all."
+        )
     return examples / name

@@ -13,8 +13,9 @@ from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.callbacks.viewer import Gif, Recorder
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs.lanes import as_env
+from rainbow_keras.figures import STYLE
 from rainbow_keras.files import PathLike
-from rainbow_keras.pictures.canvas import STYLE, action_colours, name_actions
+from rainbow_keras.pictures.actions import action_colours, name_actions
 from rainbow_keras.pictures.values import distributions_of, has_distributions
 from rainbow_keras.pictures.watching import play, q_values_of
 

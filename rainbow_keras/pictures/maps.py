@@ -12,8 +12,9 @@ from rainbow_keras.checks import Whole
 from rainbow_keras.envs import pendulum_optimum
 from rainbow_keras.envs.pendulum import TORQUES, PendulumProcessorForDQN
 from rainbow_keras.envs.processors import NO_PROCESSOR
+from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
-from rainbow_keras.pictures.canvas import Picture, action_colours, drawing, name_actions
+from rainbow_keras.pictures.actions import action_colours, name_actions
 from rainbow_keras.pictures.watching import play, q_values_of
 
 _POINTS = 64  # along each side
@@ -49,8 +50,7 @@ def value_map(
         q_values = q_values_of(agent, list(windows)).reshape(*x.shape, -1)
 
         panels = picture.figure.subplots(1, 2, sharey=True)
-        _draw_value(panels[0], x, y, q_values, "Value: the best Q-value")
-        _draw_policy(panels[1], x, y, q_values, "Policy", names, action_colours(len(names)))
+        _draw_maps(panels, x, y, q_values, "Learned", names, action_colours(len(names)))
         x_name, y_name = axis_names or [f"observation[{axis}]" for axis in shown]
         for panel in panels:
             panel.plot(*seen[:, shown].T, "k.", markersize=1.5, alpha=0.4)
@@ -86,8 +86,7 @@ def pendulum_map(agent: RainbowAgent, out: PathLike) -> Picture:
         names = [f"torque {torque:+g}" for torque in TORQUES]
         colours = mpl.colormaps["coolwarm"].resampled(len(names))(range(len(names)))
         for row, whose, q_values in zip(panels, ("Learned", "True"), (learned, best), strict=True):
-            _draw_value(row[0], angle, speed, q_values, f"{whose} value")
-            _draw_policy(row[1], angle, speed, q_values, f"{whose} best action", names, colours)
+            _draw_maps(row, angle, speed, q_values, whose, names, colours)
             row[0].set_ylabel("velocity")
         for panel in panels[1]:
             panel.set_xlabel("angle (0 is upright)")
@@ -112,15 +111,13 @@ def _limits(limits: Any, seen: np.ndarray) -> np.ndarray:
     return np.array(limits, float)
 
 
-def _draw_value(panel: Any, x: Any, y: Any, q_values: Any, title: str) -> None:
-    panel.figure.colorbar(panel.pcolormesh(x, y, q_values.max(axis=-1), rasterized=True))
-    panel.set_title(title)
-
-
-def _draw_policy(
-    panel: Any, x: Any, y: Any, q_values: Any, title: str, names: list[str], colours: Any
+def _draw_maps(
+    panels: Any, x: Any, y: Any, q_values: Any, whose: str, names: list[str], colours: Any
 ) -> None:
+    value, policy = panels
+    value.figure.colorbar(value.pcolormesh(x, y, q_values.max(axis=-1), rasterized=True))
+    value.set_title(f"{whose} value: the best Q-value")
     look = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(names) - 0.5}
-    mesh = panel.pcolormesh(x, y, q_values.argmax(axis=-1), rasterized=True, **look)
-    panel.figure.colorbar(mesh).set_ticks(range(len(names)), labels=names)
-    panel.set_title(title)
+    mesh = policy.pcolormesh(x, y, q_values.argmax(axis=-1), rasterized=True, **look)
+    policy.figure.colorbar(mesh).set_ticks(range(len(names)), labels=names)
+    policy.set_title(f"{whose} policy: the best action")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
 from rainbow_keras.memory import ReplayMemory
-from rainbow_keras.pictures.canvas import Picture, drawing
 
 
 def priorities(memory: ReplayMemory, out: PathLike) -> Picture:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from rainbow_keras.agent import RainbowAgent
+from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
-from rainbow_keras.pictures.canvas import Picture, action_colours, drawing, name_actions
+from rainbow_keras.pictures.actions import action_colours, name_actions
 from rainbow_keras.pictures.watching import play, q_values_of
 
 _BINS = 31  # for quantiles

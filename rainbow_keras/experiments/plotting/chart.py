@@ -1,111 +1,83 @@
-"""Drawing learning curves. Matplotlib loads only when one is saved."""
+"""Drawing learning curves."""
 
 import itertools
 import textwrap
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rainbow_keras.checks import OneOf
+from rainbow_keras.checks import OneOf, Whole
 from rainbow_keras.experiments.plotting import statistics as stats
-from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.experiments.plotting.curves import AXES, Points
+from rainbow_keras.figures import drawing
+from rainbow_keras.files import PathLike
 
-Points = tuple[np.ndarray, np.ndarray]
+Groups = dict[str, list[Points]]  # each label's seeds
+Lines = dict[str, float]
 
 # Okabe and Ito's palette, which stays distinct under colour blindness, less its pale yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "AppleGothic", "Malgun Gothic")
+_Y_LABELS = {"score": "score (raw)", "reward": "reward"}
 _GRID_POINTS = 200
-_TABLE_WIDTHS = (30, 12, 20, 8, 20, 8, 42)  # characters
+_TABLE_WIDTH = 178  # characters
 
 
-@dataclass(frozen=True)
-class Series:
-    label: str
-    seeds: list[Points]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Chart:
-    title: str
-    x_label: str
-    y_label: str
-    groups: list[Series]
-    others: list[Series]
-    lines: dict[str, float]
-    smooth: int | None
-    caption: str
-    table: list[list[str]] = field(default_factory=list)
+    """What a plot was asked to be."""
 
-    def save(self, path: PathLike) -> None:
-        import matplotlib as mpl
-        from matplotlib import font_manager
-        from matplotlib.figure import Figure
+    out: PathLike
+    x: str
+    y: str
+    smooth: int | None = None
+    title: str | None = None
+    note: str = ""
+    others: Groups = field(default_factory=dict)
 
-        installed = font_manager.get_font_names()
-        style: Any = {
-            "text.parse_math": False,  # a $ in a label is a dollar sign
-            "text.usetex": False,
-            "svg.fonttype": "none",
-            "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed)],
-        }
-        cells = [list(map(textwrap.fill, row, _TABLE_WIDTHS)) for row in self.table]
-        heights = [1 + max(cell.count("\n") for cell in row) for row in cells]
-        table_inches = 0.16 * sum(heights) + 0.08 * len(heights)
-        with mpl.rc_context(style), atomic(path) as partial:
-            figure = Figure(figsize=(10, 5 + table_inches), layout="constrained")
-            if cells:
-                # Laid out apart, so that a legend beside the curves does not narrow the table.
-                rows = figure.add_gridspec(2, height_ratios=[5, table_inches])
-                above, below = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
-                axes = above.subplots()
-                _draw_table(below.subplots(), cells, heights)
-            else:
-                axes = figure.subplots()
-            self._draw_curves(axes)
-            figure.savefig(partial, format=Path(path).suffix[1:].lower(), dpi=110)
+    def __post_init__(self) -> None:
+        OneOf(tuple(AXES))("x", self.x)
+        OneOf(tuple(_Y_LABELS))("y", self.y)
+        if self.smooth is not None:
+            Whole()("smooth", self.smooth)
 
-    def _draw_curves(self, axes: Any) -> None:
-        logs = self.groups + [other for other in self.others if len(other.seeds) > 1]
-        longest = max(len(xs) for group in logs for xs, _ in group.seeds)
-        window = self.smooth or max(1, longest // 25)
+    def save(self, env: str, ours: Groups, lines: Lines, caption: str, table: str = "") -> None:
+        wrap = textwrap.TextWrapper(_TABLE_WIDTH, subsequent_indent="    ").wrap
+        rows = [part for row in table.splitlines() for part in wrap(row)]
+        with drawing(self.out, 10, 5 + 0.14 * len(rows), dpi=110) as picture:
+            picture.figure.suptitle(env if self.title is None else self.title)
+            look = {"family": "monospace", "fontsize": 6.5, "linespacing": 1.4}
+            picture.figure.supxlabel("\n".join(rows), x=0.01, ha="left", **look)
+            self._draw(picture.figure.subplots(), ours, lines, caption)
+
+    def _draw(self, axes: Any, ours: Groups, lines: Lines, caption: str) -> None:
+        logs = [*ours.values(), *(seeds for seeds in self.others.values() if len(seeds) > 1)]
+        window = self.smooth or max(1, max(len(xs) for seeds in logs for xs, _ in seeds) // 25)
         looks = (
             {"color": colour, "linestyle": dashes}
             for dashes, colour in itertools.cycle(itertools.product(("-", "-.", ":"), COLOURS))
         )
-        legend = [(_draw_group(axes, g.seeds, window, next(looks)), g.label) for g in self.groups]
-        for other in self.others:
+        handles = [_draw_group(axes, seeds, window, next(looks)) for seeds in ours.values()]
+        for seeds in self.others.values():
             # A log gets the same smoothing as ours; a few digitised points are drawn as they are.
-            length = len(other.seeds[0][0])
-            own_window = window if length >= 10 * window or len(other.seeds) > 1 else 1
-            look = next(looks) | {"linestyle": "--"}
-            legend.append((_draw_group(axes, other.seeds, own_window, look), other.label))
-        for (name, level), dashes in zip(self.lines.items(), itertools.cycle(("--", ":", "-."))):
-            line = axes.axhline(level, color="0.35", linestyle=dashes, linewidth=1)
-            legend.append((line, f"{name} ({level:,.1f})"))
+            own_window = window if len(seeds[0][0]) >= 10 * window or len(seeds) > 1 else 1
+            handles.append(_draw_group(axes, seeds, own_window, next(looks) | {"linestyle": "--"}))
+        for level, dashes in zip(lines.values(), itertools.cycle(("--", ":", "-."))):
+            handles.append(axes.axhline(level, color="0.35", linestyle=dashes, linewidth=1))
+        labels = [*ours, *self.others, *(f"{name} ({level:,.1f})" for name, level in lines.items())]
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 5 else {}
+        labels = [textwrap.fill(label, 44) for label in labels]
+        axes.legend(handles, labels, fontsize=8, frameon=True, **place)
 
-        method = f"Moving average of {window} episodes." if window > 1 else "Each episode."
-        if any(len(group.seeds) > 1 for group in self.groups + self.others):
-            method += " Faint: each seed. Bold: interquartile mean, with a 95% bootstrap interval."
-        axes.set(xlabel=self.x_label, ylabel=self.y_label)
+        axes.set(xlabel=AXES[self.x], ylabel=_Y_LABELS[self.y])
         if axes.dataLim.xmax >= 1e6:  # or Matplotlib would hide a "1e7" in the corner
             axes.xaxis.set_major_formatter(lambda x, _: f"{x / 1e6:g}")
-            axes.set_xlabel(f"{self.x_label}, in millions")
-        axes.figure.suptitle(self.title)
-        axes.set_title(f"{method}\n{self.caption}", fontsize=8, color="0.3")
+            axes.set_xlabel(f"{AXES[self.x]}, in millions")
         axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
-        place = {"loc": "best"}
-        if len(legend) > 5:
-            place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # type: ignore[dict-item]
-        handles, labels = zip(*legend, strict=True)
-        axes.legend(handles, [textwrap.fill(label, 44) for label in labels], fontsize=8, **place)
-
-
-def check_picture_name(path: PathLike) -> None:
-    OneOf((".png", ".svg"))(f"The ending of {path}", Path(path).suffix.lower())
+        method = f"Moving average of {window} episodes." if window > 1 else "Each episode."
+        if any(len(seeds) > 1 for seeds in logs):
+            method += " Faint: each seed. Bold: interquartile mean, with a 95% bootstrap interval."
+        axes.set_title(f"{method}\n{caption}\n{self.note}".strip(), fontsize=8, color="0.3")
 
 
 def _draw_group(axes: Any, seeds: list[Points], window: int, look: dict[str, str]) -> Any:
@@ -127,17 +99,3 @@ def _draw_group(axes: Any, seeds: list[Points], window: int, look: dict[str, str
         grid, *stats.bootstrap_interval(values), **faint | {"alpha": 0.18, "linewidth": 0}
     )
     return axes.plot(grid, stats.interquartile_mean(values), linewidth=2, **look)[0]
-
-
-def _draw_table(axes: Any, cells: list[list[str]], heights: list[int]) -> None:
-    axes.axis("off")
-    widths = [
-        2 + max(len(line) for cell in column for line in cell.split("\n"))
-        for column in zip(*cells, strict=True)
-    ]
-    table = axes.table(cells, colWidths=widths, cellLoc="left", edges="B", bbox=(0, 0, 1, 1))
-    table.auto_set_font_size(False)
-    for (row, _), cell in table.get_celld().items():
-        cell.set(height=heights[row] + 0.5, edgecolor="0.8")
-        cell.set_text_props(fontsize=7.5, fontweight="bold" if row == 0 else "normal")
-        cell.PAD = 0.02

@@ -3,13 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.plotting import curves
-from rainbow_keras.experiments.plotting.chart import Points, Series
+from rainbow_keras.experiments.plotting.chart import Groups
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike
 
@@ -17,53 +16,52 @@ Compared = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
 _NO_EFFECT_ON_LEARNING = ("seed", "checkpoint_interval", "test_episodes")
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     recipe: Recipe
     curve: curves.Curve
     test: dict[str, Any]
     machines: list[dict[str, Any]]
+
+    def points(self, x: str, y: str) -> curves.Points:
+        return self.curve.axes[x], getattr(self.curve, y)
 
 
 def _as_list(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def other_curves(compare: Compared, x: str, y: str, columns: curves.Columns) -> list[Series]:
+def other_curves(compare: Compared, x: str, y: str, columns: curves.Columns) -> Groups:
     if columns is not None and (isinstance(columns, str) or len(columns) != 2):
         raise ValueError(f"columns must be two names, of x and of y; got {columns!r}.")
     if not isinstance(compare, Mapping):
         paths = [Path(path) for path in _as_list(compare)]
         distinct = len({path.name for path in paths}) == len(paths)
         compare = {path.name if distinct else str(path): path for path in paths}
-    return [Series(label, _seeds_in(Path(path), x, y, columns)) for label, path in compare.items()]
+    return {label: _seeds_in(Path(path), x, y, columns) for label, path in compare.items()}
 
 
-def _seeds_in(path: Path, x: str, y: str, columns: curves.Columns) -> list[Points]:
-    if not path.is_dir():
-        return [curves.read_points(path, x, y, columns)]
+def _seeds_in(path: Path, x: str, y: str, columns: curves.Columns) -> list[curves.Points]:
     if any(path.rglob("run.json")):
-        runs = [load_run(folder, {}) for folder in find_runs(path)]
+        runs = [run for run in find_runs(path).values() if len(run.curve.score)]
         if len(group_runs(runs)) > 1:
-            raise ValueError(
-                f"The runs under {path} differ in more than their seed. Pick a variant."
-            )
-        seeds = [run.curve.points(x, y) for run in runs if len(run.curve.score)]
+            raise ValueError(f"The runs under {path} differ in more than their seed. Pick one.")
+        seeds = [run.points(x, y) for run in runs]
     else:
-        seeds = [curves.read_points(file, x, y, columns) for file in sorted(path.glob("*.csv"))]
+        files = sorted(path.glob("*.csv")) if path.is_dir() else [path]
+        seeds = [seed for file in files for seed in curves.read_seeds(file, x, y, columns)]
     if not seeds:
         raise FileNotFoundError(f"{path} holds no CSV file, and no run with a finished episode.")
     return seeds
 
 
-def find_runs(paths: PathLike | Sequence[PathLike]) -> list[RunFolder]:
-    found: dict[Path, RunFolder] = {}
+def find_runs(paths: PathLike | Sequence[PathLike]) -> dict[Path, Run]:
+    found = {}
     for path in _as_list(paths):
         manifests = sorted(Path(path).rglob("run.json"))
         if not manifests:
             raise FileNotFoundError(f"There is no run folder at or under {path}.")
         found |= {manifest.resolve(): RunFolder(manifest.parent) for manifest in manifests}
-    return list(found.values())
+    return {folder.path: load_run(folder, folder.read_summary()) for folder in found.values()}
 
 
 def load_run(folder: RunFolder, summary: dict[str, Any]) -> Run:

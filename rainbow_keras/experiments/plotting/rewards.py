@@ -1,7 +1,6 @@
 """Plots of runs and histories, with their reference lines and their table of final scores."""
 
 import csv
-import dataclasses
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,18 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_keras.checks import OneOf, Whole
 from rainbow_keras.experiments import references
 from rainbow_keras.experiments.folder import RunFolder, describe_machine
 from rainbow_keras.experiments.plotting import curves, groups
-from rainbow_keras.experiments.plotting.chart import Chart, Series, check_picture_name
+from rainbow_keras.experiments.plotting.chart import Chart
 from rainbow_keras.experiments.plotting.curves import Columns
 from rainbow_keras.experiments.plotting.groups import Compared, Run
 from rainbow_keras.experiments.plotting.statistics import bootstrap_interval, interquartile_mean
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike, atomic
 
-_Y_LABELS = {"score": "score (raw)", "reward": "reward"}
 _HEADER = ["runs", "seeds", "final raw score of", "IQM", "95% interval", "median", "each seed"]
 
 
@@ -44,31 +41,28 @@ def plot(
         runs: run folders, or folders that hold them.
         x: "episode", "step", "frame" or "time".
         y: "score" (raw) or "reward" (after the processor, as the Rainbow article plots it).
-        compare: other curves to lay on top: files, or folders whose runs or CSV files are the seeds
-            of one curve. A mapping gives each its label.
+        compare: other curves to lay on top: files or folders, each of which holds the seeds of one
+            curve. A mapping gives each its label.
         smooth: episodes in the moving average; by default a 25th of a run.
         note: small print under the title, such as the protocols of the compared curves.
-        columns: the names of x and y in the compared CSV files, where they are not obvious.
+        columns: the names of x and y in the compared CSV files, if we do not know their headers.
     """
-    _check(out, x, y, smooth)
-    others = groups.other_curves(compare, x, y, columns)
-    found = {f.path: groups.load_run(f, f.read_summary()) for f in groups.find_runs(runs)}
+    chart = Chart(out, x, y, smooth, title, note)
+    chart.others = groups.other_curves(compare, x, y, columns)
+    found = groups.find_runs(runs)
     for path, run in found.items():
         if not len(run.curve.score):
             warnings.warn(f"{path} has no finished episode, and is left out.", stacklevel=2)
     loaded = [run for run in found.values() if len(run.curve.score)]
-    if not loaded and not others:
+    if not loaded and not chart.others:
         raise ValueError("None of the runs has finished an episode yet.")
     loaded = loaded or list(found.values())[:1]  # for the title and the reference lines
-    chart = _chart(loaded, x, y, smooth, title, others)
-    dataclasses.replace(chart, caption=f"{chart.caption}\n{note}".strip()).save(out)
+    table = _draw_runs(chart, loaded)
     beside = Path(out).with_suffix(".scores.csv")
     with atomic(beside) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [_as_text(row[0]), *row[1:]] for row in chart.table
-        )
-    widths = [max(map(len, column)) for column in zip(*chart.table, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in chart.table)
+        rows = ([_as_text(label), *scores] for label, *scores in table)
+        csv.writer(file, lineterminator="\n").writerows(rows)
+    return _aligned(table)
 
 
 def plot_history(
@@ -83,64 +77,42 @@ def plot_history(
     columns: Columns = None,
 ) -> None:
     """Plots what `fit` returned, with the reference lines of its env. Arguments are `plot`'s."""
-    _check(out, x, y, smooth)
-    try:
-        points = curves.from_logs(history.history).points(x, y)
-    except ValueError as error:
-        raise ValueError(f"Cannot plot this history: {error}.") from None
-    agent = history.model
+    chart = Chart(out, x, y, smooth, title)
+    chart.others = groups.other_curves(compare, x, y, columns)
+    agent, env = history.model, history.params["env"] or ""
+    ours = {f"seed {agent.config.seed}": [curves.from_logs(history.history, x, y)]}
     pendulum = type(agent.processor).__name__ == "PendulumProcessorForDQN"
-    lines = references.lines(history.params["env"], pendulum and y == "reward")
-    is_raw = agent.processor is None and not agent.config.clip_rewards
-    Chart(
-        title or history.params["env"] or "",
-        curves.AXES[x],
-        _Y_LABELS[y],
-        groups=[Series(f"seed {agent.config.seed}", [points])],
-        others=groups.other_curves(compare, x, y, columns),
-        lines=lines if y == "score" or pendulum or is_raw else {},
-        smooth=smooth,
-        caption=_caption({f"{agent.step:,} steps"}, [describe_machine()]),
-    ).save(out)
+    is_raw = y == "score" or (agent.processor is None and not agent.config.clip_rewards)
+    lines = references.lines(env, pendulum and y == "reward") if is_raw or pendulum else {}
+    chart.save(env, ours, lines, _caption({f"{agent.step:,} steps"}, [describe_machine()]))
 
 
 def plot_run(folder: RunFolder, summary: dict[str, Any] | None = None) -> None:
     """A run's own reward.png."""
     run = groups.load_run(folder, summary or {})
     y = "score" if run.recipe.settings.get("clip_rewards") else "reward"
-    _chart([run], "episode", y, None, None, []).save(folder.plot)
+    _draw_runs(Chart(folder.plot, "episode", y), [run])
 
 
-def _check(out: PathLike, x: str, y: str, smooth: int | None) -> None:
-    OneOf(tuple(curves.AXES))("x", x)
-    OneOf(tuple(_Y_LABELS))("y", y)
-    check_picture_name(out)
-    if smooth is not None:
-        Whole()("smooth", smooth)
-
-
-def _chart(
-    runs: list[Run], x: str, y: str, smooth: int | None, title: str | None, others: list[Series]
-) -> Chart:
-    grouped = groups.group_runs(runs)
+def _draw_runs(chart: Chart, runs: list[Run]) -> list[list[str]]:
+    """Returns the table that is drawn under them."""
+    x, y, grouped = chart.x, chart.y, groups.group_runs(runs)
     envs = sorted({run.recipe.env for run in runs})
     scaled = {y == "reward" and "pendulum" in (run.recipe.processor or "") for run in runs}
     whole_episodes = not any(run.recipe.training_episode_steps for run in runs)
     changed = any(_changes_the_scale(run.recipe, y) for run in runs)
     comparable = len(envs) == len(scaled) == 1 and whole_episodes and not changed
-    return Chart(
-        ", ".join(envs) if title is None else title,
-        curves.AXES[x],
-        _Y_LABELS[y],
-        groups=[Series(k, [run.curve.points(x, y) for run in g]) for k, g in grouped.items()],
-        others=others,
-        lines=references.lines(envs[0], scaled.pop()) if comparable else {},
-        smooth=smooth,
-        table=[_HEADER, *(_table_row(label, group) for label, group in grouped.items())],
-        caption=_caption(
-            {_length(run.recipe) for run in runs}, [m for r in runs for m in r.machines]
-        ),
-    )
+    lines = references.lines(envs[0], scaled.pop()) if comparable else {}
+    ours = {label: [run.points(x, y) for run in group] for label, group in grouped.items()}
+    table = [_HEADER, *(_table_row(label, group) for label, group in grouped.items())]
+    caption = _caption({_length(r.recipe) for r in runs}, [m for r in runs for m in r.machines])
+    chart.save(", ".join(envs), ours, lines, caption, _aligned(table))
+    return table
+
+
+def _aligned(table: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
 
 
 def _changes_the_scale(recipe: Recipe, y: str) -> bool:

@@ -1,12 +1,9 @@
-"""What the pictures share: their look, and the file that they end in."""
+"""What every figure shares: its look, and the file that it ends in. Matplotlib loads on use."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-import matplotlib as mpl
-from matplotlib.figure import Figure
 
 from rainbow_keras.checks import OneOf
 from rainbow_keras.files import PathLike, atomic
@@ -20,19 +17,19 @@ STYLE: Any = {
     "axes.titlesize": 10,
     "legend.frameon": False,
 }
+_CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "AppleGothic", "Malgun Gothic")
 
 
 class Picture:
     """A picture on disk. It works as a path, a notebook shows it, and `figure` is Matplotlib's."""
 
-    def __init__(self, path: PathLike, figure: Figure) -> None:
+    def __init__(self, path: PathLike, figure: Any) -> None:
         self.path, self.figure = Path(path), figure
 
     def __fspath__(self) -> str:
         return str(self.path)
 
-    def __repr__(self) -> str:
-        return str(self.path)
+    __repr__ = __fspath__
 
     def _repr_png_(self) -> bytes | None:
         return self.path.read_bytes() if self.path.suffix.lower() == ".png" else None
@@ -42,23 +39,14 @@ class Picture:
 
 
 @contextlib.contextmanager
-def drawing(out: PathLike, width: float, height: float) -> Iterator[Picture]:
+def drawing(out: PathLike, width: float, height: float, dpi: int = 90) -> Iterator[Picture]:
     """Yields an empty picture of so many inches, and saves it afterwards."""
+    from matplotlib import figure, font_manager, rc_context
+
     ending = OneOf((".png", ".svg"))(f"The ending of {out}", Path(out).suffix.lower())
-    with mpl.rc_context(STYLE):
-        picture = Picture(out, Figure(figsize=(width, height), layout="constrained"))
+    fonts = [font for font in _CJK_FONTS if font in font_manager.get_font_names()]
+    with rc_context(STYLE | {"font.family": ["DejaVu Sans", *fonts]}):
+        picture = Picture(out, figure.Figure(figsize=(width, height), layout="constrained"))
         yield picture
         with atomic(out) as partial:
-            picture.figure.savefig(partial, format=ending[1:], dpi=90)
-
-
-def name_actions(names: Sequence[Any] | None, count: int) -> list[str]:
-    if names is not None and (isinstance(names, str) or len(names) != count):
-        raise ValueError(f"action_names must be a list of {count} names; got {names!r}.")
-    return [f"action {i}" for i in range(count)] if names is None else list(map(str, names))
-
-
-def action_colours(count: int) -> Any:
-    if count <= 10:
-        return mpl.colormaps["tab10"](range(count))
-    return mpl.colormaps["turbo"].resampled(count)(range(count))
+            picture.figure.savefig(partial, format=ending[1:], dpi=dpi)
