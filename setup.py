@@ -6,6 +6,19 @@ from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
+# What the notebooks read from an installed package, and one script to try it with.
+SHIPPED_EXAMPLES = [
+    "blind_cliffwalk.py",
+    "pendulum_vector.py",
+    "why_replay.py",
+    "pretrained/breakout-full",
+    "results/article_as_printed/curves",
+    "results/cartpole_per",
+    "results/catch",
+    "results/pendulum_image",
+    "results/pendulum_vector",
+    "results/td_error_memory",
+]
 
 
 def read(name: str) -> str:
@@ -13,16 +26,17 @@ def read(name: str) -> str:
 
 
 class BuildWithExamples(build_py):
-    """Puts examples/ inside the package, so that notebooks have it without a checkout."""
+    """Puts some examples inside the package, so that notebooks have them without a checkout."""
 
     def run(self) -> None:
         super().run()
         if not self.editable_mode:
             copy = Path(self.build_lib, "rainbow_keras", "_examples")
             shutil.rmtree(copy, ignore_errors=True)
-            shutil.copytree(
-                ROOT / "examples", copy, ignore=shutil.ignore_patterns("__pycache__", "runs")
-            )
+            for name in SHIPPED_EXAMPLES:
+                source = ROOT / "examples" / name
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                (shutil.copytree if source.is_dir() else shutil.copy)(source, copy / name)
 
 
 setup(

@@ -117,11 +117,6 @@ def draw_curves(curves: Scores, tasks: list[str], steps: int, title: str, path: 
     figure.savefig(path, dpi=100)
 
 
-def write_csv(path: Path, rows: list[list[Any]]) -> None:
-    with path.open("w", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = add_arguments(parser, list(RANDOM_AND_SOLVED), "runs/ablations")
@@ -146,13 +141,11 @@ def main() -> None:
     title = f"{len(tasks)} tasks, {len(options.seeds)} seeds each"
     draw_intervals(summaries, title, out / "intervals.png")
     draw_curves(curves, tasks, steps, title, out / "curves.png")
-    columns = ["variant", "task", "seed", "score"]
-    each_run = [[*(r[key] for key in columns[:-1]), f"{r['score']:.1f}"] for r in results]
-    write_csv(out / "scores.csv", [columns, *sorted(each_run)])
     rows = [["measure", "variant", "mean", "low", "high", "gap", "gap low", "gap high"]]
     for measure, summary in zip(MEASURES, summaries, strict=True):
         rows += [[measure, name, *(f"{x:.3f}" for x in row)] for name, row in summary.items()]
-    write_csv(out / "summary.csv", rows)
+    with (out / "summary.csv").open("w", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
     print((out / "summary.csv").read_text())
 
 

@@ -152,14 +152,13 @@ def main() -> None:
     options = parser.parse_args()
     ours = options.ours or experiments.example_path("results/pendulum_vector")
 
-    curves, scores = options.out / "curves", {}
+    curves, scores, rows = options.out / "curves", {}, []
     curves.mkdir(parents=True, exist_ok=True)
     for seed in range(options.seeds):
         agent = Agent(seed)
-        rows = list(enumerate(train(agent, options.steps // 200)))
-        np.savetxt(
-            curves / f"seed-{seed}.csv", rows, "%d,%.3f", header="episode,reward", comments=""
-        )
+        rows += [(seed, *point) for point in enumerate(train(agent, options.steps // 200))]
+        header = "seed,episode,reward"
+        np.savetxt(curves / "episodes.csv", rows, "%d,%d,%.3f", header=header, comments="")
         scores[seed] = round(test(agent), 1)
         print(f"Seed {seed}: test score {scores[seed]}", flush=True)
     (options.out / "test_scores.json").write_text(json.dumps(scores) + "\n")
@@ -167,7 +166,7 @@ def main() -> None:
         ours,
         options.out / "comparison.png",
         y="reward",
-        compare={"the article as printed (our re-run, not its figure)": curves},
+        compare={"the article as printed (our re-run, not its figure)": curves / "episodes.csv"},
         title="The Rainbow article's agent: corrected, and as printed",
         note=f"The re-run's test scores, from seed 0: {' '.join(map(str, scores.values()))}",
     )

@@ -7,7 +7,7 @@ import argparse
 import csv
 import statistics
 
-from run_pool import Job, add_arguments, finish
+from run_pool import Job, add_arguments, finish, read_results
 from small_tasks import TASKS
 
 
@@ -22,10 +22,13 @@ def main() -> None:
         for seed in options.seeds
         for task in options.tasks
     ]
-    results = finish(jobs, options.out, options.jobs)
+    finish(jobs, options.out, options.jobs)
+    results = sorted(read_results(options.out), key=lambda result: result["seed"])
     rows = [["task", "steps", "median", "each seed", "CPU seconds"]]
-    for task in options.tasks:
+    for task in TASKS:  # also those of earlier commands
         own = [result for result in results if result["task"] == task]
+        if not own:
+            continue
         scores = [result["score"] for result in own]
         seconds = [f"{result['cpu_seconds']:.0f}" for result in own if result["cpu_seconds"]]
         each = " ".join(f"{score:.4g}" for score in scores)

@@ -1,4 +1,4 @@
-"""Many runs of the small tasks, one per core. Each leaves a file, and is not run again."""
+"""Many runs of the small tasks, one per core. Each adds a line to runs.jsonl, and runs once."""
 
 import argparse
 import dataclasses
@@ -6,7 +6,7 @@ import json
 import multiprocessing
 import os
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,13 +35,34 @@ def add_arguments(
 
 
 def finish(jobs: list[Job], out: Path, nb_processes: int) -> list[dict[str, Any]]:
+    """Each job's result, from the table in `out` if it is there."""
+    table = out / "runs.jsonl"
+    results = {_key(result): result for result in read_results(out)}
+    missing = [job for job in jobs if _key(job._asdict()) not in results]
     context = multiprocessing.get_context("spawn")
     cores = context.Queue()
     for index in range(nb_processes):
         cores.put(index)
     with ProcessPoolExecutor(nb_processes, context, _pin, (cores,)) as pool:
-        futures = [pool.submit(_finish_one, job, out, nb_processes == 1) for job in jobs]
-        return [future.result() for future in futures]
+        futures = [pool.submit(_run_one, job, nb_processes == 1) for job in missing]
+        # A run that fails is raised last, so that the others are kept.
+        for result in (each.result() for each in as_completed(futures) if not each.exception()):
+            results[_key(result)] = result
+            with atomic(table) as partial:
+                partial.write_text("".join(json.dumps(each) + "\n" for each in results.values()))
+            print(*_key(result), f"{result['score']:.2f}", flush=True)
+        for future in futures:
+            future.result()
+    return [results[_key(job._asdict())] for job in jobs]
+
+
+def read_results(out: Path) -> list[dict[str, Any]]:
+    table = out / "runs.jsonl"
+    return list(map(json.loads, table.read_text().splitlines())) if table.exists() else []
+
+
+def _key(run: dict[str, Any]) -> tuple[Any, ...]:
+    return run["variant"], run["task"], run["steps"], run["seed"]
 
 
 def _pin(cores: Any) -> None:
@@ -51,13 +72,8 @@ def _pin(cores: Any) -> None:
         os.sched_setaffinity(0, {allowed[cores.get() % len(allowed)]})
 
 
-def _finish_one(job: Job, out: Path, timed: bool) -> dict[str, Any]:
-    path = out / job.variant.replace(" ", "-") / f"{job.task}-{job.steps}-seed-{job.seed}.json"
-    if not path.exists():
-        task = TASKS[job.task]
-        task = dataclasses.replace(task, test_episodes=job.test_episodes or task.test_episodes)
-        result = job._asdict() | run(task, job.seed, job.steps, job.nb_envs, job.changes)
-        with atomic(path) as partial:
-            partial.write_text(json.dumps(result | ({} if timed else {"cpu_seconds": None})) + "\n")
-        print(f"{path}: {result['score']:.2f}", flush=True)
-    return json.loads(path.read_text())
+def _run_one(job: Job, timed: bool) -> dict[str, Any]:
+    task = TASKS[job.task]
+    task = dataclasses.replace(task, test_episodes=job.test_episodes or task.test_episodes)
+    result = job._asdict() | run(task, job.seed, job.steps, job.nb_envs, job.changes)
+    return result | ({} if timed else {"cpu_seconds": None})

@@ -1,5 +1,7 @@
+import ast
 import importlib.metadata
 import json
+import re
 from types import SimpleNamespace
 
 import nbformat
@@ -53,6 +55,14 @@ def test_a_notebook_is_committed_with_the_outputs_of_one_clean_run(name):
 def test_the_committed_catch_curve_is_for_the_notebooks_own_game():
     _, _, game = (ROOT / "examples" / "catch.py").read_text().strip().partition("\n")
     assert any(cell.source.endswith(game) for cell in read("own_environment").cells)
+
+
+def test_the_wheel_ships_every_example_that_a_notebook_reads():
+    listed = re.search(r"SHIPPED_EXAMPLES = (\[.*?\])", (ROOT / "setup.py").read_text(), re.S)
+    shipped = set(ast.literal_eval(listed[1]))
+    code = "\n".join(cell.source for name in NAMES for cell in read(name).cells)
+    assert shipped == {"pendulum_vector.py", *re.findall(r'example_path\("(.+?)"\)', code)}
+    assert all((ROOT / "examples" / name).exists() for name in shipped)
 
 
 def run_first_cell(source):

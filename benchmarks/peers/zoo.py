@@ -1,6 +1,6 @@
 """Stable-Baselines3's DQN with RL Baselines3 Zoo's tuned settings, under our test protocol.
 
-It runs in the peers' environment. Runs that are in the output folder already are skipped.
+It runs in the peers' environment. Runs that are in the output's runs.jsonl already are skipped.
 """
 
 import argparse
@@ -60,12 +60,16 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
     options.out.mkdir(parents=True, exist_ok=True)
+    table = options.out / "runs.jsonl"
+    table.touch()
+    done = {(r["task"], r["seed"]) for r in map(json.loads, table.read_text().splitlines())}
     for seed in options.seeds:
         for task in options.tasks:
-            path = options.out / f"{task}-seed-{seed}.json"
-            if not path.exists():
-                path.write_text(json.dumps(run(task, seed, options.timed)) + "\n")
-            print(path.read_text(), end="", flush=True)
+            if (task, seed) not in done:
+                line = json.dumps(run(task, seed, options.timed))
+                with table.open("a") as file:
+                    print(line, file=file)
+                print(line, flush=True)
 
 
 if __name__ == "__main__":

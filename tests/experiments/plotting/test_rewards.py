@@ -125,9 +125,9 @@ def test_a_folder_of_runs_or_of_csv_files_is_one_compared_curve(tmp_path, drawn)
 
 
 def test_a_long_axis_counts_in_millions(tmp_path, drawn):
-    plot(example_path("results/breakout"), tmp_path / "a.png", x="frame")
+    plot(example_path("results/pong"), tmp_path / "a.png", x="frame")
     assert drawn[0].get_xlabel() == "frame, in millions"
-    assert "1.5" in [label.get_text() for label in drawn[0].get_xticklabels()]
+    assert "2" in [label.get_text() for label in drawn[0].get_xticklabels()]
 
 
 def test_a_runs_own_plot_shows_raw_scores_beside_raw_reference_lines(tmp_path, drawn):
