@@ -67,17 +67,22 @@ def test_the_breakout_scripts_train_go_on_and_play(tmp_path):
         assert (plot.format, film.size) == ("PNG", (160, 210))
 
 
-def test_the_shipped_breakout_agent_is_small_and_beats_the_human_score():
+@pytest.mark.parametrize("name", ["breakout", "breakout-full"])
+def test_a_shipped_agent_is_small(name):
+    assert sum(file.stat().st_size for file in example_path(f"pretrained/{name}").rglob("*")) < 5e6
+
+
+@pytest.mark.slow
+def test_the_shipped_breakout_agent_beats_the_human_score():
     run = example_path("pretrained/breakout")
-    assert sum(file.stat().st_size for file in run.rglob("*")) < 5e6
     test = evaluate(run, episodes=8)
     assert test["mean"] > 30.5
     assert len(set(test["scores"])) > 4  # greedy play has only four different games
 
 
-def test_the_shipped_agent_that_sees_the_bricks_is_small_and_clears_many(tmp_path):
+@pytest.mark.slow
+def test_the_shipped_agent_that_sees_the_bricks_clears_many(tmp_path):
     run = example_path("pretrained/breakout-full")
-    assert sum(file.stat().st_size for file in run.rglob("*")) < 5e6
     assert evaluate(run, episodes=2, video=tmp_path / "game.gif")["mean"] > 100
     with Image.open(tmp_path / "game.gif") as film:
         assert film.n_frames > 1_100  # a tunnel takes about 1,000 steps to dig

@@ -55,7 +55,7 @@ def _seeds_in(path: Path, x: str, y: str, columns: curves.Columns) -> list[curve
 
 
 def find_runs(paths: PathLike | Sequence[PathLike]) -> dict[Path, Run]:
-    found = {}
+    found: dict[Path, RunFolder] = {}
     for path in _as_list(paths):
         manifests = sorted(Path(path).rglob("run.json"))
         if not manifests:
