@@ -9,12 +9,11 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NoReturn
 
 from rainbow_keras import __version__, experiments
 from rainbow_keras.experiments.plotting.curves import AXES
-from rainbow_keras.experiments.recipe import RUN_KEYS
+from rainbow_keras.experiments.recipe import RUN_KEYS, nested
 from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.text_files import read_config
 from rainbow_keras.messages import in_one_line, say
@@ -25,13 +24,12 @@ _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    # So that --env my_envs:Maze-v0 finds my_envs.py, unless that came with someone's run folder.
-    folders = getattr(arguments, "folders", [getattr(arguments, "folder", None)])
-    inside = any(Path.cwd().is_relative_to(Path(f).resolve()) for f in folders if f is not None)
-    if os.getcwd() not in sys.path and (not inside or getattr(arguments, "trust", False)):
+    # So that my_envs:Maze-v0 finds my_envs.py. Unasked, it might find what came with a run folder.
+    if arguments.trust and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    resumable = arguments.run in (_train, _resume, _sweep)
     hint = " Run `rainbow-keras resume`, or the same sweep, to go on."
-    return in_one_line(lambda: arguments.run(arguments), hint if arguments.resumable else "")
+    return in_one_line(lambda: arguments.run(arguments), hint if resumable else "")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,7 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(run: Any, summary: str) -> Any:
         name = run.__name__.lstrip("_")
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.set_defaults(run=run, resumable=run in (_train, _resume, _sweep))
+        sub.set_defaults(run=run, trust=run in (_train, _sweep))  # the user names their modules
         return sub.add_argument
 
     command(_list, "list the presets")
@@ -62,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", metavar="DIR")
     add("--steps", type=_value, metavar="N", help="a new total of steps")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
-    trust = "allow the import of modules that came with the run folder"
+    trust = "import the modules that the run names, from the working folder too"
     add("--trust", action="store_true", help=trust)
     _add_actor_arguments(add)
 
@@ -126,8 +124,7 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _resume(arguments: argparse.Namespace) -> None:
-    changes = canonical(_assignments(arguments.set), RUN_KEYS)
-    options = _options(arguments, "steps", "trust", "ray") | changes | _given(arguments, "actors")
+    options = _options(arguments, "trust", "ray") | _changes(arguments)
     _report(arguments.folder, experiments.resume(arguments.folder, **options))
 
 
@@ -162,27 +159,13 @@ def _options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
 
 
-def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
-
-
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
-    from_file = read_config(arguments.config) if arguments.config else {}
-    from_set = _assignments(arguments.set, from_file.get("env_arguments"))
-    given = _given(arguments, "env", "steps", "seed", "actors")
-    return canonical(from_file, RUN_KEYS) | canonical(from_set, RUN_KEYS) | given
-
-
-def _assignments(items: list[str], env_arguments: Any = None) -> dict[str, Any]:
-    """env_arguments.NAME=VALUE adds to the env's arguments."""
-    changes: dict[str, Any] = {}
-    for key, text in (_split(item, "--set") for item in items):
-        table, _, name = key.partition(".")
-        if table == "env_arguments" and name:
-            changes[table] = {**changes.get(table, env_arguments or {}), name: _value(text)}
-        else:
-            changes[key] = _value(text)
-    return changes
+    """The flags override --set, which overrides --config."""
+    flags = {name: value for name, value in vars(arguments).items() if value is not None}
+    changes = canonical(read_config(flags["config"]), RUN_KEYS) if "config" in flags else {}
+    for key, text in (_split(item, "--set") for item in arguments.set):
+        changes |= canonical(nested({key: _value(text)}, changes), RUN_KEYS)
+    return changes | {key: flags[key] for key in ("env", "steps", "seed", "actors") if key in flags}
 
 
 def _split(item: str, flag: str) -> tuple[str, str]:

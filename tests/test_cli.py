@@ -7,6 +7,7 @@ from toys import run_python
 
 from rainbow_keras import cli, experiments
 from rainbow_keras.experiments import PRESETS, load_agent
+from rainbow_keras.experiments.sweeps import grid
 
 
 def run(*arguments):
@@ -49,26 +50,42 @@ def test_train_resume_evaluate_and_plot(tmp_path, capsys):
         assert film.n_frames > 1
 
 
-def test_evaluate_prints_one_json_object_of_seeded_episodes(tmp_path):
-    assert (
-        run(
-            "train",
-            "dqn",
-            "--env=troubled:Chatty-v0",
-            "--steps=30",
-            *QUICK_FLAGS,
-            "--out",
-            tmp_path,
-        )
-        == 0
-    )
-    flags = ["--episodes=3", "--seed=10", "--json"]
-    output, _ = run_python("-m", "rainbow_keras", "evaluate", tmp_path, *flags)
-    assert json.loads(output) == {
+def test_evaluate_prints_one_json_object_of_seeded_episodes(tmp_path, capfd):
+    flags = ["--env=troubled:Chatty-v0", "--steps=30", *QUICK_FLAGS]
+    assert run("train", "dqn", *flags, "--out", tmp_path) == 0
+    capfd.readouterr()
+    assert run("evaluate", tmp_path, "--episodes=3", "--seed=10", "--json") == 0
+    assert json.loads(capfd.readouterr().out) == {
         "mean": pytest.approx(11),
         "scores": pytest.approx([10, 11, 12]),
         "seed": 10,
     }
+
+
+@pytest.mark.slow
+def test_the_command_finds_a_module_in_the_working_folder_on_trust(tmp_path):
+    (tmp_path / "mine.py").write_text("import troubled")
+    command = ["-P", "-m", "rainbow_keras"]
+    flags = ["--env=mine:Chatty-v0", "--steps=30", *QUICK_FLAGS]
+    run_python(*command, "train", "dqn", *flags, "--out=run", cwd=tmp_path)
+    flags = ["--episodes=1", "--seed=10", "--json", "--trust"]
+    output, _ = run_python(*command, "evaluate", "run", *flags, cwd=tmp_path)
+    assert json.loads(output)["mean"] == pytest.approx(10)
+
+
+def test_nested_env_arguments_are_set_and_varied_beside_those_of_the_file(tmp_path, monkeypatch):
+    def sweep(preset, out, *, vary, seeds, jobs, ray, **changes):
+        recipes.extend(grid._recipes(preset, tmp_path, 1, vary, changes).values())
+        return {}
+
+    recipes, config = [], tmp_path / "config.toml"
+    monkeypatch.setattr(experiments, "sweep", sweep)
+    config.write_text("[env_arguments.config]\nlanes = 2\nduration = 9\n")
+    flags = ["--set=env_arguments.config.duration=4", "--vary=env_arguments.config.car.speed=1,2"]
+    assert run("sweep", "dqn", "--env=A-v0", "--config", config, *flags, "--out=x") == 0
+    assert [recipe.env_arguments for recipe in recipes] == [
+        {"config": {"lanes": 2, "duration": 4, "car": {"speed": speed}}} for speed in (1, 2)
+    ]
 
 
 def test_vary_splits_at_commas_outside_brackets_and_a_failure_exits_non_zero(monkeypatch, capsys):
@@ -112,6 +129,7 @@ def test_vary_splits_at_commas_outside_brackets_and_a_failure_exits_non_zero(mon
         ("train pendulum-vector --config bad.toml --out new", "line 1"),
         ("train pendulum-vector --out bad.toml", "is a file"),
         ("train pendulum-vector --out run", "already holds a run"),
+        ("train dqn --set env_arguments.a=1 --set env_arguments.a.b=2 --out new", "not a table"),
         ("resume new", "not a run folder"),
         ("evaluate run", "no checkpoint"),
         ("evaluate run --episodes 0", "at least 1"),

@@ -14,7 +14,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from rainbow_keras.envs.variables import variables
+
 LOCAL = "local"
+USERS_HOME = "RAINBOW_KERAS_USERS_HOME"  # set in the processes of a private Ray
 
 
 def require_ray() -> None:
@@ -30,7 +33,9 @@ def connected(address: str, nb_cpus: int | None) -> Iterator[Any]:
         return
     empty = tempfile.mkdtemp(prefix="rainbow-keras-ray-")
     atexit.register(shutil.rmtree, empty, ignore_errors=True)
-    with _private_environment(empty) if address == LOCAL else contextlib.nullcontext():
+    changes = _private_environment(empty) if address == LOCAL else {}
+    # Under `uv run`, Ray would upload the working folder, and start its workers through uv.
+    with variables(changes | {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}):
         import ray
 
         # Ray remembers its access token, but each private instance has its own, as a cluster does.
@@ -44,9 +49,8 @@ def connected(address: str, nb_cpus: int | None) -> Iterator[Any]:
                     "later, or call ray.init() yourself."
                 )
             options |= {"include_dashboard": False, "num_cpus": nb_cpus}
-        # Ray's workers import from the working folder, which may be a run that someone sent.
-        is_trusted = os.getcwd() in map(os.path.abspath, sys.path)
-        with contextlib.chdir(os.curdir if is_trusted else empty), _sigterm_kept():
+        # Ray's workers would import from the working folder, which may hold what someone sent.
+        with contextlib.chdir(empty), _sigterm_kept():
             ray.init(address, **options)
     try:
         yield ray
@@ -66,13 +70,13 @@ def _sigterm_kept() -> Iterator[None]:
             signal.signal(signal.SIGTERM, handler)
 
 
-@contextlib.contextmanager
-def _private_environment(home: str) -> Iterator[None]:
+def _private_environment(home: str) -> dict[str, str]:
     """Keeps a Ray that we start on loopback, and from contacting any other address."""
     # Ray asks cloud metadata servers where it is, even with usage reporting off, unless it finds
     # this file in the home folder. Its processes get a home of their own that has one.
     Path(home, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    changes = {
+    return {
+        USERS_HOME: str(Path.home()),
         "HOME": home,
         "USERPROFILE": home,
         "PYTHONUSERBASE": site.getuserbase(),
@@ -81,11 +85,3 @@ def _private_environment(home: str) -> Iterator[None]:
         "RAY_worker_niceness": "0",  # by default its workers yield to every other process
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, what makes Ray use loopback
     }
-    before = dict(os.environ)
-    os.environ.update(changes)
-    try:
-        yield
-    finally:
-        for name in changes:
-            del os.environ[name]
-        os.environ.update(before)

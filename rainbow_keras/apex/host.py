@@ -7,16 +7,25 @@ from typing import Any
 
 import cloudpickle
 
-_ONE_CORE = dict.fromkeys(("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS"), "1")
+from rainbow_keras.apex.connection import USERS_HOME
+
+THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+def settle_in(folder: str, paths: list[str]) -> None:
+    """Gives a Ray worker one core and, where its node has them, the caller's modules and files."""
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    if home := os.environ.get(USERS_HOME):
+        os.environ.update(HOME=home, USERPROFILE=home)
+    sys.path += [path for path in paths if path not in sys.path]
+    with contextlib.suppress(OSError):
+        os.chdir(folder)
 
 
 class Host:
     def __init__(self, job: bytes, seed: int, folder: str, paths: list[str]) -> None:
-        os.environ.update(_ONE_CORE | {"CUDA_VISIBLE_DEVICES": ""})  # a GPU is the learner's
-        # Where this node has them, an env finds its modules and files as it would in the learner.
-        sys.path += [path for path in paths if path not in sys.path]
-        with contextlib.suppress(OSError):
-            os.chdir(folder)
+        settle_in(folder, paths)
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # a GPU is the learner's
         self._job, self._seed = job, seed
         self._collector: Any = None
 

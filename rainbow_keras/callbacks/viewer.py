@@ -14,10 +14,15 @@ import numpy as np
 from PIL import Image
 from rl.callbacks import Callback
 
+from rainbow_keras.envs.variables import variables
 from rainbow_keras.files import PathLike, atomic
 
 _GIF_SIDE = 320  # pixels, at most
 GIF_FRAMES = 2_000  # at most: a long game of Breakout. It bounds the RAM that filming takes.
+_USE_RECORD = "agent.record(env, 'out.gif') writes a GIF; visualize=False silences this."
+_NO_FRAMES = "The env draws no frames. Make it with render_mode='rgb_array'."
+# With no display, SDL complains while it looks for a screen and speakers.
+_HEADLESS = {"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy"}
 
 
 class Gif:
@@ -37,24 +42,45 @@ class Gif:
         return f'<img alt="The agent playing" src="data:image/gif;base64,{data}">'
 
 
-class Recorder(Callback):
-    """Films the env, or the first of a vector env."""
+class _Camera(Callback):
+    """Shows a picture for each round of steps, of the env or the first of a vector env."""
 
+    _is_on, _nb_steps = True, 0
+
+    def on_step_begin(self, step: int, logs: Any = None) -> None:
+        if self._is_on and self._nb_steps % getattr(self.env, "num_envs", 1) == 0:
+            try:
+                self.show()
+            except Exception as error:  # with no display, envs and pygame raise all kinds
+                self.fail(error)
+        self._nb_steps += 1
+
+    def show(self) -> None:
+        raise NotImplementedError
+
+    def fail(self, error: Exception) -> None:
+        self._is_on = False
+        warnings.warn(f"Nothing is shown, because of {error!r}. {_USE_RECORD}", stacklevel=2)
+
+
+class Recorder(_Camera):
     def __init__(self, env: Any, path: PathLike, nb_frames: int = GIF_FRAMES) -> None:
         super().__init__()
         if Path(path).suffix.lower() != ".gif":
             raise ValueError(f"The video is a GIF, so its name must end in .gif; got {path}.")
         if not _can_draw(env):
-            raise ValueError("The env draws no frames. Make it with render_mode='rgb_array'.")
-        self._path = path
-        self._nb_frames = nb_frames
+            raise ValueError(_NO_FRAMES)
+        self._path, self._nb_frames = path, nb_frames
         self.frames: list[Image.Image] = []
 
-    def on_step_begin(self, step: int, logs: Any = None) -> None:
-        if len(self.frames) < self._nb_frames and _starts_round(self):
-            frame = Image.fromarray(_draw(self.env))
-            frame.thumbnail((_GIF_SIDE, _GIF_SIDE))
-            self.frames.append(frame.quantize(64))
+    def show(self) -> None:
+        frame = Image.fromarray(_draw(self.env))
+        frame.thumbnail((_GIF_SIDE, _GIF_SIDE))
+        self.frames.append(frame.quantize(64))
+        self._is_on = len(self.frames) < self._nb_frames
+
+    def fail(self, error: Exception) -> None:
+        raise error
 
     def save(self) -> Gif:
         first, *rest = self.frames
@@ -65,37 +91,26 @@ class Recorder(Callback):
 
 
 class _NotebookViewer(Recorder):
-    def __init__(self, env: Any) -> None:
-        super().__init__(env, "shown.gif")
+    fail = _Camera.fail
 
     def on_train_end(self, logs: Any = None) -> None:
         if self.frames:
             with tempfile.TemporaryDirectory() as folder:
-                self._path = Path(folder, "shown.gif")
+                self._path = Path(folder, self._path)
                 sys.modules["IPython"].display.display(self.save())
 
 
-class _Window(Callback):
+class _Window(_Camera):
     def on_train_begin(self, logs: Any = None) -> None:
-        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         import pygame
 
-        self._pygame = pygame
-        self._clock = pygame.time.Clock()
+        self._pygame, self._clock = pygame, pygame.time.Clock()
         self._screen: Any = None
-        self._is_closed = False
 
-    def on_step_begin(self, step: int, logs: Any = None) -> None:
-        if self._is_closed or not _starts_round(self):
-            return
+    def show(self) -> None:
         pygame = self._pygame
         picture = pygame.surfarray.make_surface(_draw(self.env).swapaxes(0, 1))
-        try:
-            self._screen = self._screen or pygame.display.set_mode(picture.get_size())
-        except pygame.error as error:
-            warnings.warn(f"Cannot open a window ({error}). {_USE_RECORD}", stacklevel=2)
-            self._is_closed = True
-            return
+        self._screen = self._screen or pygame.display.set_mode(picture.get_size())
         self._screen.blit(picture, (0, 0))
         pygame.display.flip()
         self._clock.tick(_fps(self.env))
@@ -103,44 +118,34 @@ class _Window(Callback):
             self.on_train_end()
 
     def on_train_end(self, logs: Any = None) -> None:
-        self._is_closed = True
+        self._is_on = False
         self._pygame.display.quit()
 
 
-class _OwnRender(Callback):
+class _OwnRender(_Camera):
     """Calls the env's `render` after each step, as keras-rl does. It may print or open a window."""
 
-    has_failed = False
+    on_step_begin, on_action_end = Callback.on_step_begin, _Camera.on_step_begin
 
-    def on_action_end(self, action: Any, logs: Any = None) -> None:
-        if self.has_failed:
-            return
+    def show(self) -> None:
         env: Any = getattr(self.env, "unwrapped", self.env)
         takes_mode = "mode" in inspect.signature(env.render).parameters
-        try:
-            env.render(**({"mode": "human"} if takes_mode else {}))
-        except Exception as error:  # old envs raise all kinds of errors without a display
-            self.has_failed = True
-            warnings.warn(f"Nothing is shown, because render() raised {error!r}.", stacklevel=2)
-
-
-_USE_RECORD = "agent.record(env, 'out.gif') writes a GIF; visualize=False silences this."
+        env.render(**({"mode": "human"} if takes_mode else {}))
 
 
 def viewer(env: Any) -> list[Callback]:
     """The callbacks that `visualize=True` stands for, here."""
     if getattr(env, "render_mode", None) == "human":
         return []  # the env shows itself
-    if _can_draw(env) and in_notebook():
-        return [_NotebookViewer(env)]
-    has_display = _has_display()
-    if has_display and _can_draw(env):
-        return [_Window()]
     base = getattr(env, "unwrapped", env)
     has_own_render = getattr(type(base), "render", gym.Env.render) is not gym.Env.render
+    if _can_draw(env) and in_notebook():
+        return [_NotebookViewer(env, "shown.gif")]
+    if _can_draw(env) and _has_display():
+        return [_Window()]
     if has_own_render and not _can_draw(env) and not hasattr(env, "num_envs"):
         return [_OwnRender()]
-    cause = "the env draws no frames" if has_display else "there is no display"
+    cause = "the env draws no frames" if _has_display() else "there is no display"
     warnings.warn(f"Nothing is shown, because {cause}. {_USE_RECORD}", stacklevel=3)
     return []
 
@@ -154,12 +159,6 @@ def _has_display() -> bool:
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
-def _starts_round(callback: Any) -> bool:
-    """A vector env calls each step hook once per env, and one picture a round is enough."""
-    callback.nb_calls = getattr(callback, "nb_calls", 0) + 1
-    return (callback.nb_calls - 1) % getattr(callback.env, "num_envs", 1) == 0
-
-
 def _can_draw(env: Any) -> bool:
     mode = getattr(env, "render_mode", None)
     if mode is None and isinstance(env, gym.Env):
@@ -168,17 +167,18 @@ def _can_draw(env: Any) -> bool:
 
 
 def _draw(env: Any) -> np.ndarray:
-    if not _has_display():  # or pygame complains while it looks for a screen and speakers
-        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    if env.render_mode is not None:
-        frames = env.render()
-        return np.asarray(frames[0] if hasattr(env, "num_envs") else frames)
-    # Scripts from before Gymnasium choose no render mode, so lend the env one.
-    base = env.unwrapped
-    base.render_mode = "rgb_array"
+    with variables({} if _has_display() else _HEADLESS):
+        frames = _render_unprepared(env.unwrapped) if env.render_mode is None else env.render()
+    return np.asarray(frames[0] if hasattr(env, "num_envs") else frames)
+
+
+def _render_unprepared(base: gym.Env) -> Any:
+    """Scripts from before Gymnasium choose no render mode, so lend the env one."""
     try:
-        return np.asarray(base.render())
+        base.render_mode = "rgb_array"
+        return np.asarray(base.render(), np.uint8)
+    except Exception as error:
+        raise ValueError(_NO_FRAMES) from error
     finally:
         base.render_mode = None
 

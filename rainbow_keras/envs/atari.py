@@ -1,5 +1,6 @@
 """Any Atari game on ale-py's native vector env, which emulates in its own threads."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -61,7 +62,6 @@ class AtariEnvs(gym.vector.VectorEnv):
         self._max_idle_steps = Whole()("max_idle_steps", max_idle_steps)
         self._window, (height, width) = _crop_window(frame_size, crop)
         rom = rom_name(game)
-        ALEInterface.setLoggerMode(LoggerMode.Error)
         self._fires = flag("fire_after_life_loss", fire_after_life_loss) and _has_fire(rom)
         rules: dict[str, Any] = {
             "noop_max": Whole(0)("noop_max", noop_max),
@@ -70,6 +70,8 @@ class AtariEnvs(gym.vector.VectorEnv):
             "stack_num": 1,
             "reward_clipping": False,
             "use_fire_reset": False,
+            # An actor or a sweep's job has a share of the cores. 0 takes them all.
+            "num_threads": int(os.environ.get("TF_NUM_INTRAOP_THREADS") or 0),
         }
         self._games = AtariVectorEnv(rom, nb_envs, img_height=height, img_width=width, **rules)
         # The native env cannot render, so a twin in colour replays the first game.
@@ -132,6 +134,7 @@ def rom_name(game: str) -> str:
     if rom not in roms.get_all_rom_ids():
         hint = nearest(game.removeprefix("ALE/").partition("-")[0].lower(), roms.get_all_rom_ids())
         raise ValueError(f"{game!r} is not an Atari game, such as 'ALE/Breakout-v5'.{hint}")
+    ALEInterface.setLoggerMode(LoggerMode.Error)  # or loading it prints a banner
     return str(rom)
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from ale_py import ALEInterface, LoggerMode
 from PIL import Image
 
 from rainbow_keras.checks import Real, Whole, flag
@@ -40,9 +39,7 @@ class ArticleEnv(gym.Wrapper):
         fire_after_life_loss: bool = False,
         max_idle_steps: int = 2_000,
     ) -> None:
-        rom = rom_name(game)
-        ALEInterface.setLoggerMode(LoggerMode.Error)
-        name = "".join(word.capitalize() for word in rom.split("_"))
+        name = "".join(word.capitalize() for word in rom_name(game).split("_"))
         sticky = Real(0, 1)("sticky_actions", sticky_actions)
         options = {"frameskip": 1, "repeat_action_probability": sticky, "render_mode": "rgb_array"}
         super().__init__(gym.make(f"ALE/{name}-v5", **options))  # type: ignore[arg-type]

@@ -78,6 +78,21 @@ def wrapped(env: Any, wrappers: Sequence[Any]) -> Any:
     return env
 
 
+def refuse_running_statistics(env: Any) -> None:
+    """No checkpoint holds them, so a test's env or a resumed run's would start from none."""
+    flag, is_running = "update_running_mean", False
+    if isinstance(env, gym.Wrapper):
+        is_running = env.has_wrapper_attr(flag) and env.get_wrapper_attr(flag)
+    elif isinstance(env, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv):
+        is_running = all(env.call("has_wrapper_attr", flag)) and any(env.get_attr(flag))
+    if is_running:
+        raise ValueError(
+            "A wrapper such as NormalizeObservation or NormalizeReward keeps running statistics, "
+            "which a run cannot save, so its scores would be false. Remove it: the agent's own "
+            "scale_observations and scale_returns do that work, and are saved."
+        )
+
+
 def resolve(env_id: str) -> tuple[str, dict[str, Any]]:
     """Today's id, and the arguments that make it behave like the one asked for."""
     if env_id not in gym.registry:

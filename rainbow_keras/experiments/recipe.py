@@ -12,10 +12,12 @@ from rainbow_keras.experiments.presets import PRESETS
 from rainbow_keras.settings import Config, canonical
 from rainbow_keras.settings.values import MOST_ENVS
 
-# The keys that set up the run, with the least value of each. All others are agent settings.
-_RUN_NUMBERS = {"steps": 1, "episodes": 0, "seed": 0, "nb_envs": 1, "checkpoint_interval": 1}
-_RUN_NUMBERS |= {"test_episodes": 0, "nb_max_episode_steps": 0, "training_episode_steps": 0}
-_RUN_NUMBERS |= {"action_bins": 2, "actors": 0}
+# The keys that set up the run, with the check of each. All others are agent settings.
+_RUN_NUMBERS = {"steps": Whole(), "episodes": Whole(0), "seed": Whole(0)}
+_RUN_NUMBERS |= {"nb_envs": Whole(1, MOST_ENVS), "checkpoint_interval": Whole()}
+_RUN_NUMBERS |= dict.fromkeys(("test_episodes", "nb_max_episode_steps"), Whole(0))
+_RUN_NUMBERS |= {"training_episode_steps": Whole(0), "action_bins": Whole(2)}
+_RUN_NUMBERS |= {"actors": Whole(0, 1_024)}
 _GAME_KEYS = tuple(dict.fromkeys(key for preset in PRESETS.values() for key in preset.game))
 _ENV_KEYS = ("env_arguments", "wrappers", "vectorization_mode")
 RUN_KEYS = ("env", "max_minutes", *_ENV_KEYS, *_RUN_NUMBERS, *_GAME_KEYS)
@@ -24,7 +26,6 @@ OWN_KEYS = ("env", "processor", "torso")  # from Python, these may be objects of
 ADJUSTABLE: tuple[str, ...]
 ADJUSTABLE = ("steps", "episodes", "max_minutes", "checkpoint_interval", "test_episodes")
 ADJUSTABLE += ("nb_envs", "actors")
-_MOST_ACTORS = 1_024
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Recipe:
     def make(cls, name: str, changes: Mapping[str, Any]) -> "Recipe":
         """Checks all that can be checked without loading TensorFlow."""
         preset = PRESETS[OneOf(tuple(PRESETS))("The preset", name)]
-        settings = canonical(changes, also=RUN_KEYS + OWN_KEYS)
+        settings = canonical(nested(changes, {}), also=RUN_KEYS + OWN_KEYS)
         own = own_parts(settings)
         env = settings.pop("env", preset.env)
         if "env" in own:
@@ -103,9 +104,24 @@ class Recipe:
         """Every choice under the key that changes it."""
         own = {key: getattr(self, key) for key in ("preset", "env", *_RUN_NUMBERS)}
         rare = {key: getattr(self, key) for key in ("max_minutes", *_ENV_KEYS[:2], "own")}
-        return (
-            own | {key: value for key, value in rare.items() if value} | self.game | self.settings
-        )
+        own |= {key: value for key, value in rare.items() if value}
+        return own | self.game | self.settings | own  # no setting in a file may hide its env
+
+
+def nested(changes: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """`changes`, with each "env_arguments.a.b" set within a copy of the `earlier` env_arguments."""
+    plain = {key: value for key, value in changes.items() if not key.startswith("env_arguments.")}
+    for key in (key for key in changes if key not in plain):
+        table = plain
+        plain.setdefault("env_arguments", earlier.get("env_arguments", {}))
+        *path, last = key.split(".")
+        for name in path:
+            if not isinstance(inner := table.get(name, {}), dict):
+                raise ValueError(f"{key} cannot be set: {name} is {inner!r}, not a table.")
+            table[name] = dict(inner)
+            table = table[name]
+        table[last] = changes[key]
+    return plain
 
 
 def own_parts(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -123,9 +139,7 @@ def own_parts(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def take_numbers(changes: dict[str, Any]) -> dict[str, Any]:
     """Removes the run's own numbers from `changes`, and returns them checked."""
-    checks: dict[str, Any] = {key: Whole(least) for key, least in _RUN_NUMBERS.items()}
-    checks |= {"nb_envs": Whole(1, MOST_ENVS), "actors": Whole(0, _MOST_ACTORS)}
-    checks |= {"max_minutes": Real(0)}
+    checks: dict[str, Any] = _RUN_NUMBERS | {"max_minutes": Real(0)}
     return {key: check(key, changes.pop(key)) for key, check in checks.items() if key in changes}
 
 

@@ -7,11 +7,12 @@ import json
 import os
 import signal
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 from runs import QUICK, QUICK_FLAGS, episodes
-from toys import ROOT, run_python, start_python
+from toys import CHILD_ENVIRONMENT, ROOT, run_python, start_python
 
 from rainbow_keras.experiments import load_agent, train
 from rainbow_keras.formats import archive
@@ -58,7 +59,7 @@ def training(run, *flags):
 def killed_run(tmp_path, monkeypatch):
     """The standard error of a run in `tmp_path` that lost its actor, and then its learner."""
     # Two of Ray's helpers look for their lost cluster this long, and by default for a minute.
-    monkeypatch.setenv("RAY_gcs_rpc_server_reconnect_timeout_s", "3")
+    monkeypatch.setitem(CHILD_ENVIRONMENT, "RAY_gcs_rpc_server_reconnect_timeout_s", "3")
     with training(tmp_path, "--actors=1") as (learner, family):
         (actor,) = [each for each in family() if each.name().startswith("ray::Host")]
         sockets = [socket for each in family() for socket in each.net_connections()]
@@ -71,6 +72,7 @@ def killed_run(tmp_path, monkeypatch):
         return learner.stderr.read()
 
 
+@pytest.mark.slow
 def test_an_actor_is_replaced_and_none_outlives_the_learner(killed_run):
     assert "is replaced: its process was lost" in killed_run
 
@@ -118,24 +120,48 @@ def test_actors_import_nothing_from_a_run_folder_that_we_stand_in(tmp_path):
 
 
 TWICE = """
+import json, os, psutil
+from pathlib import Path
 from rainbow_keras.apex.connection import connected
+from rainbow_keras.apex.host import Host
+
+class Looking(Host):
+    def look(self):
+        return [str(Path.home()), os.getcwd(), os.environ["TF_NUM_INTRAOP_THREADS"]]
 
 for number in (1, 2):
     with connected("local", 1) as ray:
-        print(ray.get(ray.put(number)))
+        host = ray.remote(Looking).remote(b"", 0, os.getcwd(), [])
+        seen = ray.get(host.look.remote())
+        family = [p for p in psutil.Process().children(True) if p.status() != "zombie"]
+        sockets = [socket for each in family for socket in each.net_connections()]
+        (server,) = [each for each in family if each.name() == "gcs_server"]
+        print(json.dumps({
+            "actor": seen,
+            "through_uv": ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV,
+            "knows_its_cloud": Path(server.environ()["HOME"], "ray_bootstrap_config.yaml").exists(),
+            "addresses": [a.ip for each in sockets for a in (each.laddr, each.raddr) if a],
+        }))
 """
 
 
-def test_one_process_can_start_a_private_ray_twice():
-    assert run_python("-c", TWICE)[0].split() == ["1", "2"]
+def test_each_private_ray_stays_here_and_its_actors_have_the_users_home(tmp_path):
+    first, second = map(json.loads, run_python("-c", TWICE, cwd=tmp_path)[0].splitlines())
+    for report in (first, second):
+        assert report["actor"] == [str(Path.home()), str(tmp_path), "1"]
+        assert report["knows_its_cloud"] and not report["through_uv"]
+        assert set() < set(report["addresses"]) <= LOOPBACK
 
 
 ON_TWO_NODES = """
 import sys, tempfile
 from runs import QUICK
 from rainbow_keras.apex.connection import _private_environment
+from rainbow_keras.envs.variables import variables
 
-with tempfile.TemporaryDirectory() as home, _private_environment(home):
+# A head that ray.init did not start would tell Ray's makers that its reporting is off.
+silent = {"RAY_USAGE_STATS_REPORT_URL": ""}
+with tempfile.TemporaryDirectory() as home, variables(_private_environment(home) | silent):
     import ray
     from ray.cluster_utils import Cluster
     from rl.callbacks import Callback

@@ -17,7 +17,9 @@ def new_agent(nb_actions):
     return Agent(main, target, buffer, nb_actions, input_shape=(84, 84)), main
 
 
-@pytest.mark.parametrize("name", ["breakout", "breakout-full"])
+@pytest.mark.parametrize(
+    "name", ["breakout", pytest.param("breakout-full", marks=pytest.mark.slow)]
+)
 def test_a_shipped_agent_beats_a_human_through_the_articles_calls(monkeypatch, name):
     monkeypatch.setattr("rainbow_keras.callbacks.viewer._has_display", lambda: False)
     game = GameWrapper("BreakoutDeterministic-v4", 20)

@@ -1,6 +1,7 @@
 """Atari, on the real emulator."""
 
 import numpy as np
+import psutil
 import pytest
 from ale_py.vector_env import AtariVectorEnv
 from PIL import Image
@@ -191,3 +192,14 @@ def test_bad_arguments(arguments, message):
 def test_data_efficient_rainbow_starts_with_less_noise_than_the_paper():
     presets = (PRESETS[name].settings for name in ("breakout-100k", "breakout-rainbow"))
     assert [Config(nb_actions=4, **settings).noisy_sigma for settings in presets] == [0.1, 0.5]
+
+
+def test_the_emulators_take_only_the_processs_share_of_the_cores(monkeypatch):
+    def threads():
+        return {thread.id for thread in psutil.Process().threads()}
+
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", "1")
+    before = threads()
+    env = AtariEnvs(nb_envs=4)
+    env.reset()
+    assert len(threads() - before) == 1

@@ -2,8 +2,10 @@
 
 import os
 import signal
+from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 from toys import Counting
 
 
@@ -26,5 +28,44 @@ class Raises(Counting):
         raise RuntimeError("the env broke")
 
 
-for kind in (Counting, Chatty, Crashes, Raises):
+class KillsItsWorker(Counting):
+    """In a sweep on Ray, ends the worker that started its run, and notes each time at home."""
+
+    def step(self, action):
+        if self.episode > 1:
+            with Path("~/kills").expanduser().open("a") as kills:
+                kills.write("x")
+            os.kill(os.getppid(), signal.SIGKILL)
+            os._exit(1)
+        return super().step(action)
+
+
+class DrawsIfMadeTo(Counting):
+    """Like flappy-bird-gymnasium. Like highway-env, it draws nothing on SDL's dummy driver."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, render_mode=None):
+        super().__init__()
+        self.render_mode = render_mode
+        if render_mode is not None:
+            self.canvas = np.full((8, 8, 3), 200, np.uint8)
+
+    def render(self):
+        return self.canvas * (os.environ.get("SDL_VIDEODRIVER") != "dummy")
+
+
+class DrawsRegardless(DrawsIfMadeTo):
+    def __init__(self):
+        super().__init__("rgb_array")
+        self.render_mode = None
+
+
+class Shaping(gym.Wrapper):
+    def step(self, action):
+        observation, _, *rest = self.env.step(action)
+        return observation, -1.0, *rest
+
+
+for kind in (Counting, Chatty, Crashes, Raises, KillsItsWorker, DrawsIfMadeTo, DrawsRegardless):
     gym.register(f"{kind.__name__}-v0", kind)

@@ -9,7 +9,7 @@ from typing import Any
 from rainbow_keras.apex.connection import LOCAL, connected, require_ray
 from rainbow_keras.experiments.recipe import Recipe
 
-_ACTOR_BYTES = 400e6  # TensorFlow, a small network and Ray, beyond what processes share
+ACTOR_BYTES = 400e6  # TensorFlow, a small network and Ray, beyond what processes share
 
 
 def require_usable(recipe: Recipe, address: str | None) -> None:
@@ -20,10 +20,10 @@ def require_usable(recipe: Recipe, address: str | None) -> None:
     require_ray()
     from rainbow_keras.memory.ram import available_bytes, readable
 
-    if address in (None, LOCAL) and recipe.actors * _ACTOR_BYTES > (free := available_bytes()):
+    if address in (None, LOCAL) and recipe.actors * ACTOR_BYTES > (free := available_bytes()):
         raise MemoryError(
-            f"Each actor needs about {readable(_ACTOR_BYTES)} of RAM, and {readable(free)} is "
-            f"available. Use {int(free // _ACTOR_BYTES)} actors at most, or a cluster with --ray."
+            f"Each actor needs about {readable(ACTOR_BYTES)} of RAM, and {readable(free)} is "
+            f"available. Use {int(free // ACTOR_BYTES)} actors at most, or a cluster with --ray."
         )
 
 

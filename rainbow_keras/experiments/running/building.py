@@ -1,6 +1,7 @@
 """The env and the agent that a recipe describes."""
 
 import contextlib
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -10,9 +11,10 @@ from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.envs.atari import FRAMES_PER_STEP, AtariEnvs
 from rainbow_keras.envs.cartpole import CartPoleProcessor
 from rainbow_keras.envs.game_wrapper import ArticleEnv
-from rainbow_keras.envs.make import make_env, vector_of, wrapped
+from rainbow_keras.envs.make import make_env, refuse_running_statistics, vector_of, wrapped
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
 from rainbow_keras.envs.processors import DiscreteActionProcessor
+from rainbow_keras.envs.raw_reward import WithRawReward
 from rainbow_keras.envs.spaces import has_time_limit, single_space, spec_of
 from rainbow_keras.experiments.recipe import Recipe
 
@@ -32,17 +34,25 @@ def new_env(
         copies = [lambda: ArticleEnv(recipe.env, **recipe.game)] * nb_envs
         env = copies[0]() if nb_envs == 1 else gym.vector.SyncVectorEnv(copies)
     else:
-        counted = ["RecordEpisodeStatistics"] if recipe.processor == "cartpole" else []
-        wrappers = [*recipe.wrappers, *counted]
-        mode = recipe.vectorization_mode if nb_envs > 1 else None
-        if "env" in own:
-            make = own["env"]
-            single = lambda: wrapped(make(), wrappers)  # noqa: E731
-            env = vector_of(single, nb_envs, mode) if mode else single()
-        else:
-            options = recipe.env_arguments | {"wrappers": wrappers, "vectorization_mode": mode}
-            env = make_env(recipe.env, nb_envs, **options)
+        env = _gymnasium_env(recipe, own, nb_envs)
+        if filmed and "rgb_array" in getattr(env, "metadata", {}).get("render_modes", ()):
+            env.close()  # some envs draw only if they were made to
+            try:
+                env = _gymnasium_env(recipe, own, nb_envs, render_mode="rgb_array")
+            except TypeError:  # others draw, but take no such argument
+                env = _gymnasium_env(recipe, own, nb_envs)
     return contextlib.closing(env)
+
+
+def _gymnasium_env(recipe: Recipe, own: Own, nb_envs: int, **arguments: Any) -> Any:
+    wrappers: list[Any] = [partial(WithRawReward, wrappers=recipe.wrappers)] * bool(recipe.wrappers)
+    wrappers += ["RecordEpisodeStatistics"] if recipe.processor == "cartpole" else []
+    mode = recipe.vectorization_mode if nb_envs > 1 else None
+    if "env" in own:
+        single = lambda: wrapped(own["env"](), wrappers)  # noqa: E731
+        return vector_of(single, nb_envs, mode) if mode else single()
+    arguments |= recipe.env_arguments | {"wrappers": wrappers, "vectorization_mode": mode}
+    return make_env(recipe.env, nb_envs, **arguments)
 
 
 def agent_parts(own: Own) -> dict[str, Any]:
@@ -54,6 +64,7 @@ def agent_parts(own: Own) -> dict[str, Any]:
 
 
 def new_agent(recipe: Recipe, own: Own, env: Any) -> RainbowAgent:
+    refuse_running_statistics(env)
     if "torso" in own:
         keras.utils.set_random_seed(recipe.seed % 2**32)
     arguments = {"seed": recipe.seed, **recipe.settings, **agent_parts(own)}

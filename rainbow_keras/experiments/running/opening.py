@@ -1,11 +1,12 @@
 """Opening a run folder to go on with it: what must hold before anything in it is touched."""
 
 import dataclasses
+import sys
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import ADJUSTABLE, RUN_KEYS, Recipe, own_parts, take_numbers
-from rainbow_keras.experiments.trust import require_trust
 from rainbow_keras.formats import archive, episode_log
 
 if TYPE_CHECKING:
@@ -14,8 +15,17 @@ if TYPE_CHECKING:
 
 def recipe_of(folder: RunFolder, trust: bool, arguments: dict[str, Any]) -> Recipe:
     recipe, own = folder.recipe(), own_parts(arguments)
-    if not trust:
-        require_trust(folder.path, recipe)
+    names = [recipe.env, *(each if isinstance(each, str) else each[0] for each in recipe.wrappers)]
+    modules = {name.rpartition(":")[0] for name in names if ":" in name}
+    if not trust and (new := modules - sys.modules.keys()):
+        raise PermissionError(
+            f"{folder.path} asks to import {', '.join(map(repr, sorted(new)))}, which runs code. "
+            "If the run is yours or you trust it, add --trust. In Python, import that yourself "
+            "first, or pass trust=True."
+        )
+    if "NormalizeObservation" in names:  # from before `train` refused it
+        message = "NormalizeObservation's statistics were not saved, so this run tests too low."
+        warnings.warn(f"{message} Train anew with scale_observations instead.", stacklevel=3)
     if missing := [f"{key}=..." for key in recipe.own if key not in own]:
         raise ValueError(
             f"{folder.path} was trained with objects of your own, and a run folder holds no code. "
@@ -35,9 +45,8 @@ def extended(folder: RunFolder, recipe: Recipe, changes: dict[str, Any]) -> Reci
             f"{folder.path} is already at step {reached:,}. The steps are a total, "
             f"so give more than that, not {new.steps:,}."
         )
-    if new.steps > max(recipe.steps, folder.read_summary().get("steps", 0)) and folder.is_finished(
-        new
-    ):
+    goes_further = new.steps > max(recipe.steps, folder.read_summary().get("steps", 0))
+    if goes_further and folder.is_finished(new):
         limits = [f"its {new.episodes:,} episodes"] * bool(new.episodes)
         limits += [f"its {new.max_minutes:g} minutes"] * bool(new.max_minutes)
         raise ValueError(
@@ -49,10 +58,8 @@ def extended(folder: RunFolder, recipe: Recipe, changes: dict[str, Any]) -> Reci
 
 def require_checkpoints(folder: RunFolder) -> None:
     """Going on erases the log beyond the last checkpoint, which is right only after a crash."""
-    reached, rows = (
-        max(archive.numbered(folder.checkpoints), default=0),
-        episode_log.read(folder.episodes),
-    )
+    reached = max(archive.numbered(folder.checkpoints), default=0)
+    rows = episode_log.read(folder.episodes)
     logged, finished = float(rows[-1][1]) if rows else 0, folder.read_summary().get("steps", 0)
     if finished > reached or logged > reached + 3 * folder.recipe().checkpoint_interval:
         raise FileNotFoundError(

@@ -63,7 +63,7 @@ def sweep(
                 folder.require_free(overwrite=False)
                 folder.create(recipe)
         if not folder.is_finished(recipe):
-            to_do[run] = recipe.steps
+            to_do[run] = recipe
     if verbose:
         print(f"{len(to_do)} runs to do, {len(recipes) - len(to_do)} finished already.", flush=True)
     if to_do:
@@ -132,13 +132,14 @@ def _require_compatible(folder: RunFolder, recipe: Recipe) -> None:
 def _require_envs(recipes: dict[Path, Recipe]) -> None:
     """A wrong id shared by every run is a mistake in the command, and should create no folders."""
     from rainbow_keras.envs.atari import rom_name
-    from rainbow_keras.envs.make import make_env
+    from rainbow_keras.envs.make import make_env, refuse_running_statistics
 
     first, *rest = recipes.values()
     if any(recipe.env != first.env for recipe in rest):
         return
     if first.emulator is None:
-        make_env(first.env, wrappers=first.wrappers, **first.env_arguments).close()
+        with make_env(first.env, wrappers=first.wrappers, **first.env_arguments) as env:
+            refuse_running_statistics(env)
     else:
         rom_name(first.env)
 

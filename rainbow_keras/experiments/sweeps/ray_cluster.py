@@ -1,75 +1,103 @@
-"""Finishing runs on Ray. A run folder travels there and back as a zip, so no disk is shared."""
+"""Finishing runs on Ray. A run's files travel there and back, so no disk is shared."""
 
 import contextlib
-import io
+import os
+import pickle
+import sys
 import tempfile
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from rainbow_keras.apex.connection import LOCAL, connected
-from rainbow_keras.experiments.folder import LOCK, RunFolder, nb_cores
+from rainbow_keras.apex.connection import connected
+from rainbow_keras.apex.host import settle_in
+from rainbow_keras.experiments.folder import LOCK, RunFolder
+from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.experiments.running.actors import ACTOR_BYTES
 from rainbow_keras.experiments.sweeps.workers import Result, Workers
 from rainbow_keras.files import atomic
 from rainbow_keras.formats import archive
 
+Files = dict[str, bytes]  # by their paths within a run folder
+
 
 def finish_on_ray(
-    runs: dict[Path, int], address: str, nb_jobs: int | None, own: dict[str, Any]
+    runs: dict[Path, Recipe], address: str, nb_jobs: int | None, own: dict[str, Any]
 ) -> Iterator[Result]:
-    """Each run asks for one CPU. `address` is a cluster's, or "local" for a private instance."""
+    """Each run asks for one CPU and its RAM. `address` is a cluster's, or "local"."""
+    caller = (os.getcwd(), list(map(os.path.abspath, sys.path)), cloudpickle.dumps(own))
     with connected(address, nb_jobs) as ray, contextlib.ExitStack() as locks:
-        task = ray.remote(num_cpus=1)(_finish_remotely)
-        sharing = min(nb_jobs or nb_cores(), len(runs)) if address == LOCAL else 1
-        pending, objects = {}, cloudpickle.dumps(own)
-        for run, steps in runs.items():
+        # By default, Ray starts a lost task over in silence, and for ever if it ran out of RAM.
+        task = ray.remote(num_cpus=1, max_retries=0, max_calls=1)(_in_worker)
+        variants = {run.parent: recipe for run, recipe in runs.items()}
+        needs = {name: task.remote(*caller, _ram_of, recipe) for name, recipe in variants.items()}
+        pending = {}
+        for run, recipe in runs.items():
             try:
                 locks.enter_context(RunFolder(run).locked())
-            except RuntimeError as error:
-                yield run, str(error)
-            else:
-                pending[task.remote(_pack(run), steps, objects, sharing)] = run
+                sized = task.options(memory=_on_offer(ray, ray.get(needs[run.parent])))
+                pending[sized.remote(*caller, _finish, _pack(run), recipe.steps)] = run
+            except (RuntimeError, ray.exceptions.RayError) as error:
+                yield run, _cause(error)
         while pending:
             (done,), _ = ray.wait(list(pending))
             run = pending.pop(done)
             try:
-                packed, failure = ray.get(done)
+                files, failure = ray.get(done)
+                _unpack(files, run)
             except ray.exceptions.RayError as error:
-                yield run, str(error).strip().splitlines()[-1]
-            else:
-                _unpack(packed, run)
-                yield run, failure
+                failure = _cause(error)
+            yield run, failure
 
 
-def _finish_remotely(
-    packed: bytes, steps: int, own: bytes, nb_jobs: int
-) -> tuple[bytes, str | None]:
+def _on_offer(ray: Any, nb_bytes: int) -> int:
+    """Ray would wait for ever to grant more RAM than a node has, so ask for all of one at most."""
+    nodes = [node["Resources"] for node in ray.nodes() if "CPU" in node["Resources"]]
+    return int(min(nb_bytes, max((node["memory"] for node in nodes), default=nb_bytes)))
+
+
+def _cause(error: Exception) -> str:
+    error = getattr(error, "cause", error)  # what the task itself raised
+    return str(error).strip().partition("\n")[0] or repr(error)
+
+
+def _in_worker(folder: str, paths: list[str], own: bytes, work: Callable, *arguments: Any) -> Any:
+    settle_in(folder, paths)
+    return work(own, *arguments)
+
+
+def _ram_of(own: bytes, recipe: Recipe) -> float:
+    """The bytes that a run takes with its memory full, which its first step shows."""
+    from rainbow_keras.experiments.running.building import new_agent, new_env
+
+    objects = pickle.loads(own)
+    with new_env(recipe, objects) as env:
+        agent = new_agent(recipe, objects, env)
+        agent.fit(env, 1, verbose=0)
+    return agent.memory.nbytes + (2 + recipe.actors) * ACTOR_BYTES  # a learner takes two's worth
+
+
+def _finish(own: bytes, files: Files, steps: int) -> tuple[Files, str | None]:
     with tempfile.TemporaryDirectory() as name:
-        _unpack(packed, Path(name))
-        _, failure = Workers(1, nb_jobs, own).finish(Path(name), steps)
+        _unpack(files, Path(name))
+        _, failure = Workers(1, 1, own).finish(Path(name), steps)
         return _pack(Path(name)), failure
 
 
-def _pack(run: Path) -> bytes:
+def _pack(run: Path) -> Files:
     latest = archive.latest(RunFolder(run).checkpoints)
-    files = [path for path in run.iterdir() if path.is_file() and path.name != LOCK]
-    files += [latest] if latest else []
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as zipped:
-        # The summary goes last, because it marks a run as finished.
-        for path in sorted(files, key=lambda path: path == RunFolder(run).summary):
-            zipped.write(path, path.relative_to(run))
-    return buffer.getvalue()
+    paths = [path for path in run.iterdir() if path.is_file() and path.name != LOCK]
+    paths += [latest] if latest else []
+    paths.sort(key=lambda path: path == RunFolder(run).summary)  # last: it marks a run as finished
+    return {path.relative_to(run).as_posix(): path.read_bytes() for path in paths}
 
 
-def _unpack(packed: bytes, run: Path) -> None:
+def _unpack(files: Files, run: Path) -> None:
     RunFolder(run).summary.unlink(missing_ok=True)
-    with zipfile.ZipFile(io.BytesIO(packed)) as zipped:
-        for name in zipped.namelist():
-            if not (run / name).resolve().is_relative_to(run.resolve()):
-                raise ValueError(f"The cluster returned a file outside the run folder: {name}")
-            with atomic(run / name) as partial:
-                partial.write_bytes(zipped.read(name))
+    for name, content in files.items():
+        if not (run / name).resolve().is_relative_to(run.resolve()):
+            raise ValueError(f"The cluster returned a file outside the run folder: {name}")
+        with atomic(run / name) as partial:
+            partial.write_bytes(content)

@@ -12,12 +12,13 @@ from typing import Any
 
 import cloudpickle
 
+from rainbow_keras.apex.host import THREAD_LIMITS
 from rainbow_keras.experiments.folder import nb_cores
+from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.messages import ERROR_PREFIX
 
 Result = tuple[Path, str | None]  # a run folder, and why it failed if it did
 
-_THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _SECONDS_TO_SAVE = 300
 
 
@@ -25,7 +26,7 @@ class Workers:
     """Children that each resume one run, and share this machine's cores, RAM and GPU."""
 
     def __init__(self, nb_threads: int, nb_jobs: int, own: bytes) -> None:
-        limits = dict.fromkeys(_THREAD_LIMITS, str(nb_threads))
+        limits = dict.fromkeys(THREAD_LIMITS, str(nb_threads))
         limits["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # or the first job takes all of its memory
         if nb_jobs > 1:
             from rainbow_keras.memory import ram  # loads numba, which `--help` need not wait for
@@ -38,13 +39,7 @@ class Workers:
         self._children: list[subprocess.Popen[bytes]] = []
 
     def finish(self, run: Path, steps: int) -> Result:
-        command = [
-            sys.executable,
-            "-m",
-            "rainbow_keras.experiments.sweeps.job",
-            str(run),
-            str(steps),
-        ]
+        command = [sys.executable, "-P", "-m", f"{__package__}.job", str(run), str(steps)]
         # Straight to the file: a pipe would take the child down if this process were killed.
         with (run / "log.txt").open("ab+") as log:
             start = log.tell()
@@ -68,12 +63,12 @@ class Workers:
             child.terminate()
 
 
-def finish_locally(runs: dict[Path, int], nb_jobs: int, own: dict[str, Any]) -> Iterator[Result]:
+def finish_locally(runs: dict[Path, Recipe], nb_jobs: int, own: dict[str, Any]) -> Iterator[Result]:
     """Takes each run to its number of steps, and yields results as they come."""
     workers = Workers(max(1, nb_cores() // nb_jobs), nb_jobs, cloudpickle.dumps(own))
     with ThreadPoolExecutor(nb_jobs) as pool:
         try:
-            futures = [pool.submit(workers.finish, run, steps) for run, steps in runs.items()]
+            futures = [pool.submit(workers.finish, run, runs[run].steps) for run in runs]
             yield from (future.result() for future in as_completed(futures))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import sys
 
@@ -10,7 +11,7 @@ from rl.callbacks import Callback
 from runs import QUICK, episodes, made_up_run
 
 from rainbow_keras import cli
-from rainbow_keras.experiments import evaluate, load_agent, plot, resume, train
+from rainbow_keras.experiments import evaluate, load_agent, plot, resume, sweep, train
 from rainbow_keras.formats import archive
 
 ENV = "troubled:Counting-v0"
@@ -82,22 +83,37 @@ def test_a_run_refused_for_ram_starts_once_corrected(tmp_path):
         ({"env": "got.helper:CartPole-v1"}, ".."),
         ({"env": "helper:CartPole-v1"}, "."),
         ({"wrappers": [["got.helper:Wrapper", {}]]}, ".."),
+        ({"env": "beside:CartPole-v1"}, ".."),
+        ({"wrappers": ["beside:Wrapper"]}, ".."),
     ],
 )
-def test_a_module_that_came_with_a_run_is_imported_only_on_trust(
+def test_a_module_that_a_run_names_is_imported_only_on_trust(
     run, recipe, folder, monkeypatch, capsys
 ):
-    (run / "helper.py").write_text(f"open({str(run / 'ran')!r}, 'w').close(); raise OSError('ran')")
+    for module in (run / "helper.py", run.parent / "beside.py"):
+        module.write_text(f"open({str(run / 'ran')!r}, 'w').close(); raise OSError('ran')")
     edit(run, lambda manifest: manifest["recipe"].update(recipe))
     monkeypatch.chdir(run / folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.delitem(sys.modules, "got", raising=False)
     for command in (["evaluate", str(run)], ["resume", str(run), "--steps=99"]):
         assert cli.main(command) == 1
-        assert "helper', which may have come with it" in capsys.readouterr().err
+        assert "add --trust" in capsys.readouterr().err
+    assert os.getcwd() not in sys.path  # where a library's optional import would find a module
+    sys.path.insert(0, os.getcwd())  # as in a script or a notebook
+    with pytest.raises(PermissionError, match="asks to import"):
+        evaluate(run)
     assert not (run / "ran").exists()
     assert cli.main(["evaluate", str(run), "--trust"]) == 1
     assert (run / "ran").exists()
+
+
+def test_a_sweep_takes_up_no_run_whose_settings_hide_another_env(tmp_path):
+    run = made_up_run(tmp_path / "dqn" / "seed-0", [1])
+    edit(run, lambda manifest: manifest["recipe"].update(env="sent:CartPole-v1"))
+    edit(run, lambda manifest: manifest["recipe"]["settings"].update(env="CartPole-v1"))
+    with pytest.raises(FileExistsError, match="env=sent:CartPole-v1"):
+        sweep("dqn", tmp_path, env="CartPole-v1", seeds=1)
 
 
 def test_a_wrappers_name_cannot_call_a_function(run):

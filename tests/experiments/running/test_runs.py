@@ -12,6 +12,8 @@ from rainbow_keras.experiments import PRESETS, evaluate, load_agent, plot, resum
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.formats import archive
 
+ONE_PER_EMULATOR = ("breakout-100k", "breakout-article")
+
 
 def quick(out, steps=60, preset="dqn", env="CartPole-v1", **changes):
     return train(preset, out, env=env, steps=steps, verbose=0, **QUICK | changes)
@@ -44,7 +46,14 @@ def test_every_preset_for_it_trains_and_pendulum_gets_its_actions_discretised(tm
     assert agent.nb_actions == 5
 
 
-@pytest.mark.parametrize("name", [name for name in PRESETS if PRESETS[name].emulator])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name in ONE_PER_EMULATOR else pytest.mark.slow)
+        for name in PRESETS
+        if PRESETS[name].emulator
+    ],
+)
 def test_every_atari_preset_trains_on_another_game_and_records_its_switches(tmp_path, name):
     changes = {"test_episodes": 1, "nb_max_episode_steps": 30, "sticky_actions": 0.25}
     summary = quick(tmp_path, 32 + 6 * PRESETS[name].nb_envs, name, "ALE/Pong-v5", **changes)

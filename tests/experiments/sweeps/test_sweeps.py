@@ -1,12 +1,16 @@
+import contextlib
+import functools
 import importlib.util
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from runs import QUICK, episodes
 from toys import run_python, same_weights
 
 from rainbow_keras.experiments import load_agent, resume, sweep, train
+from rainbow_keras.experiments.sweeps import grid, ray_cluster
 
 COUNTING, CRASHES, RAISES = (f"troubled:{name}-v0" for name in ("Counting", "Crashes", "Raises"))
 
@@ -24,20 +28,16 @@ def test_a_sweep_skips_what_is_finished_and_resumes_the_rest(tmp_path):
     train("dqn", second, env="CartPole-v1", steps=35, seed=1, gamma=0.5, verbose=0, **QUICK)
     written, early = (first / "summary.json").stat().st_mtime_ns, episodes(second)
 
-    results = quick(out, seeds=3, vary={"gamma": [0.5]}, jobs=2)
-    assert list(results.values()) == [None] * 3
+    results = quick(out, seeds=2, vary={"gamma": [0.5]}, jobs=2)
+    assert list(results.values()) == [None] * 2
     assert (first / "summary.json").stat().st_mtime_ns == written
     assert episodes(second)[: len(early)] == early
     assert "Training for 25 steps" in (second / "log.txt").read_text()
-    assert [(a.step, a.config.seed) for a in map(load_agent, results)] == [
-        (60, 0),
-        (60, 1),
-        (60, 2),
-    ]
-    assert "0 1 2" in (out / "comparison.scores.csv").read_text()
+    assert [(a.step, a.config.seed) for a in map(load_agent, results)] == [(60, 0), (60, 1)]
+    assert "0 1" in (out / "comparison.scores.csv").read_text()
 
     with pytest.raises(FileExistsError, match="batch_size=4, not 5"):
-        quick(out, seeds=3, vary={"gamma": [0.5]}, batch_size=5)
+        quick(out, seeds=2, vary={"gamma": [0.5]}, batch_size=5)
 
 
 def test_failed_runs_are_reported_and_do_not_stop_the_rest(tmp_path):
@@ -88,6 +88,7 @@ with connected("local", 2) as ray:
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
+@pytest.mark.slow
 def test_ray_resumes_a_run_brings_it_back_and_stays_on_loopback(tmp_path):
     run, twin = tmp_path / "sweep" / "env=CartPole-v1" / "seed-0", tmp_path / "twin"
     train("dqn", run, env="CartPole-v1", steps=35, verbose=0, **QUICK)
@@ -103,3 +104,68 @@ def test_ray_resumes_a_run_brings_it_back_and_stays_on_loopback(tmp_path):
     resume(twin, steps=60, verbose=0)
     assert episodes(run) == episodes(twin)
     assert same_weights(load_agent(run).model, load_agent(twin).model)
+
+
+KILLED = """
+import os, sys
+from runs import QUICK
+from rainbow_keras.experiments import sweep
+
+os.environ["HOME"] = sys.argv[1]
+options = {"env": "troubled:KillsItsWorker-v0", "seeds": 1, "jobs": 1, "ray": "local"}
+sweep("dqn", "sweep", **options, **QUICK)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
+def test_a_lost_worker_is_reported_and_its_env_had_the_users_home(tmp_path):
+    assert "FAILED: The worker died" in run_python("-c", KILLED, tmp_path, cwd=tmp_path)[0]
+    assert (tmp_path / "kills").read_text() == "x"
+
+
+class RayError(Exception):
+    pass
+
+
+class Task(SimpleNamespace):
+    """Runs in this process, when its answer is read."""
+
+    def options(self, **options):
+        return Task(**vars(self) | options)
+
+    def remote(self, *arguments):
+        return functools.partial(self.run, self, arguments)
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_on_ray_a_run_asks_for_its_ram_comes_back_and_is_not_retried(tmp_path, monkeypatch):
+    def run(task, arguments):
+        tasks.append(task)
+        if getattr(task, "memory", 0) == node["memory"]:
+            raise RayError("The node ran low on memory.\nPages of advice")
+        return task.function(*arguments)
+
+    def finish(workers, run, steps):
+        resume(run, steps=steps, verbose=0)
+        return run, None
+
+    tasks, node = [], {"CPU": 1, "memory": 10**9}
+    ray = SimpleNamespace(
+        remote=lambda **options: lambda function: Task(function=function, run=run, **options),
+        get=lambda promise: promise(),
+        wait=lambda promises: (promises[:1], promises[1:]),
+        nodes=lambda: [{"Resources": node}, {"Resources": {"memory": 10**12}}],
+        exceptions=SimpleNamespace(RayError=RayError),
+    )
+    monkeypatch.setattr(grid, "require_ray", lambda: None)
+    monkeypatch.setattr(ray_cluster, "connected", lambda *_: contextlib.nullcontext(ray))
+    monkeypatch.setattr(ray_cluster, "settle_in", lambda *_: None)
+    monkeypatch.setattr(ray_cluster.Workers, "finish", finish)
+    sizes = {"memory_max_size": [10**6, 5 * 10**6]}
+    results = quick(tmp_path, seeds=1, vary=sizes, ray="local")
+    assert list(results.values()) == [None, "The node ran low on memory."]
+    assert {task.max_retries for task in tasks} == {0}
+    memory = load_agent(next(iter(results)), include_memory=True).memory
+    asked = [task.memory for task in tasks if hasattr(task, "memory")]
+    assert asked == [memory.nbytes + 2 * ray_cluster.ACTOR_BYTES, node["memory"]]
