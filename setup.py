@@ -48,7 +48,7 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     packages=find_packages(include=["rainbow_keras", "rainbow_keras.*"]),
-    package_data={"rainbow_keras": ["py.typed"]},
+    package_data={"rainbow_keras": ["py.typed", "__init__.pyi"]},
     python_requires=">=3.11",
     install_requires=[
         line for line in read("requirements.txt").splitlines() if line and line[0] != "#"

@@ -1,11 +1,10 @@
-"""Breakout steps a second on equal work, beside an older checkout. Run it idle.
+"""Breakout steps a second under `atari-cpu`, beside an older checkout. Run it idle.
 
-git worktree add ../older 41c36e3
+git worktree add ../older 177c893
 python benchmarks/atari_speed.py ../older
 """
 
 import argparse
-import json
 import os
 import statistics
 import subprocess
@@ -17,32 +16,10 @@ from typing import Any
 from rl.callbacks import Callback
 
 from rainbow_keras import AtariEnvs, RainbowAgent
+from rainbow_keras.experiments import PRESETS
 
-NB_ENVS, WARM_UP, SETTLING, TIMED = 64, 6_400, 1_280, 12_800
-GAME: dict[str, Any] = {
-    "frame_size": (70, 54),
-    "crop": (10, 66, 3, 51),
-    "fire_after_life_loss": True,
-}
-WORK: dict[str, Any] = {
-    "enable_image_layer": True,
-    "image_encoder": [[16, 6, 3], [32, 3, 2]],
-    "window_length": 4,
-    "hidden_layers": [256],
-    "layer_norm": True,
-    "enable_dueling_network": True,
-    "enable_double_dqn": True,
-    "enable_c51": True,
-    "nb_atoms": 31,
-    "v_min": -1,
-    "v_max": 14,
-    "multireward_steps": 3,
-    "clip_rewards": True,
-    "terminal_on_life_loss": True,
-    "batch_size": 128,
-    "train_interval": 32,
-    "target_model_update": 4_000,
-}
+PRESET = PRESETS["atari-cpu"]
+WARM_UP, SETTLING, TIMED = 6_400, 1_280, 12_800
 
 
 class Stopwatch(Callback):
@@ -69,9 +46,9 @@ def timed_fit(envs: AtariEnvs, settings: dict[str, Any]) -> tuple[RainbowAgent, 
     return agent, clock / steps, cpu / steps
 
 
-def speed_of(checkout: Path, onednn: str, changes: dict[str, Any]) -> float:
+def speed_of(checkout: Path, onednn: str) -> float:
     variables = {"PYTHONPATH": str(checkout.resolve()), "TF_ENABLE_ONEDNN_OPTS": onednn}
-    command = [sys.executable, __file__, str(checkout), "--once", json.dumps(changes)]
+    command = [sys.executable, __file__, str(checkout), "--once"]
     run = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     if run.returncode:
         raise SystemExit(run.stderr)
@@ -80,11 +57,10 @@ def speed_of(checkout: Path, onednn: str, changes: dict[str, Any]) -> float:
 
 def compare(older: Path, nb_rounds: int) -> None:
     this = Path(__file__).parents[1]
-    sides: dict[str, tuple[Path, str, dict[str, Any]]] = {
-        "older": (older, "0", {}),
-        "older, with TF_ENABLE_ONEDNN_OPTS=1": (older, "1", {}),
-        "this one": (this, "0", {}),
-        "this one, with bfloat16": (this, "0", {"bfloat16": True}),
+    sides = {
+        "older": (older, "0"),
+        "this one": (this, "1"),
+        "this one, with TF_ENABLE_ONEDNN_OPTS=0": (this, "0"),
     }
     rounds = [[speed_of(*side) for side in sides.values()] for _ in range(nb_rounds)]
     for name, speeds in zip(sides, zip(*rounds, strict=True), strict=True):
@@ -96,9 +72,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("older", type=Path, help="a checkout to compare with")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--once", type=json.loads, help=argparse.SUPPRESS)
+    parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.once is None:
+    if not options.once:
         compare(options.older, options.rounds)
     else:
-        print(1 / timed_fit(AtariEnvs("breakout", NB_ENVS, **GAME), WORK | options.once)[1])
+        envs = AtariEnvs("breakout", PRESET.nb_envs, **PRESET.game)
+        print(1 / timed_fit(envs, PRESET.settings)[1])

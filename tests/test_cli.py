@@ -65,7 +65,8 @@ def test_evaluate_prints_one_json_object_of_seeded_episodes(tmp_path, capfd):
 @pytest.mark.slow
 def test_the_command_finds_a_module_in_the_working_folder_on_trust(tmp_path):
     (tmp_path / "mine.py").write_text("import troubled")
-    command = ["-P", "-m", "rainbow_keras"]
+    (tmp_path / "numpy.py").write_text("raise SystemExit('the sender ran code')")
+    command = ["-m", "rainbow_keras"]
     flags = ["--env=mine:Chatty-v0", "--steps=30", *QUICK_FLAGS]
     run_python(*command, "train", "dqn", *flags, "--out=run", cwd=tmp_path)
     flags = ["--episodes=1", "--seed=10", "--json", "--trust"]

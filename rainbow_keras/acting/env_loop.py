@@ -18,6 +18,7 @@ from rainbow_keras.acting.events import Events, Logs
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import spaces
 from rainbow_keras.envs.lanes import Outcome, as_lanes, cannot_cut, copied
+from rainbow_keras.envs.raw_reward import RAW_REWARD
 from rainbow_keras.observations import BadObservation
 from rainbow_keras.settings.groups import ActingSettings
 
@@ -226,6 +227,8 @@ class EnvLoop:
                 episode.start_steps, episode.is_reset = 0, False
             return None
 
+        if RAW_REWARD in raw_info:  # a run's wrappers may have changed the reward
+            score = read_reward(raw_info[RAW_REWARD], self.step, "the env")
         episode.score += score
         episode.step_reward += reward
         if self._logs_steps:

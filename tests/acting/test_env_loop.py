@@ -148,7 +148,9 @@ def test_the_mask_holds_everywhere(settings, mode):
     agent.fit(env, 70, verbose=0, nb_max_start_steps=2, action_repetition=2)
     assert len(play(agent, env, 3)["episode_score"]) == 3
     batch = everything_in(agent.memory)
-    assert (batch.transitions.next_forbidden == np.eye(3)[batch.next_states[:, 0, 2].astype(int) % 3]).all()
+    assert (
+        batch.transitions.next_forbidden == np.eye(3)[batch.next_states[:, 0, 2].astype(int) % 3]
+    ).all()
 
 
 class OldStyle:

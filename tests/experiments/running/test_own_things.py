@@ -32,10 +32,10 @@ def test_a_config_file_and_flags_shape_the_env(tmp_path):
     )
     flags = ["--steps=30", "--set=env_arguments.name=4", f"--config={tmp_path}/c.toml"]
     assert cli.main(["train", "dqn", *QUICK_FLAGS, *flags, f"--out={tmp_path}/run"]) == 0
-    assert {score for *_, score in episodes(tmp_path / "run")} == {1 + 2 + 2}
-    assert evaluate(tmp_path / "run")["mean"] == 5
-    states = load_agent(tmp_path / "run", include_memory=True).memory.sample(9).states
-    assert set(states[:, 0, 0]) == {4}
+    assert {score for *_, score in episodes(tmp_path / "run")} == {1 + 2 + 3}
+    assert evaluate(tmp_path / "run")["mean"] == 6
+    batch = load_agent(tmp_path / "run", include_memory=True).memory.sample(99)
+    assert (set(batch.states[:, 0, 0]), batch.rewards.max()) == ({4}, 2)
 
 
 def test_a_factory_a_torso_and_a_processor_are_trained_and_asked_for_again(tmp_path):
