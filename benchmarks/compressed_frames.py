@@ -30,7 +30,7 @@ def size(capacity: int) -> None:
     while len(memory) < capacity:
         frames, _, terminated, truncated, _ = games.step(rng.integers(4, size=NB_ENVS))
         for writer, frame in zip(writers, frames, strict=True):
-            writer.append(Transition(None, 0, 0.0, 0.99, frame))
+            writer.append(Transition(None, frame, 0, 0.0, 0.99))
         if (over := terminated | truncated).any():
             frames = games.reset(options={"reset_mask": over})[0]
             for lane in np.flatnonzero(over):

@@ -31,7 +31,7 @@ def main() -> None:
     print(f"Peak, from a float32 product of {SIDE}x{SIDE} matrices: {peak / 1e9:.0f} GFLOP/s")
     windows = np.random.default_rng(0).integers(256, size=(2, BATCH, 4, 84, 84), dtype=np.uint8)
     ones, slots = np.ones(BATCH, np.float32), np.arange(BATCH)
-    batch = Batch(windows, Transition(None, slots % 4, ones, 0.99 * ones, None), ones, slots, slots)
+    batch = Batch(windows, Transition(None, None, slots % 4, ones, 0.99 * ones), ones, slots, slots)
     for name, jit_compile in KERNELS.items():
         agent = RainbowAgent(
             input_shape=(84, 84),

@@ -37,7 +37,7 @@ def fill(memory_type: str) -> RainbowAgent:
     for _ in range(SIZE // EPISODE):
         writer = NStepWriter(agent.memory, 4, 3, frame)
         for _ in range(EPISODE):
-            writer.append(Transition(None, 0, 0.0, 0.99, frame))
+            writer.append(Transition(None, frame, 0, 0.0, 0.99))
         writer.close()
     print(
         f"{memory_type}: peak {peak() / 1e9:.2f} GB, {(peak() - empty) / SIZE:.0f} B a transition"

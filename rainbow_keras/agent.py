@@ -17,9 +17,7 @@ from rainbow_keras.acting import epsilon, policies
 from rainbow_keras.acting.actor import Actor
 from rainbow_keras.acting.answers import read_mask
 from rainbow_keras.acting.env_loop import EnvLoop, Rules
-from rainbow_keras.apex.collector import Job
-from rainbow_keras.apex.course import RemoteEnvs, from_actors
-from rainbow_keras.apex.crew import Crew
+from rainbow_keras.apex.course import RemoteEnvs
 from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
@@ -28,15 +26,8 @@ from rainbow_keras.envs import spaces
 from rainbow_keras.envs.lanes import as_env, as_lanes, copied
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
-from rainbow_keras.formats import (
-    archive,
-    changing,
-    checkpoint,
-    descriptions,
-    export,
-    upgrade,
-    weights,
-)
+from rainbow_keras.formats import archive, changing, checkpoint, descriptions, export, weights
+from rainbow_keras.formats.upgrade import earlier_networks
 from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.optimizer import rate_in_use
@@ -133,7 +124,7 @@ class RainbowAgent(rl.core.Agent):
         settings = defaults.settings_for(env, changes)
         agent = cls(**settings)
         chosen = canonical(changes, also=defaults.PARTS) | {"seed": agent.seed}
-        agent._earlier = [settings | old | chosen for old in upgrade.earlier_networks(settings)]
+        agent._earlier = [settings | old | chosen for old in earlier_networks(settings)]
         agent._usual_rate = None if "learning_rate" in changes else agent.config.learning_rate
         agent._first_action = spaces.first_action(env, agent.processor)
         agent.compile()
@@ -457,26 +448,15 @@ class RainbowAgent(rl.core.Agent):
             self.training, self._rng = before
             self.history = self.history if training else history
 
-    @contextlib.contextmanager
-    def _steps(self, env: Any, rules: Rules, events: Dispatcher) -> Iterator[course.Source]:
-        """Where the steps of a `fit` come from."""
+    def _steps(self, env: Any, rules: Rules, events: Dispatcher) -> Any:
+        """As a context, where the steps of a `fit` come from."""
         trainer = self._trainer
+        if isinstance(env, RemoteEnvs):
+            return env.source(trainer, self.processor or NO_PROCESSOR, rules, events)
         if env is None:
-            if len(self.memory) < self.batch_size:
-                raise ValueError(
-                    f"With no env, the memory needs batch_size={self.batch_size} transitions, "
-                    f"and it has {len(self.memory)}. Fill it with add_episode()."
-                )
-            yield functools.partial(course.from_memory, trainer, events)
-        elif isinstance(env, RemoteEnvs):
-            parts = self.config, self._actor.codec, self.processor or NO_PROCESSOR, rules
-            job = Job(env.open_env, env.make_torso, *parts)
-            # The crew goes last, so that no checkpoint has to wait for it.
-            with contextlib.closing(Crew(env.ray, env.nb_actors, job, trainer)) as crew:
-                yield functools.partial(from_actors, trainer, crew, events)
-        else:
-            envs = self._env_loop(env, rules, events, trainer.env_rng)
-            yield functools.partial(course.from_envs, trainer, envs)
+            return contextlib.nullcontext(course.from_memory(trainer, events))
+        envs = self._env_loop(env, rules, events, trainer.env_rng)
+        return contextlib.nullcontext(functools.partial(course.from_envs, trainer, envs))
 
     def _arguments(self) -> dict[str, Any]:
         return self.get_config() | self._source

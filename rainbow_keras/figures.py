@@ -20,16 +20,20 @@ STYLE: Any = {
 _CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "AppleGothic", "Malgun Gothic")
 
 
-class Picture:
-    """A picture on disk. It works as a path, a notebook shows it, and `figure` is Matplotlib's."""
+class Shown:
+    """A file that works as a path, and that a notebook shows."""
 
-    def __init__(self, path: PathLike, figure: Any) -> None:
-        self.path, self.figure = Path(path), figure
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
 
     def __fspath__(self) -> str:
         return str(self.path)
 
     __repr__ = __fspath__
+
+
+class Picture(Shown):
+    figure: Any  # Matplotlib's
 
     def _repr_png_(self) -> bytes | None:
         return self.path.read_bytes() if self.path.suffix.lower() == ".png" else None
@@ -46,7 +50,8 @@ def drawing(out: PathLike, width: float, height: float, dpi: int = 90) -> Iterat
     ending = OneOf((".png", ".svg"))(f"The ending of {out}", Path(out).suffix.lower())
     fonts = [font for font in _CJK_FONTS if font in font_manager.get_font_names()]
     with rc_context(STYLE | {"font.family": ["DejaVu Sans", *fonts]}):
-        picture = Picture(out, figure.Figure(figsize=(width, height), layout="constrained"))
+        picture = Picture(out)
+        picture.figure = figure.Figure(figsize=(width, height), layout="constrained")
         yield picture
         with atomic(out) as partial:
             picture.figure.savefig(partial, format=ending[1:], dpi=dpi)

@@ -23,17 +23,18 @@ class Transition(NamedTuple):
     """
 
     state: Int
+    next_state: Int
     action: Int
     reward: Float
     discount: Float  # what the next state's value counts for: gamma^steps, or 0 at a terminal
-    next_state: Int
     forbidden: Flag = None  # the actions that a mask ruled out
     next_forbidden: Flag = None
 
 
 DTYPES = {name: hint.__metadata__[0] for name, hint in Transition.__annotations__.items()}
 STATES = ("state", "next_state")
-_OF_THE_LAST_STEP = [name for name in Transition._fields if name.startswith("next_")]
+_OF_THE_LAST_STEP = [i for i, name in enumerate(Transition._fields) if name.startswith("next_")]
+_REWARD, _DISCOUNT = map(Transition._fields.index, ("reward", "discount"))
 
 
 def stacked(transitions: Sequence[Transition]) -> Transition:
@@ -48,9 +49,11 @@ def stacked(transitions: Sequence[Transition]) -> Transition:
 
 def joined(steps: Sequence[Transition]) -> Transition:
     """Consecutive steps as one. Fields named next_… are the last step's, and others the first's."""
-    reward, discount = 0.0, 1.0
+    fields, reward, discount = list(steps[0]), 0.0, 1.0
     for step in steps:
         reward += discount * step.reward
         discount *= step.discount
-    ending = {name: getattr(steps[-1], name) for name in _OF_THE_LAST_STEP}
-    return steps[0]._replace(reward=reward, discount=discount, **ending)
+    fields[_REWARD], fields[_DISCOUNT] = reward, discount
+    for place in _OF_THE_LAST_STEP:
+        fields[place] = step[place]
+    return Transition._make(fields)

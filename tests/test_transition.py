@@ -8,10 +8,10 @@ from rainbow_keras.transition import Transition, joined, stacked
 
 def test_joined_steps_begin_as_the_first_and_end_as_the_last():
     first, last = (
-        Transition("a", 1, 2, 0.5, "b", [1], [2]),
-        Transition("b", 0, 4, -0.5, "c", [2], [3]),
+        Transition("a", "b", 1, 2, 0.5, [1], [2]),
+        Transition("b", "c", 0, 4, -0.5, [2], [3]),
     )
-    assert joined([first, last]) == Transition("a", 1, 2 + 0.5 * 4, -0.25, "c", [1], [3])
+    assert joined([first, last]) == Transition("a", "c", 1, 2 + 0.5 * 4, -0.25, [1], [3])
 
 
 def test_a_field_that_only_some_have_is_zero_in_the_others():

@@ -54,14 +54,11 @@ class Decision:
         return self.terminal or is_illegal or self.nb_steps == settings.action_interval
 
     def as_transition(self, settings: ActingSettings) -> Transition:
+        discount = 0.0 if self.terminal else settings.gamma
+        forbidden = None if self.mask is None else ~self.mask
+        next_forbidden = None if self.next_mask is None else ~self.next_mask
         return Transition(
-            state=None,
-            action=self.action,
-            reward=self.reward,
-            discount=0.0 if self.terminal else settings.gamma,
-            next_state=self.next_frame,
-            forbidden=None if self.mask is None else ~self.mask,
-            next_forbidden=None if self.next_mask is None else ~self.next_mask,
+            None, self.next_frame, self.action, self.reward, discount, forbidden, next_forbidden
         )
 
 

@@ -96,6 +96,7 @@ class EnvLoop:
         self._settings, self._processor, self._rules, self._rng = settings, processor, rules, rng
         self._events, self._metrics = events, metrics
         self._logs_steps = events.listens_to("on_step_end")
+        self._logs_actions = events.listens_to("on_action_end")
         self._env_actions: list[Any] = [None] * self.lanes.size
 
     @contextlib.contextmanager
@@ -134,8 +135,9 @@ class EnvLoop:
             if episode.is_reset and episode.start_steps:
                 self._set_action(lane, self._start_action(episode))
             elif episode.is_reset and not episode.repeats:
-                logs = {"observation": episode.observation, "episode": episode.number}
-                self._emit(episode, "on_step_begin", episode.nb_steps, logs)
+                if self._events.listens_to("on_step_begin"):
+                    logs = {"observation": episode.observation, "episode": episode.number}
+                    self._emit(episode, "on_step_begin", episode.nb_steps, logs)
                 episode.repeats = self._rules.action_repetition
                 episode.step_reward, episode.info = 0.0, {}
                 self._waiting.append(lane)
@@ -215,10 +217,12 @@ class EnvLoop:
         episode.observation, reward, done, info = self._processor.process_step(
             copied(episode.raw), raw_reward, env_done, raw_info
         )
-        reward = read_reward(reward, self.step, "the processor", clip)
+        is_same = reward is raw_reward and not clip
+        reward = score if is_same else read_reward(reward, self.step, "the processor", clip)
         ended = env_done or bool(done)
         life_lost = self._read_info(episode, raw_info, ended)
-        self._emit(episode, "on_action_end", self._env_actions[lane])
+        if self._logs_actions:
+            self._emit(episode, "on_action_end", self._env_actions[lane])
         if episode.start_steps:
             episode.start_steps -= 1
             if ended:

@@ -1,13 +1,17 @@
 """Steps from actors elsewhere: take a parcel, store it, and learn as if its steps were our own."""
 
+import functools
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any, NamedTuple
 
+from rainbow_keras.acting.env_loop import Rules
 from rainbow_keras.acting.events import Events
+from rainbow_keras.apex.collector import Job
 from rainbow_keras.apex.crew import Crew, Delivery
 from rainbow_keras.apex.traffic import Traffic
+from rainbow_keras.training.course import Source
 from rainbow_keras.training.trainer import ShouldStop, Trainer
 
 _READING_STEPS = 1_000
@@ -22,8 +26,18 @@ class RemoteEnvs(NamedTuple):
     open_env: Callable[[], AbstractContextManager[Any]]
     make_torso: Callable[[], Any] = lambda: None
 
+    @contextmanager
+    def source(
+        self, trainer: Trainer, processor: Any, rules: Rules, events: Events
+    ) -> Iterator[Source]:
+        """The crew goes after the `fit` within, so that no checkpoint has to wait for it."""
+        parts = trainer.config, trainer.actor.codec, processor, rules
+        job = Job(self.open_env, self.make_torso, *parts)
+        with closing(Crew(self.ray, self.nb_actors, job, trainer)) as crew:
+            yield functools.partial(_from_actors, trainer, crew, events)
 
-def from_actors(trainer: Trainer, crew: Crew, events: Events, should_stop: ShouldStop) -> None:
+
+def _from_actors(trainer: Trainer, crew: Crew, events: Events, should_stop: ShouldStop) -> None:
     trainer.expect_lanes(_STEPS_PER_CALL)
     try:
         crew.start()

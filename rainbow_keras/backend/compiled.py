@@ -20,9 +20,9 @@ class Compiled:
 
     def __call__(self, *arguments: Any) -> np.ndarray:
         key = tuple([(a.shape, a.dtype) if isinstance(a, np.ndarray) else a for a in arguments])
-        if key not in self.traces:
-            self.traces[key] = self._trace(arguments)
-        return self.traces[key]([a for a in arguments if isinstance(a, np.ndarray)]).numpy()
+        if (trace := self.traces.get(key)) is None:
+            trace = self.traces[key] = self._trace(arguments)
+        return trace([a for a in arguments if isinstance(a, np.ndarray)]).numpy()
 
     def _trace(self, arguments: tuple[Any, ...]) -> Callable[[Arrays], Tensor]:
         specs = [

@@ -36,20 +36,22 @@ class FusedCall:
         self, layout: Layout, table: np.ndarray, windows: Any, act_on: Any, noise: Any, width: int
     ) -> Report:
         """`width` is the number of Q-values for each window in `act_on`, which may be empty."""
-        flat = self._compiled(layout, len(windows), noise, table, *windows, *act_on)
-        nb_batches, size, _ = table.shape
+        _, nb_batches, size = table.shape
         split = len(act_on[0]) * width if act_on else 0
+        if act_on:
+            windows = map(np.concatenate, zip(act_on, windows, strict=True))
+        flat = self._compiled(layout, noise, table, *windows)
         rows = flat[split:].reshape(nb_batches, -1)
         metrics = rows[0, size:] if nb_batches == 1 else rows[:, size:].mean(axis=0)
         return Report(rows[:, :size].ravel(), metrics.tolist(), flat[:split].reshape(-1, width))
 
-    def _traced(
-        self, layout: Layout, nb_inputs: int, noise: Tensor, table: Tensor, *arrays: Tensor
-    ) -> Tensor:
-        """All results end to end, since each tensor that comes back costs time too."""
-        windows, act_on = arrays[:nb_inputs], arrays[nb_inputs:]
-        nb_acting = act_on[0].shape[0] if act_on else 0  # the first rows of noise are theirs
-        acted = [self._act(act_on, None if noise is None else noise[:nb_acting])] if act_on else []
+    def _traced(self, layout: Layout, noise: Tensor, table: Tensor, *inputs: Tensor) -> Tensor:
+        """Each tensor in or out costs time, so windows come end to end, and results leave so."""
+        _, nb_batches, size = table.shape
+        nb_acting = inputs[0].shape[0] - 2 * nb_batches * size  # the first rows, of noise too
+        act_on, windows = [x[:nb_acting] for x in inputs], [x[nb_acting:] for x in inputs]
+        own_noise = None if noise is None else noise[:nb_acting]
+        acted = [self._act(act_on, own_noise)] if nb_acting else []
 
         def update(index: Any) -> Tensor:
             first = nb_acting + PASSES * index
@@ -57,4 +59,4 @@ class FusedCall:
             errors, metrics = self._update(*unpack(layout, table, windows, index), rows)
             return ops.concatenate([errors, ops.stack(metrics)])
 
-        return ops.concatenate([ops.ravel(x) for x in (*acted, in_turn(update, table.shape[0]))])
+        return ops.concatenate([ops.ravel(x) for x in (*acted, in_turn(update, nb_batches))])

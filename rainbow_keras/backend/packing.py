@@ -10,29 +10,30 @@ from keras import ops
 from rainbow_keras.backend.compiled import Tensor
 from rainbow_keras.transition import DTYPES, STATES, Transition
 
+_NUMBERS = Transition._fields[len(STATES) :]
 Layout = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each field in the table
 
 
 def pack(batch: Transition, weights: np.ndarray, nb_batches: int) -> tuple[Layout, np.ndarray]:
-    """The table is (nb_batches, batch_size, columns), with the weights in its first column."""
+    """The table is (columns, nb_batches, batch_size), with the weights in its first column."""
     layout, columns = [], [weights]
-    for name, values in zip(DTYPES, batch, strict=True):
-        if values is not None and name not in STATES:
+    for name, values in zip(_NUMBERS, batch[len(STATES) :], strict=True):
+        if values is not None:
             layout.append((name, values.shape[1:]))
-            columns.append(values)
-    shape = (nb_batches, len(weights) // nb_batches, -1)
-    return tuple(layout), np.concatenate([c.reshape(shape) for c in columns], 2, dtype=np.float32)
+            columns.append(values if values.ndim == 1 else np.moveaxis(values, 0, -1).ravel())
+    table = np.concatenate(columns, dtype=np.float32)
+    return tuple(layout), table.reshape(-1, nb_batches, len(weights) // nb_batches)
 
 
 def unpack(
     layout: Layout, table: Tensor, windows: Sequence[Tensor], index: Any
 ) -> tuple[Transition, Tensor]:
     """One batch and its weights. Each model input's `windows` are all states, then next states."""
-    pairs = [ops.reshape(part, (2, *table.shape[:2], *part.shape[1:])) for part in windows]
+    pairs = [ops.reshape(part, (2, *table.shape[1:], *part.shape[1:])) for part in windows]
     fields = {name: [pair[when, index] for pair in pairs] for when, name in enumerate(STATES)}
-    rows, start = table[index], 1
+    columns, start = table[:, index], 1
     for name, shape in layout:
-        columns = rows[:, start : start + math.prod(shape)]
-        fields[name] = ops.cast(ops.reshape(columns, (-1, *shape)), np.dtype(DTYPES[name]).name)
+        values = ops.transpose(columns[start : start + math.prod(shape)])
+        fields[name] = ops.cast(ops.reshape(values, (-1, *shape)), np.dtype(DTYPES[name]).name)
         start += math.prod(shape)
-    return Transition(**fields), rows[:, 0]
+    return Transition(**fields), columns[0]

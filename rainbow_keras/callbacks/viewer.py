@@ -15,6 +15,7 @@ from PIL import Image
 from rl.callbacks import Callback
 
 from rainbow_keras.envs.variables import variables
+from rainbow_keras.figures import Shown
 from rainbow_keras.files import PathLike, atomic
 
 _GIF_SIDE = 320  # pixels, at most
@@ -25,18 +26,7 @@ _NO_FRAMES = "The env draws no frames. Make it with render_mode='rgb_array'."
 _HEADLESS = {"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy"}
 
 
-class Gif:
-    """A GIF on disk. It works as a path, and a notebook shows it."""
-
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def __repr__(self) -> str:
-        return str(self.path)
-
+class Gif(Shown):
     def _repr_html_(self) -> str:
         data = base64.b64encode(self.path.read_bytes()).decode()
         return f'<img alt="The agent playing" src="data:image/gif;base64,{data}">'

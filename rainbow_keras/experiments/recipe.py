@@ -9,7 +9,7 @@ from typing import Any
 from rainbow_keras.checks import OneOf, Real, Whole
 from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.experiments.presets import PRESETS
-from rainbow_keras.settings import Config, canonical
+from rainbow_keras.settings import Config, canonical, require_effect
 from rainbow_keras.settings.values import MOST_ENVS
 
 # The keys that set up the run, with the check of each. All others are agent settings.
@@ -81,9 +81,11 @@ class Recipe:
             game = preset.other_games | game
         numbers = {key: getattr(preset, key) for key in _RUN_NUMBERS if hasattr(preset, key)}
         numbers |= take_numbers(settings)
-        settings = preset.settings | settings
+        asked, settings = list(settings), preset.settings | settings
         base = {"nb_actions": 1} | ({} if preset.env else rainbow_before(settings))
         checked = Config.from_settings(base | settings).to_settings()
+        # Whether `for_env` finds an image is not known yet. It checks that itself.
+        require_effect(asked, checked | ({} if preset.env else {"enable_image_layer": True}))
         settings = {key: checked[key] for key in settings}
         return cls(
             name,

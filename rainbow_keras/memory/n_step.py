@@ -6,7 +6,7 @@ import numpy as np
 
 from rainbow_keras.memory.frames import BLANK
 from rainbow_keras.memory.replay import ReplayMemory
-from rainbow_keras.transition import Transition, joined
+from rainbow_keras.transition import STATES, Transition, joined
 
 
 class NStepWriter:
@@ -23,9 +23,9 @@ class NStepWriter:
 
     def append(self, step: Transition) -> None:
         """A discount of 0 ends the bootstrap. The episode may go on, as after a lost life."""
-        self._held.append(self._pool.put(step.next_state))
-        state, self._window = self._window, (*self._window[1:], self._held[-1])
-        self._pending.append(step._replace(state=state, next_state=self._window))
+        self._held.append(frame_id := self._pool.put(step.next_state))
+        state, self._window = self._window, (*self._window[1:], frame_id)
+        self._pending.append(Transition(state, self._window, *step[len(STATES) :]))
         self._write_until(self._nb_steps - 1 if step.discount else 0)
         if len(self._held) > len(self._window) + self._nb_steps:
             self._pool.release([self._held.popleft()])

@@ -143,7 +143,7 @@ class ReplayMemory:
         frames, length = np.concatenate([state, next_state]), len(state)
         pool = self.open(frames[0], length).pool
         ids = tuple(map(pool.put, frames))
-        slot = self.store(Transition(ids[:length], action, reward, discount, ids[length:]))
+        slot = self.store(Transition(ids[:length], ids[length:], action, reward, discount))
         pool.release(ids)
         return slot
 

@@ -1,5 +1,6 @@
 """Transitions by slot. Storage knows nothing of priorities."""
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from rainbow_keras.transition import DTYPES, STATES, Transition
 
 
 class Storage:
-    """A column for each field of `Transition`. The states point into a pool of frames."""
+    """A table with a column for each field of `Transition`. States point into a pool of frames."""
 
     def __init__(
         self, capacity: int, frame: np.ndarray, window_length: int, compress: bool
@@ -17,32 +18,33 @@ class Storage:
         self.window_length, self.is_compressed = window_length, compress
         self.pool = FramePool(frame, capacity, compress)
         self.serials = np.zeros(capacity, np.int64)  # count from 1; tell a slot's occupants apart
-        self._columns: dict[str, np.ndarray] = {}  # each made when its field first has a value
         self.nb_added = 0
+        self._shapes: dict[str, tuple[int, ...]] = {}  # of the fields that have had a value
+        self._rows = np.zeros(capacity, [])
+        self._add_columns(dict.fromkeys(STATES, (window_length,)))
 
     def write(self, slot: int, transition: Transition) -> None:
-        columns = self._columns
+        for name in self._absent:
+            if (value := getattr(transition, name)) is not None:
+                self._add_columns({name: np.shape(value)})
         self.pool.retain(transition.state + transition.next_state)
         if slot < self.nb_added:
-            self.pool.release(columns["state"][slot].tolist())
-            self.pool.release(columns["next_state"][slot].tolist())
+            old = self._rows[slot]
+            self.pool.release(old["state"].tolist() + old["next_state"].tolist())
         self.nb_added += 1
         self.serials[slot] = self.nb_added
-        for name, value in zip(DTYPES, transition, strict=True):
-            if name in columns:
-                columns[name][slot] = 0 if value is None else value
-            elif value is not None:
-                self._add_column(name, np.shape(value))[slot] = value
+        self._rows[slot] = tuple([0 if v is None else v for v in self._present(transition)])
 
     def read(self, slots: np.ndarray) -> tuple[np.ndarray, Transition]:
         """All the frames as (2, len(slots), window_length, *frame), and the transitions."""
-        rows = {name: column.take(slots, axis=0) for name, column in self._columns.items()}
-        windows = self.pool.store.take(np.array([rows[name] for name in STATES]))
-        rows["state"], rows["next_state"] = windows
-        return windows, Transition(**rows)
+        rows = self._rows.take(slots)
+        fields = {name: rows[name] for name in self._shapes}
+        windows = self.pool.store.take(np.array((fields["state"], fields["next_state"])))
+        fields["state"], fields["next_state"] = windows[0], windows[1]
+        return windows, Transition(**fields)
 
     def get_state(self) -> dict[str, Any]:
-        columns = {"serial": self.serials, **self._columns}
+        columns = {"serial": self.serials} | {name: self._rows[name] for name in self._shapes}
         return {
             "nb_added": self.nb_added,
             "window_length": self.window_length,
@@ -51,12 +53,19 @@ class Storage:
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
-        rows, self.nb_added = state["rows"], state["nb_added"]
+        rows = state["rows"]
+        self._add_columns({name: rows[name].shape[1:] for name in DTYPES if name in rows})
         for name, saved in rows.items():
-            column = self.serials if name == "serial" else self._add_column(name, saved.shape[1:])
-            column[: len(saved)] = saved
-        self.pool.set_state(state, np.array([rows.get(name, []) for name in STATES], np.int32))
+            (self.serials if name == "serial" else self._rows[name])[: len(saved)] = saved
+        self.nb_added = state["nb_added"]
+        self.pool.set_state(state, np.array([rows[name] for name in STATES]))
 
-    def _add_column(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
-        self._columns[name] = np.zeros((len(self.serials), *shape), DTYPES[name])
-        return self._columns[name]
+    def _add_columns(self, shapes: dict[str, tuple[int, ...]]) -> None:
+        old, names = self._rows[: self.nb_added], list(self._shapes)
+        self._shapes |= shapes
+        columns = [(name, DTYPES[name], shape) for name, shape in self._shapes.items()]
+        self._rows = np.zeros(len(self.serials), columns)
+        for name in names:
+            self._rows[name][: len(old)] = old[name]
+        self._absent = [name for name in DTYPES if name not in self._shapes]
+        self._present = attrgetter(*self._shapes)

@@ -56,13 +56,22 @@ def from_envs(trainer: Trainer, envs: EnvLoop, should_stop: ShouldStop) -> None:
             trainer.train_step(play, should_stop)
 
 
-def from_memory(trainer: Trainer, events: Events, should_stop: ShouldStop) -> None:
+def from_memory(trainer: Trainer, events: Events) -> Source:
     """Steps without an env: each counts towards an update and a sync, but stores nothing."""
-    while not should_stop():
-        events.emit("on_step_begin", trainer.step)
-        trainer.count_step(needs_warm_up=False)
-        trainer.learn_when_due()
-        events.emit("on_step_end", trainer.step - 1, {"metrics": trainer.metrics})
+    if len(trainer.memory) < trainer.config.batch_size:
+        raise ValueError(
+            f"With no env, the memory needs batch_size={trainer.config.batch_size} transitions, "
+            f"and it has {len(trainer.memory)}. Fill it with add_episode()."
+        )
+
+    def source(should_stop: ShouldStop) -> None:
+        while not should_stop():
+            events.emit("on_step_begin", trainer.step)
+            trainer.count_step(needs_warm_up=False)
+            trainer.learn_when_due()
+            events.emit("on_step_end", trainer.step - 1, {"metrics": trainer.metrics})
+
+    return source
 
 
 def test(actor: Actor, envs: EnvLoop, events: Events, nb_episodes: int, seed: int) -> bool:

@@ -145,13 +145,13 @@ def batch_of(
     windows = np.array([states, states if next_states is None else next_states], np.float32)
     size = len(windows[0])
     *columns, weights = (np.broadcast_to(x, size) for x in (actions, rewards, discounts, weights))
-    transitions = Transition(windows[0], *columns, windows[1], next_forbidden=forbidden)
+    transitions = Transition(*windows, *columns, next_forbidden=forbidden)
     return Batch(windows, transitions, weights, np.arange(size), np.arange(size) + 1)
 
 
 def one_step(action, reward, next_frame, discount=0.5, **fields):
     """What an actor gives its writer."""
-    return Transition(None, action, reward, discount, np.asarray(next_frame), **fields)
+    return Transition(None, np.asarray(next_frame), action, reward, discount, **fields)
 
 
 def tensor(rows):
@@ -176,7 +176,7 @@ def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden
     if forbidden is not None:
         masks = dict.fromkeys(("forbidden", "next_forbidden"), np.array([forbidden], bool))
     numbers = keras.ops.convert_to_tensor([action]), tensor([reward]), tensor([discount])
-    batch, head = Transition(tensor([now]), *numbers, tensor([target]), **masks), make_head(config)
+    batch, head = Transition(tensor([now]), tensor([target]), *numbers, **masks), make_head(config)
     networks = Network(lambda _: tensor([online]), head, None), Network(lambda x: x, head, None)
     found = target_rule(config)(*networks, batch)
     spread = found.returns
