@@ -11,6 +11,7 @@ from rainbow_keras import RainbowAgent, cli
 from rainbow_keras.settings import Config
 
 PAGES = [
+    ROOT / "CHANGELOG.md",
     *(ROOT / folder / "README.md" for folder in ("", "notebooks", "examples/results")),
     *sorted((ROOT / "docs").glob("*.md")),
 ]
