@@ -132,7 +132,7 @@ def both_sides(recipe: Recipe, nb_steps: int) -> dict[str, int]:
     rows = []
     while trainer.step < nb_steps:
         cpu_began = time.process_time()
-        sent = pickle.dumps(collector.collect(0.1, None))
+        sent = pickle.dumps(collector.collect(0.1, None, False))
         playing, began = time.process_time() - cpu_began, time.perf_counter()
         parcel = pickle.loads(sent)
         if parcel.errors is not None:

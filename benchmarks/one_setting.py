@@ -14,7 +14,7 @@ from small_tasks import TASKS
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = add_arguments(parser, list(TASKS), "runs/one_setting")
-    add("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4], help="tuning used 100 and up")
+    add("--seeds", type=int, nargs="+", default=[10, 11, 12], help="tuning used 100 and up")
     options = parser.parse_args()
 
     jobs = [

@@ -12,22 +12,21 @@ import keras
 import numpy as np
 import rl.core
 
-from rainbow_keras import defaults
+from rainbow_keras import defaults, storing
 from rainbow_keras.acting import epsilon, policies
 from rainbow_keras.acting.actor import Actor
 from rainbow_keras.acting.answers import read_mask
-from rainbow_keras.acting.env_loop import EnvLoop, Rules
+from rainbow_keras.acting.env_loop import EnvLoop, Rules, own_copy
 from rainbow_keras.apex.course import RemoteEnvs
 from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import spaces
-from rainbow_keras.envs.lanes import as_env, as_lanes, copied
+from rainbow_keras.envs.lanes import as_env, as_lanes, copied, refuse_overlap
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
-from rainbow_keras.formats import archive, changing, checkpoint, descriptions, export, weights
-from rainbow_keras.formats.upgrade import earlier_networks
+from rainbow_keras.formats import export, weights
 from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.optimizer import rate_in_use
@@ -64,7 +63,8 @@ class RainbowAgent(rl.core.Agent):
 
     training: bool
     _usual_rate: float | None = Config.learning_rate  # a rate that the user has not chosen
-    _earlier: Sequence[dict[str, Any]] = ()  # the arguments that `for_env` had in earlier releases
+    _for_env_changes: dict[str, Any] | None = None
+    _training_env: Any = None  # while `fit` runs
     model: keras.Model = _view("_learner.online.model")
     target_model: keras.Model = _view("_learner.target.model")
     layers: list[keras.layers.Layer] = _view("model.layers")
@@ -110,21 +110,21 @@ class RainbowAgent(rl.core.Agent):
         self._live_rng = generator(config.seed, "live policy")
         self._step_is_counted = False
         super().__init__(processor)
-        self.policy = (
-            epsilon.default_policy(config, config.enable_noisynet) if policy is None else policy
-        )
+        usual_policy = epsilon.default_policy(config, config.enable_noisynet)
+        self.policy = usual_policy if policy is None else policy
         self.test_policy = policies.GreedyQPolicy() if test_policy is None else test_policy
         self.stop_training, self.history = False, None
+
+    _build = __init__  # whatever arguments a subclass's own constructor takes
 
     @classmethod
     def for_env(cls, env: Any, **changes: Any) -> Self:
         """A compiled agent that needs no tuning. `changes` are any constructor arguments."""
         env = as_env(env)
         as_lanes(env)  # refuses what is no env
-        settings = defaults.settings_for(env, changes)
-        agent = cls(**settings)
-        chosen = canonical(changes, also=defaults.PARTS) | {"seed": agent.seed}
-        agent._earlier = [settings | old | chosen for old in earlier_networks(settings)]
+        changes = canonical(changes, also=defaults.PARTS)
+        agent = cls(**defaults.settings_for(env, changes))
+        agent._for_env_changes = changes
         agent._usual_rate = None if "learning_rate" in changes else agent.config.learning_rate
         agent._first_action = spaces.first_action(env, agent.processor)
         agent.compile()
@@ -169,7 +169,10 @@ class RainbowAgent(rl.core.Agent):
         events = Dispatcher(listeners, self, hooks, env, nb_steps=nb_steps)
         self._hand_loop, self.stop_training = HandLoop(self._trainer), False
         stopped = functools.partial(getattr, self, "stop_training")
-        with self._mode(True, self._trainer.policy_rng), self._steps(env, rules, events) as source:
+        with (
+            self._mode(True, self._trainer.policy_rng, env),
+            self._steps(env, rules, events) as source,
+        ):
             self.plan.cover(self.step, nb_steps, 0 if env is None else self.nb_steps_warmup)
             events.history.interrupted = course.fit(
                 self._trainer, source, events, nb_steps, stopped
@@ -212,12 +215,21 @@ class RainbowAgent(rl.core.Agent):
         listeners += [TestProgress()] if verbose else []
         hooks = self._on_test_begin, self._on_test_end
         events = Dispatcher(listeners, self, hooks, env, nb_episodes=nb_episodes)
+        refuse_overlap(self._training_env, env)
         envs = self._env_loop(env, rules, events, generator(seed, "start steps"))
+        if is_endless := not (envs.most_steps or spaces.has_time_limit(env)):
+            envs.most_steps = course.patience(self._trainer)
         with self._mode(False, generator(seed, "test policy")):
             interrupted = course.test(self._new_actor(), envs, events, nb_episodes, seed)
         if interrupted and self.training:
             raise KeyboardInterrupt  # for the `fit` around this test
-        events.history.interrupted = interrupted
+        if is_endless and envs.nb_cut:
+            warnings.warn(
+                f"{envs.nb_cut} of {nb_episodes} test episodes had not ended after "
+                f"{envs.most_steps:,} steps, and were cut. nb_max_episode_steps sets the limit.",
+                stacklevel=2,
+            )
+        events.history.interrupted, events.history.nb_cut = interrupted, envs.nb_cut
         events.sort_history()
         return events.history
 
@@ -245,7 +257,7 @@ class RainbowAgent(rl.core.Agent):
         """Takes the reward for the last `forward`, and returns a value per `metrics_names`."""
         if not self.training or self._rng is not None:
             return [np.nan] * len(self.metrics_names)
-        self._hand_loop.backward(reward, bool(terminal))
+        self._hand_loop.backward(reward, terminal)
         self._step_is_counted = True
         return self._metrics()
 
@@ -286,7 +298,7 @@ class RainbowAgent(rl.core.Agent):
 
     def save_weights(self, filepath: PathLike, overwrite: bool = False) -> None:
         """Saves the online network's weights, under any name."""
-        weights.save(self.model, self._arguments(), filepath, overwrite)
+        weights.save(self.model, storing.arguments_of(self), filepath, overwrite)
 
     def load_weights(self, filepath: PathLike, *, partial: bool = False) -> list[str]:
         """Loads a weights file, or a checkpoint's weights, into both networks.
@@ -295,13 +307,9 @@ class RainbowAgent(rl.core.Agent):
         """
         left: list[str] = []
         if partial:
-            left = weights.load_what_fits(self.model, self._arguments(), filepath)
+            left = weights.load_what_fits(self.model, storing.arguments_of(self), filepath)
         else:
-            try:
-                weights.load(self.model, self._arguments(), filepath)
-            except weights.Misfit:
-                if not any(self._take_up(arguments, filepath) for arguments in self._earlier):
-                    raise
+            storing.load_weights(self, filepath)
         self._learner.sync_target()
         return left
 
@@ -314,13 +322,7 @@ class RainbowAgent(rl.core.Agent):
         notes: dict[str, Any] | None = None,
     ) -> None:
         """Saves all that training needs to go on, and `notes`: JSON values of your own."""
-        parts = {n: getattr(self, n) for n in ("processor", "policy", "test_policy", "memory")}
-        parts |= {"optimizer": self.optimizer if include_optimizer else None, **self._source}
-        state: dict[str, Any] = {"notes": notes or {}, "settings": self.get_config()}
-        state |= {"parts": descriptions.describe(parts), "first_action": self._first_action}
-        archive.write(
-            path, state | checkpoint.take(self._trainer, include_memory, include_optimizer)
-        )
+        storing.save(self, path, include_memory, include_optimizer, notes)
 
     @classmethod
     def load(
@@ -332,17 +334,7 @@ class RainbowAgent(rl.core.Agent):
         **parts: Any,
     ) -> Self:
         """Restores a saved agent. `parts` are your own objects, and settings to change."""
-        agent, given = cls.__new__(cls), canonical(parts, also=descriptions.PARTS)
-        settings = {name: given.pop(name) for name in given.keys() & RULES.keys()}
-        given = {name: part for name, part in given.items() if part is not None}
-        with archive.read(path, skip=() if include_memory else ("memory",)) as state:
-            changing.change(state, settings, given)
-            parts = descriptions.rebuild(state["parts"], given, custom_objects)
-            optimizer = parts.pop("optimizer", None)
-            RainbowAgent.__init__(agent, **state["settings"], **parts)
-            checkpoint.restore(agent._trainer, state, optimizer, "optimizer" in given)
-            agent._first_action = state["first_action"]
-        agent._usual_rate = None if "learning_rate" in settings else agent.config.learning_rate
+        storing.load(agent := cls.__new__(cls), path, include_memory, custom_objects, parts)
         return agent
 
     def export(self, path: PathLike) -> None:
@@ -355,6 +347,8 @@ class RainbowAgent(rl.core.Agent):
         return self.config.to_settings() | {"observation_space": space}
 
     # State
+
+    __getstate__, __setstate__ = storing.as_data, storing.from_data  # for copy.deepcopy
 
     def __getattr__(self, name: str) -> Any:
         """Settings read as attributes, as in keras-rl: `agent.gamma`."""
@@ -438,14 +432,15 @@ class RainbowAgent(rl.core.Agent):
         return (own or [np.nan] * len(self._learner.metrics_names)) + extras
 
     @contextlib.contextmanager
-    def _mode(self, training: bool, rng: np.random.Generator) -> Iterator[None]:
+    def _mode(self, training: bool, rng: np.random.Generator, env: Any = None) -> Iterator[None]:
         """Restores the agent afterwards, which lets it play in the middle of training."""
-        before, history = (self.training, self._rng), getattr(self, "history", None)
+        before, history = (self.training, self._rng, self._training_env), self.history
         self.training, self._rng = training, rng
+        self._training_env = env if training else self._training_env
         try:
             yield
         finally:
-            self.training, self._rng = before
+            self.training, self._rng, self._training_env = before
             self.history = self.history if training else history
 
     def _steps(self, env: Any, rules: Rules, events: Dispatcher) -> Any:
@@ -458,26 +453,9 @@ class RainbowAgent(rl.core.Agent):
         envs = self._env_loop(env, rules, events, trainer.env_rng)
         return contextlib.nullcontext(functools.partial(course.from_envs, trainer, envs))
 
-    def _arguments(self) -> dict[str, Any]:
-        return self.get_config() | self._source
-
-    def _take_up(self, arguments: dict[str, Any], weights_path: PathLike) -> bool:
-        """Takes another network if the weights are its own. The memory and the counters stay."""
-        other = RainbowAgent(**arguments)
-        try:
-            weights.load(other.model, other._arguments(), weights_path)
-        except weights.Misfit:
-            return False
-        old, first_action, training = self._trainer, self._first_action, self.training
-        parts = {"memory": old.memory, "processor": self.processor, "test_policy": self.test_policy}
-        RainbowAgent.__init__(self, **arguments | parts)
-        self._first_action, self.training = first_action, training
-        self.model.set_weights(other.model.get_weights())
-        checkpoint.carry_over(old, self._trainer)
-        return True
-
     def _env_loop(self, env: Any, rules: Rules, events: Dispatcher, rng: Any) -> EnvLoop:
         processor = self.processor or NO_PROCESSOR
+        processor = processor if self._training_env in (None, env) else own_copy(processor, env)
         envs = EnvLoop(env, self.config, processor, rules, events, self._metrics, rng)
         self._first_action = envs.first_action
         return envs

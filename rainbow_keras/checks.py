@@ -58,7 +58,7 @@ class OneOf:
 
 
 def flag(name: str, value: Any) -> bool:
-    if isinstance(value, int | np.bool_) and value in (0, 1):
+    if isinstance(value, int | float | np.bool_) and value in (0, 1):
         return bool(value)
     raise ValueError(f"{name} must be True or False; got {value!r}.")
 

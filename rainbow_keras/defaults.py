@@ -3,7 +3,7 @@
 from typing import Any
 
 from rainbow_keras.envs import spaces
-from rainbow_keras.settings import Config, canonical, require_effect
+from rainbow_keras.settings import Config, require_effect
 
 # docs/results.md has the measurements behind these.
 RAINBOW: dict[str, Any] = {
@@ -40,6 +40,7 @@ _FOR_GRIDS: dict[str, Any] = {
 _FOR_IMAGES: dict[str, Any] = {
     "enable_image_layer": True,
     "image_encoder": "small",
+    "pad_images": True,
     "hidden_layers": [256],
     "batch_size": 32,
     "target_model_update": 1_000,
@@ -67,27 +68,32 @@ def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
-    changes = canonical(changes, also=PARTS)
+    """All the arguments of `for_env`'s agent."""
+    told: dict[str, Any] = {}
     processor = changes.get("processor")
-    own_network = changes.get("model") is not None or changes.get("torso") is not None
-    settings = rainbow_before(changes)
     if "input_shape" not in changes and "observation_space" not in changes:
         leave_out = Config(nb_actions=1, leave_out=changes.get("leave_out", ())).leave_out
         fields = spaces.observed_fields(env, processor, leave_out)
-        settings["observation_space"] = [field.to_json() for field in fields]
-        if any(field.looks_like_grid for field in fields):
-            settings |= _FOR_GRIDS
-        if any(field.looks_like_image for field in fields):
-            settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
+        told["observation_space"] = [field.to_json() for field in fields]
+    if "nb_actions" not in changes:
+        told["nb_actions"] = spaces.count_actions(env, processor)
+        if told["nb_actions"] is None:
+            raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
+    settings = fitted_to(told.get("observation_space"), changes) | told | changes
+    chosen = Config(**{name: value for name, value in settings.items() if name not in PARTS})
+    require_effect(changes, settings | vars(chosen))
+    return settings
+
+
+def fitted_to(observation_space: Any, changes: dict[str, Any]) -> dict[str, Any]:
+    settings, fields = rainbow_before(changes), spaces.fields_of(observation_space)
+    own_network = changes.get("model") is not None or changes.get("torso") is not None
+    if any(field.looks_like_grid for field in fields):
+        settings |= _FOR_GRIDS
+    if any(field.looks_like_image for field in fields):
+        settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
     if own_network:
         settings |= {"hidden_layers": [], "scale_observations": False}
     if changes.get("model") is not None:
         settings |= dict.fromkeys(_OUR_HEAD, False)
-    if "nb_actions" not in changes:
-        settings["nb_actions"] = spaces.count_actions(env, processor)
-        if settings["nb_actions"] is None:
-            raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
-    settings |= changes
-    chosen = Config(**{name: value for name, value in settings.items() if name not in PARTS})
-    require_effect(changes, settings | vars(chosen))
     return settings

@@ -15,6 +15,7 @@ import numpy as np
 Path = tuple[str | int, ...]
 
 _SMALLEST_IMAGE = 16  # pixels a side; the image encoders' strides skip too much of a smaller one
+_SMALLEST_PLANE = 32  # the same, for one that is not bytes from 0 to 255
 _SMALLEST_GRID = 5  # cells a side
 
 
@@ -37,13 +38,16 @@ class Field:
     first_category: int = 0
     image: bool = False
     unit_range: bool = False  # an image that replay holds as bytes and the network sees in [0, 1]
+    kind: str | None = None  # "table", "grid" or "image", where the shape alone would mislead
+    ranges: Any = None  # each entry's first label and its end, if they differ
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Field":
         return cls(**{**data, "path": tuple(data["path"]), "shape": tuple(data["shape"])})
 
     def to_json(self) -> dict[str, Any]:
-        return {**dataclasses.asdict(self), "path": list(self.path), "shape": list(self.shape)}
+        told = {k: v for k, v in dataclasses.asdict(self).items() if v is not None or k == "dtype"}
+        return {**told, "path": list(self.path), "shape": list(self.shape)}
 
     @property
     def name(self) -> str:
@@ -55,12 +59,23 @@ class Field:
 
     @property
     def looks_like_image(self) -> bool:
-        return len(self.shape) in (2, 3) and self._side >= _SMALLEST_IMAGE
+        by_shape = len(self.shape) in (2, 3) and self._side >= _SMALLEST_IMAGE
+        return self.kind == "image" if self.kind else by_shape
 
     @property
     def looks_like_grid(self) -> bool:
         """It needs channels, because a small array with two axes is often a table."""
-        return len(self.shape) == 3 and _SMALLEST_GRID <= self._side < _SMALLEST_IMAGE
+        by_shape = len(self.shape) == 3 and _SMALLEST_GRID <= self._side < _SMALLEST_IMAGE
+        return self.kind == "grid" if self.kind else by_shape
+
+    def within(self, low: float, high: float) -> "Field":
+        """This field, given its bounds. Not all that is as large as an image is one."""
+        is_bytes = (self.dtype, low, high) == ("uint8", 0, 255)
+        if not self.looks_like_image or is_bytes:
+            return self
+        if self._side < _SMALLEST_PLANE or (len(self.shape) == 2 and (low < 0 or high > 255)):
+            return dataclasses.replace(self, kind="grid" if len(self.shape) == 3 else "table")
+        return dataclasses.replace(self, kind="image") if self.dtype == "uint8" else self
 
     @property
     def _side(self) -> int:
@@ -70,6 +85,11 @@ class Field:
     @functools.cached_property
     def stored_dtype(self) -> np.dtype:
         return np.dtype("uint8" if self.unit_range else self.dtype or "float32")
+
+    @functools.cached_property
+    def _label_ranges(self) -> np.ndarray:
+        shared = [self.first_category, self.first_category + self.categories]
+        return np.transpose(self.ranges or shared)
 
     def settled(self, observation: Any, keep_floats: bool) -> "Field":
         """This field with its dtype chosen from a first observation."""
@@ -86,7 +106,8 @@ class Field:
         )
 
     def encode(self, observation: Any) -> np.ndarray:
-        value = self._pick(observation)
+        is_as_stored = type(observation) is np.ndarray and observation.dtype == self.stored_dtype
+        value = observation if is_as_stored and not self.path else self._pick(observation)
         if value.shape != self.shape:
             raise BadObservation(
                 f"{self._label} has shape {value.shape}, but the agent was built for {self.shape}. "
@@ -107,8 +128,8 @@ class Field:
                 "Return floats from the first observation on, or correct observation_space"
             )
         if self.categories:
-            labels = frame - self.first_category
-            if labels.min() < 0 or labels.max() >= self.categories:
+            starts, ends = self._label_ranges
+            if (frame.ravel() < starts).any() or (frame.ravel() >= ends).any():
                 raise BadObservation(f"{self._label} is {frame}, outside observation_space")
         return frame
 

@@ -29,12 +29,14 @@ class Transition(NamedTuple):
     discount: Float  # what the next state's value counts for: gamma^steps, or 0 at a terminal
     forbidden: Flag = None  # the actions that a mask ruled out
     next_forbidden: Flag = None
+    step_rewards: Float = None  # of several steps, before discounting, so that gamma can change
 
 
 DTYPES = {name: hint.__metadata__[0] for name, hint in Transition.__annotations__.items()}
 STATES = ("state", "next_state")
+FOR_THE_MEMORY = ("step_rewards",)  # the learner has no use for these
 _OF_THE_LAST_STEP = [i for i, name in enumerate(Transition._fields) if name.startswith("next_")]
-_REWARD, _DISCOUNT = map(Transition._fields.index, ("reward", "discount"))
+_REWARD, _DISCOUNT, _EACH = map(Transition._fields.index, ("reward", "discount", "step_rewards"))
 
 
 def stacked(transitions: Sequence[Transition]) -> Transition:
@@ -47,13 +49,15 @@ def stacked(transitions: Sequence[Transition]) -> Transition:
     return Transition(*map(column, zip(*transitions, strict=True)))
 
 
-def joined(steps: Sequence[Transition]) -> Transition:
+def joined(steps: Sequence[Transition], most_steps: int) -> Transition:
     """Consecutive steps as one. Fields named next_… are the last step's, and others the first's."""
     fields, reward, discount = list(steps[0]), 0.0, 1.0
     for step in steps:
         reward += discount * step.reward
         discount *= step.discount
     fields[_REWARD], fields[_DISCOUNT] = reward, discount
+    if most_steps > 1:
+        fields[_EACH] = [step.reward for step in steps] + [np.nan] * (most_steps - len(steps))
     for place in _OF_THE_LAST_STEP:
         fields[place] = step[place]
     return Transition._make(fields)

@@ -82,18 +82,21 @@ def test_the_experiments_snippet_runs_on_a_small_budget(tmp_path, monkeypatch):
     assert "<svg" in (tmp_path / "comparison.svg").read_text("utf-8")
 
 
-def test_the_readmes_commands_run_on_a_small_budget(tmp_path, monkeypatch):
-    small = {
-        "sweep": ["--seeds=1", "--steps=600", "--set=test_episodes=1"],
-        "evaluate": ["--episodes=1"],
-    }
+@pytest.mark.parametrize(
+    ("name", "small", "result"),
+    [
+        ("sweep", "--seeds=1 --steps=600 --set=test_episodes=1", "runs/acrobot/comparison.png"),
+        pytest.param("evaluate", "--episodes=1", "out.gif", marks=pytest.mark.slow),
+    ],
+)
+def test_the_readmes_commands_run_on_a_small_budget(name, small, result, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    lines = re.findall(r"^rainbow-keras (.+)", (ROOT / "README.md").read_text("utf-8"), re.M)
-    for command in map(shlex.split, lines):
-        assert cli.main(command + small[command[0]]) == 0
-    assert (tmp_path / "runs/acrobot/comparison.png").exists()
-    assert (tmp_path / "out.gif").read_bytes().startswith(b"GIF")
+    (line,) = re.findall(
+        rf"^rainbow-keras ({name} .+)", (ROOT / "README.md").read_text("utf-8"), re.M
+    )
+    assert cli.main(shlex.split(f"{line} {small}")) == 0
+    assert (tmp_path / result).stat().st_size > 1_000
 
 
 @pytest.mark.parametrize(

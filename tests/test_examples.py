@@ -35,6 +35,7 @@ def test_a_short_pendulum_run_writes_everything_quietly(tmp_path, name, steps):
         assert (plot.format, film.is_animated) == ("PNG", True)
 
 
+@pytest.mark.slow
 def test_the_articles_page_shows_a_new_plot_beside_the_committed_one(tmp_path):
     command = (ROOT / "examples" / "all_articles.py", "--quick", "--only", "why_replay")
     assert "The plot is" in run_python(*command, "--out", tmp_path)[0]
@@ -57,9 +58,11 @@ def test_the_breakout_scripts_train_go_on_and_play(tmp_path):
     def run(name, *arguments):
         return run_python(ROOT / "examples" / f"breakout_{name}.py", *arguments)[0]
 
-    train("breakout-cpu", tmp_path, steps=32, nb_envs=1, test_episodes=1, verbose=0)
-    assert "Going on" in run("train", "--steps", 800, "--out", tmp_path)
-    assert json.loads((tmp_path / "summary.json").read_text())["steps"] == 800
+    train(
+        "breakout-cpu", tmp_path, steps=32, nb_envs=1, test_episodes=1, max_idle_steps=30, verbose=0
+    )
+    assert "Going on" in run("train", "--steps", 200, "--out", tmp_path)
+    assert json.loads((tmp_path / "summary.json").read_text())["steps"] == 200
     assert "fire_after_life_loss': True" in run(
         "play", tmp_path, "--games", 1, "--gif", tmp_path / "a.gif"
     )

@@ -68,7 +68,7 @@ class _Episode:
     mask: Mask
     frame: np.ndarray
     decision: Decision | None = None
-    is_empty: bool = True
+    nb_steps: int = 0
     choice: int = 0  # the policy's latest
     nb_repeats: int = 0  # decisions for which that choice still stands
 
@@ -88,6 +88,7 @@ class Actor:
     ) -> None:
         self.codec, self.policy = codec, policy
         self._q_function, self._settings, self._open_writer = q_function, settings, open_writer
+        self.is_guessing = False  # while the network is too new for its best action to mean much
         self._episodes: dict[int, _Episode] = {}  # by lane
         self.reset(1)
 
@@ -137,20 +138,20 @@ class Actor:
         assert episode.decision is not None
         if observation is not None or not terminal:
             episode.frame = self.codec.encode(observation)
-        episode.mask, episode.is_empty = mask, False
+        episode.mask, episode.nb_steps = mask, episode.nb_steps + 1
         episode.decision.add(reward, episode.frame, mask, terminal)
         if episode.decision.is_over(self._settings):
             self._conclude(lane, episode, episode.decision)
 
-    def end(self, lane: int) -> bool:
-        """Ends the lane's episode where it stands. Returns whether it had any steps."""
+    def end(self, lane: int) -> int:
+        """Ends the lane's episode where it stands. Returns its number of steps."""
         if (episode := self._episodes.pop(lane, None)) is None:
-            return False
+            return 0
         if episode.decision is not None and episode.decision.nb_steps:
             self._conclude(lane, episode, episode.decision)
         if episode.writer is not None:
             episode.writer.close()
-        return not episode.is_empty
+        return episode.nb_steps
 
     def respond(self, observation: Any, mask: Mask) -> int:
         """The next action in a single env whose rewards nobody needs."""
@@ -188,7 +189,7 @@ class Actor:
             episode.nb_repeats = getattr(self.policy, "nb_repeats", 0)
         if self._settings.cut_at_exploration and episode.writer is not None:
             legal = q_values if mask is None else q_values[mask]
-            if q_values[episode.choice] < legal[legal.argmax()]:
+            if self.is_guessing or q_values[episode.choice] < legal[legal.argmax()]:
                 episode.writer.cut()
         return episode.choice
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_keras.checks import flag
+
 Mask = np.ndarray | None  # True for each legal action
 
 
@@ -20,6 +22,11 @@ def read_reward(reward: Any, step: int, source: str, clip: bool = False) -> floa
     return min(1.0, max(-1.0, value)) if clip else value
 
 
+def read_flag(name: str, value: Any) -> bool:
+    """Unlike `bool`, it takes neither "False", NaN nor [False, False] for true."""
+    return flag(name, np.asarray(value).item() if np.size(value) == 1 else value)
+
+
 def read_mask(
     mask: Any, nb_actions: int, may_be_empty: bool = False, observation: Any = None
 ) -> Mask:
@@ -33,6 +40,8 @@ def read_mask(
             f"action_mask must have one entry for each of the {nb_actions} actions; got {mask!r}."
         )
     legal = np.array(mask, bool)
+    if not (legal == np.asarray(mask)).all():
+        raise ValueError(f"action_mask must hold only True and False, or 1 and 0; got {mask!r}.")
     if not (may_be_empty or legal.any()):
         raise ValueError("action_mask allows no action, but the episode has not ended.")
     return legal

@@ -5,6 +5,7 @@ steps, another repeating an action, and a third waiting for its env to reset.
 """
 
 import contextlib
+import copy
 import numbers
 import warnings
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ class Step(NamedTuple):
     mask: Mask
     terminal: bool  # no bootstrap beyond it
     last: bool  # of its episode
+    number: int  # within it, from 1
 
 
 @dataclass(frozen=True)
@@ -90,10 +92,15 @@ class EnvLoop:
         if rules.nb_max_episode_steps and not self.lanes.can_cut_episodes:
             raise ValueError(cannot_cut("nb_max_episode_steps ends episodes early"))
         self.first_action = spaces.first_action(env, processor)
-        self.may_never_end = not (rules.nb_max_episode_steps or spaces.has_time_limit(env))
+        self.most_steps = rules.nb_max_episode_steps  # in an episode
+        self.nb_cut = 0  # reported episodes that reached them
         self._space = spaces.single_space(env, "observation")
         self.step = 0  # for error messages
-        self._settings, self._processor, self._rules, self._rng = settings, processor, rules, rng
+        self._settings, self._rules, self._rng = settings, rules, rng
+        self._processors = [
+            processor,
+            *(own_copy(processor, env) for _ in range(1, self.lanes.size)),
+        ]
         self._events, self._metrics = events, metrics
         self._logs_steps = events.listens_to("on_step_end")
         self._logs_actions = events.listens_to("on_action_end")
@@ -110,7 +117,7 @@ class EnvLoop:
             self.lanes.rewind()
 
     def with_source(self, error: BadObservation, lane: int) -> ValueError:
-        processed = spaces.overrides(self._processor, "process_observation")
+        processed = spaces.overrides(self._processors[lane], "process_observation")
         is_ours = processed and _is_finite(self._episodes[lane].raw)
         source = "the processor" if is_ours else "the env"
         return ValueError(f"At step {self.step + 1:,}, from {source}: {error}.")
@@ -121,7 +128,9 @@ class EnvLoop:
             episode = self._episodes.get(lane) or self._new_episode(lane)
             if not episode.is_reset and (start := self.lanes.start(lane, next(self._seeds))):
                 episode.raw, episode.is_reset = spaces.as_declared(start[0], self._space), True
-                episode.observation = self._processor.process_observation(copied(episode.raw))
+                episode.observation = self._processors[lane].process_observation(
+                    copied(episode.raw)
+                )
                 self._read_info(episode, start[1], ended=False)
             if not episode.has_begun and episode.is_reset and not episode.start_steps:
                 episode.has_begun = True
@@ -207,14 +216,14 @@ class EnvLoop:
 
     def _set_action(self, lane: int, action: int) -> None:
         self._episodes[lane].action = action
-        self._env_actions[lane] = self._processor.process_action(action + self.first_action)
+        self._env_actions[lane] = self._processors[lane].process_action(action + self.first_action)
 
     def _take(self, lane: int, outcome: Outcome) -> Step | None:
         episode, clip = self._episodes[lane], self._settings.clip_rewards
         episode.raw, raw_reward, terminated, truncated, raw_info = outcome
         score = read_reward(raw_reward, self.step, "the env")
         env_done = bool(terminated or truncated)
-        episode.observation, reward, done, info = self._processor.process_step(
+        episode.observation, reward, done, info = self._processors[lane].process_step(
             copied(episode.raw), raw_reward, env_done, raw_info
         )
         is_same = reward is raw_reward and not clip
@@ -246,8 +255,11 @@ class EnvLoop:
         episode.repeats = 0
         episode.nb_steps += 1
         episode.reward += episode.step_reward
-        last = ended or episode.nb_steps == self._rules.nb_max_episode_steps
-        return Step(lane, episode.step_reward, episode.observation, mask, terminal, last)
+        last = ended or episode.nb_steps == self.most_steps
+        self.nb_cut += last and not ended and episode.number is not None
+        return Step(
+            lane, episode.step_reward, episode.observation, mask, terminal, last, episode.nb_steps
+        )
 
     def _read_info(self, episode: _Episode, info: dict[str, Any], ended: bool) -> bool:
         """Notes the action mask and the lives. Returns whether a lost life ends the bootstrap."""
@@ -260,6 +272,19 @@ class EnvLoop:
         before = episode.lives
         episode.lives = int(info.get("lives", info.get("ale.lives", before)))
         return episode.lives < before
+
+
+def own_copy(processor: Any, env: Any) -> Any:
+    """A processor may remember what it last saw, so each env has its own."""
+    hooks = ("step", "observation", "reward", "info", "action")
+    if not any(spaces.overrides(processor, f"process_{hook}") for hook in hooks):
+        return processor
+    try:
+        return copy.deepcopy(processor, {id(env): env})
+    except TypeError as error:
+        raise TypeError(
+            f"Each env needs a copy of the processor, but {error}. Give it a __deepcopy__ method."
+        ) from None
 
 
 def _add_numbers(totals: dict[str, Any], info: dict[str, Any]) -> None:

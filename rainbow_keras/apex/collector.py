@@ -69,9 +69,11 @@ class Collector:
             self._first_errors = FirstErrors(config, envs.lanes.size, self._scorer.errors)
         self._idle_since: float | None = None
 
-    def collect(self, epsilon: float, weights: list[np.ndarray] | None) -> Parcel:
+    def collect(
+        self, epsilon: float, weights: list[np.ndarray] | None, is_guessing: bool
+    ) -> Parcel:
         began = time.perf_counter()
-        self._policy.eps = epsilon
+        self._policy.eps, self._actor.is_guessing = epsilon, is_guessing
         if weights is not None:
             self._online.model.set_weights(weights)
             if self._scorer is not None:

@@ -63,7 +63,7 @@ def _learn_from(crew: Crew, trainer: Trainer, events: Events, should_stop: Shoul
                 return
             events.emit("on_step_begin", trainer.step)
             if ending is not None:
-                trainer.count_episode()
+                trainer.count_episode(ending["nb_episode_steps"])
             trainer.count_step()
             trainer.learn_when_due()
             logs: dict[str, Any] = {"metrics": trainer.metrics}

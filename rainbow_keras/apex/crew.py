@@ -120,7 +120,7 @@ class Crew:
         scheduled = epsilon_at(trainer.actor.policy, trainer.step)
         is_warming_up = trainer.step <= trainer.warm_until
         epsilon = ladder.epsilon_of(member.rung, self._nb_actors, scheduled, is_warming_up)
-        promise = member.host.collect.remote(epsilon, weights)
+        promise = member.host.collect.remote(epsilon, weights, trainer.actor.is_guessing)
         member.orders.append(Order(promise, epsilon, member.nb_updates))
 
     def _shared_weights(self) -> Any:

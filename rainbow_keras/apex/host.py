@@ -29,12 +29,12 @@ class Host:
         self._job, self._seed = job, seed
         self._collector: Any = None
 
-    def collect(self, epsilon: float, weights: Any) -> Any:
+    def collect(self, *order: Any) -> Any:
         if self._collector is None:  # not in the constructor, whose errors Ray reports as a death
             from rainbow_keras.apex.collector import Collector
 
             self._collector = Collector(cloudpickle.loads(self._job), self._seed)
-        return self._collector.collect(epsilon, weights)
+        return self._collector.collect(*order)
 
     def close(self) -> None:
         if self._collector is not None:

@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from rainbow_keras.backend.fingerprint import fingerprint
+
 Tensor = Any
 Arrays = list[np.ndarray]
 GradientTape = tf.GradientTape
+
+# XLA never frees a program, so an agent runs an earlier one's, on its own variables, if it can.
+_first_traces: dict[bytes, Any] = {}
 
 
 class Compiled:
@@ -47,7 +52,8 @@ def _private_call(trace: Any, jit_compile: bool) -> Callable[[Arrays], Tensor]:
 
     run, tensor, state = execute.quick_execute, tf.__internal__.EagerTensor, context.context()
     options = () if jit_compile else sum(state.function_call_options.as_attrs().items(), ())
-    name, variables = trace.name, trace.captured_inputs
+    first = _first_traces.setdefault(fingerprint(trace), trace) if jit_compile else trace
+    name, variables = first.name, trace.captured_inputs
 
     def call(arrays: Arrays, keep_alive: Any = trace) -> Tensor:
         # Naming no device leaves the arrays on the host, and is five times as fast as naming "".
@@ -78,11 +84,17 @@ def device() -> str:
     return "GPU" if tf.config.get_visible_devices("GPU") else "CPU"
 
 
-def to_tflite(function: Callable[..., Tensor], specs: list[Any]) -> bytes:
-    """The function as a LiteRT model, for inputs of these (shape, dtype, name)."""
+def to_tflite(function: Callable[..., Tensor], specs: dict[str, Any]) -> bytes:
+    """The function as a LiteRT model, for inputs of these names, and (shape, dtype)."""
+    from tensorflow.lite.tools import flatbuffer_utils
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-    signature = [tf.TensorSpec(*spec) for spec in specs]
+    names = {f"input_{index}": name for index, name in enumerate(specs)}  # TensorFlow takes few
+    signature = [tf.TensorSpec(*specs[name], stand_in) for stand_in, name in names.items()]
     trace = tf.function(function, autograph=False).get_concrete_function(*signature)
     frozen = convert_variables_to_constants_v2(trace)
-    return tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert()
+    converted = tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert()
+    model = flatbuffer_utils.convert_bytearray_to_object(converted)
+    for tensor in (model.subgraphs[0].tensors[index] for index in model.subgraphs[0].inputs):
+        tensor.name = names[tensor.name.decode()].encode()
+    return flatbuffer_utils.convert_object_to_bytearray(model)

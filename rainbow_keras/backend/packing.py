@@ -8,17 +8,17 @@ import numpy as np
 from keras import ops
 
 from rainbow_keras.backend.compiled import Tensor
-from rainbow_keras.transition import DTYPES, STATES, Transition
+from rainbow_keras.transition import DTYPES, FOR_THE_MEMORY, STATES, Transition
 
-_NUMBERS = Transition._fields[len(STATES) :]
+_PACKED = [name for name in DTYPES if name not in STATES + FOR_THE_MEMORY]
 Layout = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each field in the table
 
 
 def pack(batch: Transition, weights: np.ndarray, nb_batches: int) -> tuple[Layout, np.ndarray]:
     """The table is (columns, nb_batches, batch_size), with the weights in its first column."""
     layout, columns = [], [weights]
-    for name, values in zip(_NUMBERS, batch[len(STATES) :], strict=True):
-        if values is not None:
+    for name in _PACKED:
+        if (values := getattr(batch, name)) is not None:
             layout.append((name, values.shape[1:]))
             columns.append(values if values.ndim == 1 else np.moveaxis(values, 0, -1).ravel())
     table = np.concatenate(columns, dtype=np.float32)

@@ -9,8 +9,7 @@ from typing import Any
 from rl.callbacks import Callback
 
 from rainbow_keras.checks import Real, Whole
-from rainbow_keras.envs.lanes import as_env, as_lanes
-from rainbow_keras.envs.spaces import LONG_EPISODE, has_time_limit
+from rainbow_keras.envs.lanes import as_env, refuse_overlap
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import archive
 
@@ -24,8 +23,7 @@ class Evaluation(Callback):
         nb_episodes: per evaluation. Every evaluation plays the same reset seeds.
         best_path: where to save the best agent so far, without its memory.
         stop_at: a mean raw score that ends training.
-        **test_arguments: for `agent.test`, such as `seed` or `nb_max_episode_steps`. In an env
-            with no time limit, that is 10,000 unless you give it.
+        **test_arguments: for `agent.test`, such as `seed` or `nb_max_episode_steps`.
 
     `history` holds `nb_steps` and `mean_score` per evaluation, and `best_score` the best mean.
     """
@@ -47,16 +45,11 @@ class Evaluation(Callback):
         self._stop_at = math.inf if stop_at is None else Real()("stop_at", stop_at)
         self._arguments = {"visualize": False, "verbose": 0} | test_arguments
         self._arguments["nb_episodes"] = Whole()("nb_episodes", nb_episodes)
-        can_cut = as_lanes(self._test_env).can_cut_episodes
-        if can_cut and not has_time_limit(self._test_env):
-            self._arguments.setdefault("nb_max_episode_steps", LONG_EPISODE)
         self.history: dict[str, list[float]] = {"nb_steps": [], "mean_score": []}
         self.best_score = -math.inf
 
     def on_train_begin(self, logs: Any = None) -> None:
-        training, testing = (getattr(env, "unwrapped", env) for env in (self.env, self._test_env))
-        if training is testing:
-            raise ValueError("Evaluation would reset the training env. Give it a second env.")
+        refuse_overlap(self.env, self._test_env)
         inspect.signature(self.model.test).bind(self._test_env, **self._arguments)  # fail early
         if self.model.step and self._best_path is not None and Path(self._best_path).exists():
             # A resumed run must beat its own earlier best before replacing it.

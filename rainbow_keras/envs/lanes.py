@@ -15,6 +15,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
+from rainbow_keras.envs.masks import mask_reader, with_mask
+
 Start = tuple[Any, dict[str, Any]]  # observation and info
 
 
@@ -33,7 +35,7 @@ class SingleLane:
     can_cut_episodes = True
 
     def __init__(self, env: Any) -> None:
-        self._env = env
+        self._env, self._masks = env, mask_reader(env)
         parameters = inspect.signature(env.reset).parameters
         has_seed_method = callable(getattr(env, "seed", None))
         # Old wrappers forward **kwargs to a reset that takes none, so they get env.seed().
@@ -51,7 +53,8 @@ class SingleLane:
                 self._env.seed(seed)
         result = self._env.reset(seed=seed) if self._reset_takes_seed else self._env.reset()
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        return result if has_info else (result, {})
+        observation, info = result if has_info else (result, {})
+        return observation, with_mask(info, *self._masks()) if self._masks else info
 
     def send(self, actions: list[Any]) -> None:
         self._action = actions[0]
@@ -63,11 +66,13 @@ class SingleLane:
                 "The env's step must return (observation, reward, terminated, truncated, info); "
                 f"got {reprlib.repr(result)}."
             )
-        if len(result) == 5:
-            return [Outcome(*result)]
-        observation, reward, done, info = result
-        timed_out = bool(done and info and info.get("TimeLimit.truncated"))
-        return [Outcome(observation, reward, done and not timed_out, timed_out, info or {})]
+        if len(result) == 4:
+            observation, reward, done, info = result
+            timed_out = bool(done and info and info.get("TimeLimit.truncated"))
+            result = observation, reward, done and not timed_out, timed_out, info or {}
+        if self._masks:
+            result = *result[:4], with_mask(result[4], *self._masks())
+        return [Outcome(*result)]
 
 
 class VectorLanes:
@@ -83,6 +88,7 @@ class VectorLanes:
         self.can_cut_episodes = self._mode is AutoresetMode.DISABLED or isinstance(
             base, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv
         )
+        self._masks = mask_reader(env)
         self.rewind()
 
     def rewind(self) -> None:
@@ -155,7 +161,15 @@ class VectorLanes:
             each = iter(observations.copy())
         else:
             each = map(copied, iterate(self._env.observation_space, observations))
-        return [(observation, _lane_info(infos, lane)) for lane, observation in enumerate(each)]
+        own = [_lane_info(infos, lane) if infos else {} for lane in range(self.size)]
+        if self._masks and self._mode is AutoresetMode.SAME_STEP and "action_mask" not in own[0]:
+            raise ValueError(
+                "A same-step vector env resets before action_masks() can be asked about an "
+                "episode's last state. Make it with autoreset_mode='NextStep', or use make_env."
+            )
+        return list(
+            zip(each, map(with_mask, own, self._masks()) if self._masks else own, strict=True)
+        )
 
 
 Lanes = SingleLane | VectorLanes
@@ -172,6 +186,16 @@ def as_lanes(env: Any) -> Lanes:
 def as_env(env: Any) -> Any:
     """The env within a `GameWrapper`, or any other env as it is."""
     return env.as_env() if hasattr(type(env), "as_env") else env
+
+
+def refuse_overlap(training: Any, testing: Any) -> None:
+    def innermost(env: Any) -> set[int]:
+        base = getattr(env, "unwrapped", env)
+        parts = base.envs if isinstance(base, gym.vector.SyncVectorEnv) else []
+        return {id(base), *(id(part.unwrapped) for part in parts)}
+
+    if innermost(training) & innermost(testing):
+        raise ValueError("A test here would reset the training env. Give it a second env.")
 
 
 def cannot_cut(cause: str) -> str:

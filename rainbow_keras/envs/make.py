@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 from rainbow_keras.checks import Whole
+from rainbow_keras.envs.masks import mask_reader
 from rainbow_keras.settings.values import MOST_ENVS
 
 # What the dropped Atari ids meant, as arguments of the -v5 env.
@@ -54,9 +55,13 @@ def make_env(env_id: str, nb_envs: int = 1, **kwargs: Any) -> Any:
 
 def vector_of(make: Callable[[], Any], nb_envs: int, mode: str | None, **options: Any) -> Any:
     """Copies of an env, each in a process of its own if `mode` is "async"."""
-    kind = gym.vector.AsyncVectorEnv if mode == "async" else gym.vector.SyncVectorEnv
-    options.setdefault("autoreset_mode", gym.vector.AutoresetMode.SAME_STEP)
-    return kind([make] * nb_envs, **options)
+    kind: Any = gym.vector.AsyncVectorEnv if mode == "async" else gym.vector.SyncVectorEnv
+    modes = gym.vector.AutoresetMode
+    envs = kind([make] * nb_envs, **{"autoreset_mode": modes.SAME_STEP} | options)
+    if "autoreset_mode" in options or mask_reader(envs) is None:
+        return envs
+    envs.close()  # an episode's last mask must be read before the reset
+    return kind([make] * nb_envs, autoreset_mode=modes.NEXT_STEP, **options)
 
 
 def wrapped(env: Any, wrappers: Sequence[Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rainbow_keras.observations import Field, Path, fields_like, name_of
 
-LONG_EPISODE = 10_000  # steps; beyond it, an episode with no time limit is probably stuck
+_FINEST = 1e-6  # of an observation's size
 
 
 def spec_of(env: Any) -> Any:
@@ -18,7 +18,8 @@ def spec_of(env: Any) -> Any:
 
 
 def has_time_limit(env: Any) -> bool:
-    if getattr(env, "ends_idle_games", False):
+    is_limited = hasattr(env, "has_wrapper_attr") and env.has_wrapper_attr("_max_episode_steps")
+    if is_limited or getattr(env, "ends_idle_games", False):
         return True
     spec = spec_of(env)
     arguments = getattr(spec, "kwargs", None) or {}
@@ -85,10 +86,18 @@ def _field(space: Any, path: Path) -> Field:
         start = np.asarray(getattr(space, "start", 0))
         end = start + (space.n if _is(space, "Discrete") else space.nvec)
         first, dtype = int(start.min()), np.dtype(space.dtype).name
-        return Field(path, tuple(space.shape), dtype, int(end.max()) - first, first)
+        ranges = np.stack(np.broadcast_arrays(start, end), axis=-1).reshape(-1, 2)
+        own = ranges.tolist() if np.ptp(ranges, axis=0).any() else None
+        return Field(path, tuple(space.shape), dtype, int(end.max()) - first, first, ranges=own)
     if _is(space, "Box") or _is(space, "MultiBinary"):
         dtype = np.dtype(space.dtype).name.replace("float64", "float32")
-        return Field(path, tuple(map(int, space.shape)), dtype)
+        low, high = (np.float64(getattr(space, *end)) for end in (("low", 0), ("high", 1)))
+        if np.any((low < high) & (high < low + _FINEST * np.abs(np.nan_to_num(low, neginf=0)))):
+            raise ValueError(
+                f"{name_of(path)!r} has an entry whose range is so narrow for its size that "
+                "float32 would round its changes away. Subtract its lower bound in a wrapper."
+            )
+        return Field(path, tuple(map(int, space.shape)), dtype).within(low.min(), high.max())
     if path:
         raise ValueError(
             f"The observation's {name_of(path)!r} is a {type(space).__name__}, which is not "

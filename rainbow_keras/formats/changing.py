@@ -8,9 +8,11 @@ import numpy as np
 
 from rainbow_keras.acting.epsilon import default_policy
 from rainbow_keras.formats.descriptions import describe_ours
+from rainbow_keras.formats.discounting import rediscount
 from rainbow_keras.learning.optimizer import learning_rate
 from rainbow_keras.settings import RULES, Config, groups, names_in, require_effect
 
+_BAKED_IN = {"clip_rewards", "terminal_on_life_loss", "action_interval"}
 _IN_KERAS = {"adam_epsilon": "epsilon", "max_grad_norm": "global_clipnorm"}  # beside the rate
 
 
@@ -31,6 +33,8 @@ def change(state: dict[str, Any], settings: dict[str, Any], given: dict[str, Any
         _refuse([] if is_ours else names, "has no effect, because a policy of your own explores")
     if names := changes.keys() & names_in(groups.OptimizerSettings):
         _change_optimizer(state, new, names)
+    if state.get("memory") and state["memory"]["storage"]:
+        _reinterpret(state["memory"]["storage"]["rows"], old, new, changes.keys())
     if state.get("memory") and changes.keys() & {"memory_type", "memory_max_size", "per_eviction"}:
         _refill(state["memory"], new.memory_max_size)
     if state["trainer"]["step"] < state["trainer"]["warm_until"]:
@@ -65,6 +69,17 @@ def _change_optimizer(state: dict[str, Any], config: Config, names: set[str]) ->
     if names - _IN_KERAS.keys():
         options["learning_rate"] = keras.saving.serialize_keras_object(learning_rate(config))
         state["follows_plan"] = config.learning_rate_steps is None
+
+
+def _reinterpret(rows: dict[str, Any], old: Config, new: Config, names: Collection[str]) -> None:
+    """The stored transitions must be those of the task as the new settings describe it."""
+    stale = _BAKED_IN.intersection(names)
+    if "gamma" in names and not rediscount(rows, old.gamma, new.gamma, old.multireward_steps):
+        stale.add("gamma")
+    advice = "Leave them out with load(include_memory=False), or train anew"
+    _refuse(stale, f"is part of the stored transitions. {advice}")
+    if "multireward_steps" in names:
+        rows.pop("step_rewards", None)
 
 
 def _refill(memory: dict[str, Any], capacity: int) -> None:

@@ -17,6 +17,10 @@ def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> dic
         "metrics": [name for name in trainer.learner.metrics if name in NAMED_METRICS],
         "follows_plan": trainer.learner.follows_plan,
         "changes": trainer.changes,
+        "frozen": {
+            "at_compile": trainer.learner.frozen_at_compile,
+            "now": trainer.learner.frozen(),
+        },
         "layers": layer_sizes(trainer.learner.online.model),
         "fields": [field.to_json() for field in trainer.actor.codec.fields],
         "trainer": trainer.get_state(),
@@ -30,11 +34,15 @@ def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any, is_given: b
     learner, actor = trainer.learner, trainer.actor
     learner.set_state(state["learner"])
     if optimizer is not None:
+        if frozen := state["frozen"]["at_compile"]:
+            learner.freeze(frozen)
         learner.compile(optimizer, state["metrics"])
         learner.follows_plan = state["follows_plan"] and not is_given
+    if any(state["frozen"].values()):
+        learner.freeze(state["frozen"]["now"])
     if "optimizer" in state["parts"]:
         kind = state["parts"]["optimizer"]["class"]
-        restore_optimizer(learner.optimizer, kind, state["learner"]["optimizer"], is_given)
+        restore_optimizer(learner.optimizer, kind, state["learner"]["optimizer"])
     for head in (learner.online.head, learner.target.head):
         if "earlier_atoms" in state and isinstance(head, C51Head):
             head.move_logits_from(state["earlier_atoms"])
@@ -58,11 +66,13 @@ def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any, is_given: b
         )
     else:
         trainer.memory.set_state(state["memory"])
+        trainer.added_at_update = trainer.memory.nb_added if trainer.nb_updates else 0
 
 
 def carry_over(old: Trainer, new: Trainer) -> None:
     """The counters, and a fresh optimizer of the same kind, for a trainer with another network."""
     new.set_state(old.get_state())
-    optimizer = old.learner.optimizer
+    if (optimizer := old.learner.optimizer) is None:
+        return
     new.learner.compile(type(optimizer).from_config(optimizer.get_config()), ())
     new.learner.metrics, new.learner.follows_plan = old.learner.metrics, old.learner.follows_plan

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers
 
 from rainbow_keras.backend.compiled import to_tflite
@@ -16,8 +17,13 @@ from rainbow_keras.networks.inputs import input_structure
 from rainbow_keras.networks.return_range import plain_mean
 from rainbow_keras.observations import Codec
 
+
+def _plain_c51(logits: Tensor, v_min: float, v_max: float) -> Tensor:
+    return plain_mean(logits, np.linspace(v_min, v_max, logits.shape[-1]))
+
+
 # What stands in for each of our Lambda layers. Our other layers have `in_plain_layers`.
-_PLAIN = {dueling: dueling, quantile_mean: quantile_mean, expected_value: plain_mean}
+_PLAIN = {dueling: dueling, quantile_mean: quantile_mean, expected_value: _plain_c51}
 
 
 def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
@@ -38,7 +44,7 @@ def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
 def _as_tflite(model: keras.Model) -> bytes:
     """For a batch of one window, with one input for each part of the observation."""
     structure = input_structure(model)
-    specs = [((1, *x.shape[1:]), x.dtype, x.name) for x in keras.tree.flatten(structure)]
+    specs = {x.name: ((1, *x.shape[1:]), x.dtype) for x in keras.tree.flatten(structure)}
     return to_tflite(lambda *x: model(keras.tree.pack_sequence_as(structure, x)), specs)
 
 

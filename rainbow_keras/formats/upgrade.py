@@ -15,9 +15,10 @@ def checkpoint(state: dict[str, Any], version: int) -> dict[str, Any]:
     if version >= 3:
         return state
     state = {"changes": [], "first_action": 0, "follows_plan": False, "layers": None, **state}
-    state["settings"] = _todays(state["settings"])
+    state["settings"] = _todays(state["settings"]) | {"robust_scaling": False}
     counters = state["trainer"]
-    state["trainer"] = {"plan": {}, "nb_finished_episodes": counters["nb_episodes"]} | counters
+    state["trainer"] = {"plan": {}, "nb_finished_episodes": counters["nb_episodes"], **counters}
+    state["trainer"]["longest_episode"], state["frozen"] = 0, {"at_compile": [], "now": []}
     if "learner" in state:
         fresh = generator(state["settings"]["seed"], "noise").bit_generator.state
         state["learner"].setdefault("noise_rng", fresh)
@@ -45,18 +46,26 @@ def run_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     return manifest | {"changes": [_todays(change) for change in manifest.get("changes", [])]}
 
 
-def earlier_networks(settings: dict[str, Any]) -> list[dict[str, Any]]:
-    """What `for_env` chose in earlier releases where it now chooses these `settings`.
+def earlier_fields(fields: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
+    """Version 0.2 went by an observation's shape alone, and gave all its labels one range."""
+    return fields and [field | {"kind": None, "ranges": None} for field in fields]
+
+
+def earlier_networks(settings: dict[str, Any], from_for_env: bool) -> list[dict[str, Any]]:
+    """How earlier releases would have built an agent of these `settings` differently.
 
     A weights file holds no architecture, so `load_weights` tries each of these in turn.
     """
+    second = {"robust_scaling": False, "pad_images": False}
+    if not from_for_env:
+        return [second]
     first: dict[str, Any] = {"scale_observations": False, "scale_returns": False}
     first |= {"grid_encoder": None, "v_min": -100.0, "v_max": 100.0, "dense_units": 64}
     if settings.get("model") is None:
         first |= {"enable_noisynet": True, "nb_atoms": 51, "layer_norm": True}
     if settings["hidden_layers"]:
         first["hidden_layers"] = [256] if settings.get("enable_image_layer") else [64]
-    return [first]
+    return [second, second | first]
 
 
 def _todays(settings: dict[str, Any]) -> dict[str, Any]:

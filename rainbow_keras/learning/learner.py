@@ -26,6 +26,7 @@ class Learner:
         self.online, self.target, self.head = online, online.twin(), online.head
         self.optimizer: Any = None
         self.follows_plan = False  # whether the trainer sets the learning rate
+        self.frozen_at_compile: list[int] = []
         self.metrics: dict[str, Callable[[Tensor, Tensor], Tensor]] = {}
         # On a CPU, XLA runs a convolution inside a loop about ten times slower than outside one.
         self.can_loop = not any(len(weight.shape) > 2 for weight in online.model.weights)
@@ -43,7 +44,22 @@ class Learner:
         self.follows_plan = optimizer is None and self._settings.learning_rate_steps is None
         if not self.optimizer.built:
             self.optimizer.build(self.online.model.trainable_variables)
+        self.frozen_at_compile = self.frozen()
+        self._planned_rate = float(self.optimizer.learning_rate)
         self._fused = FusedCall(self.online.explore, self._update, self.online.jit_compile)
+
+    def follow_plan(self, rate: float) -> None:
+        """Once anything else has set the learning rate, such as a Keras callback, it is theirs."""
+        self.follows_plan = float(self.optimizer.learning_rate) == self._planned_rate
+        if self.follows_plan:
+            self.optimizer.learning_rate = self._planned_rate = float(np.float32(rate))
+
+    def frozen(self) -> list[int]:
+        return [i for i, layer in enumerate(self.online.all_layers) if not layer.trainable]
+
+    def freeze(self, places: list[int]) -> None:
+        for index, layer in enumerate(self.online.all_layers):  # a model comes before its layers
+            layer.trainable = index not in places
 
     def require_compiled(self) -> None:
         if self.optimizer is None:
@@ -63,6 +79,21 @@ class Learner:
         report = self._fused(*self._packed(batch, nb_batches), acting, noise, self.head.nb_actions)
         self.head.hear(report.metrics.pop())
         return report
+
+    def adapt_to(self, batch: Batch) -> None:
+        """Lets the network measure the scale of its observations."""
+        for place, layer in self.online.standardizers.items():
+            layer.adapt(self.online.feeder.arrays(batch.states)[place])
+
+    def review(self, progress: float) -> bool:
+        """Moves the range of returns if need be. Returns whether the rewards are a surprise."""
+        review = self.head.review(progress)
+        if review.move is not None:
+            self.head.move_range(*review.move)
+            # A copied target keeps its unblurred values. An averaged one must share the range.
+            if self._settings.target_model_update < 1:
+                self.target.head.move_range(*review.move)
+        return review.is_surprise
 
     def errors(self, batch: Batch) -> np.ndarray:
         """As `update` reports them, but without noise and without learning."""
@@ -112,7 +143,12 @@ class Learner:
         pair = (found.targets.q_values[:, None], select(found.q_values, batch.action)[:, None])
         metrics = [ops.mean(metric(*pair)) for metric in self.metrics.values()]
         mean_q = ops.mean(ops.max(found.q_values, axis=1))
-        return found.errors, [found.loss, *metrics, mean_q, self.head.watch(found.targets)]
+        return found.errors, [
+            found.loss,
+            *metrics,
+            mean_q,
+            self.head.watch(found.targets, batch.reward),
+        ]
 
     def _errors(self, layout: Layout, table: Tensor, *windows: Tensor) -> Tensor:
         batch, _ = unpack(layout, table, windows, 0)

@@ -47,7 +47,7 @@ def learning_rate(settings: OptimizerSettings) -> Any:
     return keras.optimizers.schedules.CosineDecay(rate, nb_updates, alpha=alpha)
 
 
-def restore_optimizer(optimizer: Any, kind: str, saved: list[Any], is_given: bool) -> None:
+def restore_optimizer(optimizer: Any, kind: str, saved: list[Any]) -> None:
     """Its step count and moments. Its rate comes from its config, and is left as it is."""
     variables = [v for v in optimizer.variables if v.name != "learning_rate"]
     if len(saved) == len(optimizer.variables):
@@ -59,11 +59,9 @@ def restore_optimizer(optimizer: Any, kind: str, saved: list[Any], is_given: boo
     if fits and kind == type(optimizer).__name__:
         for variable, value in zip(variables, saved, strict=True):
             variable.assign(value)
-    elif is_given:
-        message = f"The saved {kind}'s state does not fit your optimizer, which starts afresh."
-        warnings.warn(message, stacklevel=4)
     else:
-        raise ValueError("The saved optimizer variables belong to another architecture.")
+        message = f"The saved {kind}'s state does not fit this optimizer, which starts afresh."
+        warnings.warn(message, stacklevel=4)
 
 
 def rate_in_use(optimizer: Any, settings: OptimizerSettings, follows_plan: bool) -> float:

@@ -11,6 +11,7 @@ from rainbow_keras.learning.heads import make_head
 from rainbow_keras.networks.inputs import BatchHook, Feeder, with_inputs
 from rainbow_keras.networks.noisy import Noise, NoiseLayout, noise
 from rainbow_keras.networks.q_network import Layers, clone, features_of
+from rainbow_keras.networks.standardization import Standardization
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import generator
 from rainbow_keras.settings import Config
@@ -48,6 +49,11 @@ class KerasQFunction:
         self.feeder = Feeder(self.model, codec, config.window_length, hook)
         self.noise, self.rng = NoiseLayout(self.network), generator(config.seed, "noise")
         self.all_layers = list(self.model._flatten_layers())
+        self.standardizers = {  # by the place of their input
+            [x.name for x in self.model.inputs].index(layer.input.name): layer
+            for layer in self.all_layers
+            if isinstance(layer, Standardization) and config.scale_observations
+        }
         supported = all(layer.supports_jit for layer in self.all_layers)
         self.jit_compile = jit = supported if config.jit_compile is None else config.jit_compile
         self._explore = Compiled(lambda draws, *x: self.explore(x, draws), jit)

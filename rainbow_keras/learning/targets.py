@@ -43,7 +43,8 @@ def munchausen(
     online: Network, target: Network, batch: Transition, settings: LearningSettings
 ) -> Targets:
     """Vieillard et al., 2020: the policy is a softmax, and its log joins the reward."""
-    alpha, temperature = settings.munchausen_alpha, settings.munchausen_temperature
+    alpha, unit = settings.munchausen_alpha, target.head.typical_reward()
+    temperature = settings.munchausen_temperature * unit
     later = target.run(batch.next_state)
     next_q = target.head.q_values(later)
     if settings.enable_double_dqn:
@@ -54,7 +55,7 @@ def munchausen(
 
     q_values = target.q_values(batch.state)
     log_policy = ops.log_softmax(_legal(q_values / temperature, batch.forbidden))
-    bonus = alpha * ops.clip(temperature * select(log_policy, batch.action), -1, 0)
+    bonus = alpha * ops.clip(temperature * select(log_policy, batch.action), -unit, 0)
     rewards = batch.reward + (batch.discount * entropy + bonus)
     return target.head.bootstrap(rewards, batch.discount, later, next_policy)
 

@@ -34,7 +34,8 @@ class PlainFrames:
         self._frames = np.zeros((pool_size(nb_frames), *example.shape), example.dtype)
 
     def write(self, frame_id: int, frame: np.ndarray) -> None:
-        self._make_room(frame_id + 1)
+        if frame_id >= len(self._frames):
+            self._make_room(frame_id + 1)
         self._frames[frame_id] = frame
 
     def take(self, frame_ids: np.ndarray) -> np.ndarray:

@@ -42,5 +42,5 @@ class NStepWriter:
 
     def _write_until(self, nb_pending: int) -> None:
         while len(self._pending) > nb_pending:
-            self._memory.store(joined(self._pending))
+            self._memory.store(joined(self._pending, self._nb_steps))
             self._pending.popleft()

@@ -4,7 +4,6 @@ import keras
 from keras import layers, ops
 
 from rainbow_keras.networks import Tensor, register
-from rainbow_keras.networks.inputs import input_structure
 
 
 @register
@@ -23,7 +22,12 @@ def join_streams(streams: Tensor, dueling_type: str) -> Tensor:
     return layers.Lambda(dueling, shape, arguments=arguments, name="dueling")(streams)
 
 
-def with_dueling(model: keras.Model, streams: layers.Layer, dueling_type: str) -> keras.Model:
-    """The model with its last layer replaced by `streams`, as keras-rl does."""
-    q_values = join_streams(streams(model.layers[-1].input), dueling_type)
-    return keras.Model(input_structure(model), q_values, name="q_network")
+def before_last_layer(model: keras.Model) -> Tensor:
+    """Where the streams go in a user's model, since in keras-rl they replace its last layer."""
+    last = model.layers[-1]
+    if isinstance(last, keras.Model) or len(getattr(last.input, "shape", ())) != 2:
+        raise ValueError(
+            f"Dueling replaces a model's last layer, but here that is {last.name!r}, which is not "
+            "an output layer. Leave the output layer off your model, and pass it as torso=."
+        )
+    return last.input

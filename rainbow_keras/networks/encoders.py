@@ -1,67 +1,89 @@
 """From a window of observations to a flat vector of features."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import keras
+import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.normalization import RunningNormalization
+from rainbow_keras.networks.standardization import Standardization
 from rainbow_keras.observations import Field
 from rainbow_keras.settings.groups import NetworkSettings
 
 Initializers = Callable[[], keras.initializers.Initializer]  # a newly seeded one at each call
+Convolve = Callable[..., Tensor]  # `convolutions`, less the arguments that the settings decide
 _MOTION_GAIN = 4.0  # a ball is a faint pixel or two, among large things that stand still
 
 _NATURE = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # each is (filters, kernel size, stride)
-ENCODERS: dict[str, Callable[[Tensor, Initializers], Tensor]] = {
+ENCODERS: dict[str, Callable[[Tensor, Convolve], Tensor]] = {
     # DQN's (Mnih et al., 2015), and the Rainbow article's, which pads it
-    "nature": lambda image, initial: convolutions(image, _NATURE, initial),
-    "nature_same": lambda image, initial: convolutions(image, _NATURE, initial, padded=True),
+    "nature": lambda image, convolve: convolve(image, _NATURE),
+    "nature_same": lambda image, convolve: convolve(image, _NATURE, same=True),
     # van Hasselt et al., 2019
-    "data_efficient": lambda image, initial: convolutions(image, [(32, 5, 5), (64, 5, 5)], initial),
-    "small": lambda image, initial: convolutions(image, [(16, 8, 4), (32, 4, 2)], initial),
+    "data_efficient": lambda image, convolve: convolve(image, [(32, 5, 5), (64, 5, 5)]),
+    "small": lambda image, convolve: convolve(image, [(16, 8, 4), (32, 4, 2)]),
 }
 
 
 def convolutions(
-    x: Tensor, rows: Sequence[Sequence[int]], initial: Initializers, padded: bool = False
+    x: Tensor, rows: Sequence[Sequence[int]], initial: Initializers, pad: bool, same: bool = False
 ) -> Tensor:
     for filters, kernel, stride in rows:
-        padding = "same" if padded or min(x.shape[1:3]) < kernel else "valid"
+        padding = "same" if same or min(x.shape[1:3]) < kernel else "valid"
+        missing = [(0, -(side - kernel) % stride) for side in x.shape[1:3]]
+        if pad and padding == "valid" and np.any(missing):  # or the last stride stops short
+            x = layers.ZeroPadding2D(missing)(x)
         x = layers.Conv2D(
             filters, kernel, stride, padding, activation="relu", kernel_initializer=initial()
         )(x)
     return x
 
 
-def input_for(field: Field, window_length: int) -> Tensor:
-    is_bytes = field.image and field.dtype == "uint8"
-    dtype = "int32" if field.categories else "uint8" if is_bytes else "float32"
-    return keras.Input((window_length, *field.shape), dtype=dtype, name=field.name)
+def input_for(field: Field, settings: NetworkSettings) -> Tensor:
+    # Bytes that do not span 0 to 255 are numbers like any others.
+    is_measured = field.kind is not None and settings.scale_observations
+    is_pixels = field.image and field.dtype == "uint8" and not is_measured
+    dtype = "int32" if field.categories else "uint8" if is_pixels else "float32"
+    return keras.Input((settings.window_length, *field.shape), dtype=dtype, name=field.name)
 
 
 def encode(
     window: Tensor, field: Field, settings: NetworkSettings, initial: Initializers
 ) -> Tensor:
     if field.categories:
-        return layers.Flatten()(ops.one_hot(window - field.first_category, field.categories))
+        return layers.Flatten()(_one_hot(window, field))
     grid_encoder = settings.grid_encoder if field.looks_like_grid else None
     encoder = settings.image_encoder if field.image else grid_encoder
+    in_unit_range = field.dtype == "bool" or field.unit_range or window.dtype == "uint8"
+    is_scaled = settings.scale_observations and not in_unit_range
+    if is_scaled and settings.robust_scaling:
+        sides = (1, 2) if field.channels_first else (0, 1)
+        window = Standardization(() if encoder is None else sides)(window)
     if field.image and settings.frame_differences:
         x = _as_motion(window, field)
     elif field.image:
-        x = _as_brightness(_as_channels(window, field), field, settings.invert_image)
+        x = _as_brightness(_as_channels(window, field), settings.invert_image)
     else:
         x = layers.Flatten()(window) if encoder is None else _as_channels(window, field)
-    in_unit_range = field.dtype == "bool" or field.unit_range or window.dtype == "uint8"
-    if settings.scale_observations and not in_unit_range:
+    if is_scaled and not settings.robust_scaling:
         x = RunningNormalization(dtype="float32")(x)
     if encoder is None:
         return x
-    if isinstance(encoder, str):
-        return layers.Flatten()(ENCODERS[encoder](x, initial))
-    return layers.Flatten()(convolutions(x, encoder, initial))
+    convolve = functools.partial(convolutions, initial=initial, pad=settings.pad_images)
+    x = ENCODERS[encoder](x, convolve) if isinstance(encoder, str) else convolve(x, encoder)
+    return layers.Flatten()(x)
+
+
+def _one_hot(window: Tensor, field: Field) -> Tensor:
+    if field.ranges is None:
+        return ops.one_hot(window - field.first_category, field.categories)
+    owners = [entry for entry, (start, end) in enumerate(field.ranges) for _ in range(start, end)]
+    labels = np.concatenate([np.arange(*each, dtype="int32") for each in field.ranges])
+    entries = layers.Reshape((window.shape[1], len(field.ranges)))(window)
+    return ops.cast(ops.equal(ops.take(entries, np.array(owners, "int32"), 2), labels), "float32")
 
 
 def _as_channels(window: Tensor, field: Field) -> Tensor:
@@ -74,16 +96,16 @@ def _as_channels(window: Tensor, field: Field) -> Tensor:
 
 def _as_motion(window: Tensor, field: Field) -> Tensor:
     """What changed from each frame to the next, magnified, and then the newest frame."""
-    frames = ops.cast(window, "int16") if field.dtype == "uint8" else window
+    frames = ops.cast(window, "int16") if window.dtype == "uint8" else window
     x = _as_channels(ops.concatenate([ops.diff(frames, axis=1), frames[:, -1:]], axis=1), field)
-    unit, nb_colours = 1 / 255 if field.dtype == "uint8" else 1.0, x.shape[-1] // window.shape[1]
+    unit, nb_colours = 1 / 255 if window.dtype == "uint8" else 1.0, x.shape[-1] // window.shape[1]
     scales = [_MOTION_GAIN * unit] * (x.shape[-1] - nb_colours) + [unit] * nb_colours
     return layers.Rescaling(scales, name=f"{field.name}_frame_differences")(x)
 
 
-def _as_brightness(x: Tensor, field: Field, invert: bool) -> Tensor:
+def _as_brightness(x: Tensor, invert: bool) -> Tensor:
     """Bytes become [0, 1]."""
-    scale = 1 / 255 if field.dtype == "uint8" else 1.0
+    scale = 1 / 255 if x.dtype == "uint8" else 1.0
     if invert:
         return layers.Rescaling(-scale, offset=1.0)(x)
     return x if scale == 1 else layers.Rescaling(scale)(x)

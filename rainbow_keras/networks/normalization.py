@@ -1,4 +1,4 @@
-"""Observations in any units: each feature is standardised by its running mean and variance."""
+"""The scaling of observations that agents stored by version 0.2 have: robust_scaling=False."""
 
 from typing import Any
 

@@ -14,25 +14,44 @@ from rainbow_keras.observations import Field
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.settings.groups import NetworkSettings
 
+_MOST_WEIGHTS = 100_000_000  # in a layer. With its target and Adam's moments, that is 1.6 GB.
+
 
 class Layers:
     """Makes one network's layers, each with the next seed. Given a `sigma`, they are noisy."""
 
     def __init__(self, settings: NetworkSettings) -> None:
         self._rng, self._layer_norm = generator(settings.seed, "weights"), settings.layer_norm
+        self._is_centred = settings.scale_observations and settings.robust_scaling
+        self.latest: Any = None
 
     def hidden(self, x: Tensor, units: int, name: str, sigma: float | None = None) -> Tensor:
         if not self._layer_norm:
-            return self.dense(units, name, sigma, "relu")(x)
-        x = layers.LayerNormalization(name=f"{name}_norm")(self.dense(units, name, sigma)(x))
+            return self.dense(x, units, name, sigma, "relu")
+        x = layers.LayerNormalization(name=f"{name}_norm")(self.dense(x, units, name, sigma))
         return layers.Activation("relu", name=f"{name}_relu")(x)
 
     def dense(
-        self, units: int, name: str, sigma: float | None = None, activation: str | None = None
-    ) -> Any:
+        self, x: Tensor, units: int, name: str, sigma: float | None = None, activation: Any = None
+    ) -> Tensor:
+        if x.shape[-1] * units > _MOST_WEIGHTS:
+            raise ValueError(
+                f"The layer {name!r} would join {x.shape[-1]:,} inputs to {units:,} outputs, and "
+                f"the limit is {_MOST_WEIGHTS:,} weights. Shrink the image, give a large Discrete "
+                "observation as its parts, or offer fewer actions."
+            )
         if sigma is not None:
-            return NoisyDense(units, activation, sigma, seed=draw_seed(self._rng), name=name)
-        return layers.Dense(units, activation, kernel_initializer=self.initializer(), name=name)
+            layer = NoisyDense(units, activation, sigma, seed=draw_seed(self._rng), name=name)
+        else:
+            starts = {"kernel_initializer": self.initializer()}
+            # The usual observation is now 0. Without biases it would reach no ReLU, and layer
+            # normalisation would hide the difference between an observation and twice it.
+            if self._is_centred and self.latest is None:
+                bound, seed = (6 / (x.shape[-1] + units)) ** 0.5, draw_seed(self._rng)
+                starts["bias_initializer"] = keras.initializers.RandomUniform(-bound, bound, seed)
+            layer = layers.Dense(units, activation, **starts, name=name)
+        self.latest = layer
+        return layer(x)
 
     def initializer(self) -> keras.initializers.Initializer:
         return keras.initializers.GlorotUniform(draw_seed(self._rng))
@@ -58,7 +77,7 @@ def _encoded(fields: Sequence[Field], settings: NetworkSettings, make: Layers) -
         raise TypeError("input_shape is required, unless you use RainbowAgent.for_env(env).")
     if settings.frame_differences and not any(field.image for field in fields):
         raise ValueError("frame_differences is for images, and the observation holds none.")
-    inputs = {field.name: input_for(field, settings.window_length) for field in fields}
+    inputs = {field.name: input_for(field, settings) for field in fields}
     parts = [encode(inputs[field.name], field, settings, make.initializer) for field in fields]
     if not fields[0].path:
         return inputs[fields[0].name], parts[0]

@@ -36,6 +36,7 @@ class TaskSettings:
     input_shape: tuple[int, ...] | None = shaping(None, sizes)
     window_length: int = shaping(1, Whole(1, 10_000), in_weights=True)  # observations
     leave_out: tuple[str, ...] = shaping((), values.part_names)
+    robust_scaling: bool = shaping(True, flag)
     seed: int | None = setting(None, Whole(0), fixed=ONLY_AT_START)
 
 
@@ -61,6 +62,7 @@ class NetworkSettings(TaskSettings):
     )
     invert_image: bool = shaping(False, flag, in_weights=True, needs=_IMAGES)
     frame_differences: bool = shaping(False, flag, in_weights=True, needs=_IMAGES)
+    pad_images: bool = shaping(False, flag, needs=_OUR_ENCODER)
     grid_encoder: Convolutions | None = shaping(None, values.convolutions, needs=_OUR_ENCODER)
     scale_observations: bool = shaping(False, flag)
     hidden_layers: tuple[int, ...] = shaping((), values.widths, needs=_OUR_HEAD)
@@ -100,7 +102,7 @@ class LearningSettings:
     enable_double_dqn: bool = setting(False, flag)
     enable_munchausen: bool = setting(False, flag)
     munchausen_alpha: float = setting(0.9, FRACTION, needs=_MUNCHAUSEN)
-    munchausen_temperature: float = setting(0.03, POSITIVE, needs=_MUNCHAUSEN)  # in units of Q
+    munchausen_temperature: float = setting(0.03, POSITIVE, needs=_MUNCHAUSEN)
     batch_size: int = setting(32, Whole())  # transitions
     nb_steps_warmup: int = setting(1_000, Whole(0))  # steps
     train_interval: int = setting(1, Whole())  # steps per update

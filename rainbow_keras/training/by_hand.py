@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rainbow_keras.acting.answers import Mask, read_reward
+from rainbow_keras.acting.answers import Mask, read_flag, read_reward
 from rainbow_keras.training.trainer import Trainer
 
 
@@ -35,8 +35,8 @@ class HandLoop:
         trainer.learn_when_due()
         return action
 
-    def backward(self, reward: Any, terminal: bool) -> None:
-        trainer = self._trainer
+    def backward(self, reward: Any, terminal: Any) -> None:
+        trainer, terminal = self._trainer, read_flag("terminal", terminal)
         if not self._is_running or self._reward is not None:
             raise RuntimeError("Call forward(observation) before each backward(reward, terminal).")
         self._reward = read_reward(reward, trainer.step, "your loop", trainer.config.clip_rewards)
@@ -55,5 +55,5 @@ class HandLoop:
         self._reward = None
 
     def _end_episode(self) -> None:
-        if self._trainer.actor.end(0):
-            self._trainer.count_episode()
+        if nb_steps := self._trainer.actor.end(0):
+            self._trainer.count_episode(nb_steps)

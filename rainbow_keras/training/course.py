@@ -9,10 +9,11 @@ from rainbow_keras.acting.actor import Actor
 from rainbow_keras.acting.env_loop import EnvLoop
 from rainbow_keras.acting.events import Events
 from rainbow_keras.acting.play import Play
-from rainbow_keras.envs.spaces import LONG_EPISODE
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.training.interrupts import Interrupts
 from rainbow_keras.training.trainer import ShouldStop, Trainer
+
+_LONG_EPISODE = 10_000  # steps
 
 Source = Callable[[ShouldStop], None]  # takes steps until told to stop
 
@@ -74,6 +75,11 @@ def from_memory(trainer: Trainer, events: Events) -> Source:
     return source
 
 
+def patience(trainer: Trainer) -> int:
+    """Steps in a test episode with no time limit, where a greedy agent can circle for ever."""
+    return max(_LONG_EPISODE, 2 * trainer.longest_episode)
+
+
 def test(actor: Actor, envs: EnvLoop, events: Events, nb_episodes: int, seed: int) -> bool:
     """Returns whether it was interrupted."""
     play, nb_lanes = Play(actor, envs), envs.lanes.size
@@ -83,25 +89,13 @@ def test(actor: Actor, envs: EnvLoop, events: Events, nb_episodes: int, seed: in
         for first in range(0, nb_episodes, nb_lanes):
             wave = range(first, min(first + nb_lanes, nb_episodes))
             with envs.playing(iter(wave), itertools.count(seed + first)):
-                _play_wave(play, len(wave))
+                while envs.nb_reported < len(wave):
+                    if Interrupts.pending():
+                        raise KeyboardInterrupt
+                    for step in play.round():
+                        envs.report(step, None)
     except KeyboardInterrupt:
         return True
     finally:
         events.announce("on_test_end")
     return False
-
-
-def _play_wave(play: Play, nb_episodes: int) -> None:
-    for count in itertools.count():
-        if play.envs.nb_reported == nb_episodes:
-            return
-        if Interrupts.pending():
-            raise KeyboardInterrupt
-        if count == LONG_EPISODE and play.envs.may_never_end:
-            warnings.warn(
-                f"A test episode has lasted {count:,} steps. The env has no time limit, and a "
-                "greedy agent can go round in circles for ever. Pass nb_max_episode_steps=.",
-                stacklevel=4,
-            )
-        for step in play.round():
-            play.envs.report(step, None)

@@ -1,10 +1,10 @@
-"""Episodes that were played elsewhere, written to the memory as `fit` would write them."""
+"""Episodes that were played elsewhere, written to the memory."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from rainbow_keras.acting.actor import Decision
-from rainbow_keras.acting.answers import read_mask, read_reward
+from rainbow_keras.acting.answers import read_flag, read_mask, read_reward
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs.lanes import copied
 from rainbow_keras.training.trainer import Trainer
@@ -20,8 +20,9 @@ def add_episode(
     action_masks: Sequence[Any] | None,
 ) -> None:
     """All is checked before anything is written, so a bad episode adds nothing."""
-    config, nb_steps = trainer.config, len(actions)
-    masks = [None] * len(observations) if action_masks is None else action_masks
+    observations, actions, rewards = map(_by_position, (observations, actions, rewards))
+    config, nb_steps, terminated = trainer.config, len(actions), read_flag("terminated", terminated)
+    masks = [None] * len(observations) if action_masks is None else _by_position(action_masks)
     if not len(observations) == len(masks) == nb_steps + 1 == len(rewards) + 1:
         raise ValueError(
             "An episode of n steps has n actions, n rewards, and n + 1 observations (and masks), "
@@ -47,9 +48,23 @@ def add_episode(
             transitions.append(decision.as_transition(config))
             decision = None
 
+    memory = trainer.memory
+    if memory.nb_added - trainer.added_at_update + len(transitions) > memory.capacity:
+        raise ValueError(
+            f"The memory holds {memory.capacity:,} transitions, so this episode would push out "
+            "some that no update has seen. Build the agent with a larger memory_max_size."
+        )
+    trainer.longest_episode = max(trainer.longest_episode, nb_steps)
     trainer.learner.online.accept(codec)
     trainer.actor.codec, writer = codec, trainer.new_writer(first_frame)
     for transition in transitions:
+        if config.cut_at_exploration:  # a log does not say which of its actions were greedy
+            writer.cut()
         writer.append(transition)
     writer.close()
-    trainer.memory.end_episode(trainer.learner.errors)
+    memory.end_episode(trainer.learner.errors)
+
+
+def _by_position(column: Any) -> list[Any]:
+    """pandas looks rows up by their labels, which sorting and grouping leave behind."""
+    return list(column.to_numpy() if hasattr(column, "to_numpy") else column)

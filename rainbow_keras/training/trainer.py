@@ -21,7 +21,9 @@ from rainbow_keras.training.plan import Plan
 ShouldStop = Callable[[], bool]
 
 _COUNTERS = ("step", "nb_episodes", "nb_finished_episodes", "nb_updates")
-_SAVED = (*_COUNTERS, "totals", "warm_until", "steps_unlearned")
+_SAVED = (*_COUNTERS, "totals", "warm_until", "steps_unlearned", "longest_episode")
+_GUESSING = 100  # updates
+_ADAPTING = 32  # updates; observations are measured in each of the first, and then this seldom
 _SOFT_REVIEW_STEPS = 400  # between the head's reviews, where no sync sets their pace
 
 
@@ -41,6 +43,8 @@ class Trainer:
         memory.compress_frames = config.compress_frames
         self.step = self.nb_updates = self.steps_unlearned = 0
         self.nb_episodes = self.nb_finished_episodes = 0  # begun; ended
+        self.longest_episode = 0  # in steps, of those that have ended
+        self.added_at_update = 0  # transitions, up to the latest update
         self.warm_until = config.nb_steps_warmup
         self.plan = Plan()
         self.changes: list[dict[str, Any]] = []  # of settings, each with its "step"
@@ -49,6 +53,7 @@ class Trainer:
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
         self.metrics: list[float] | None = None  # of this step's updates
         self._new_metrics: list[float] | None = None
+        self.actor.is_guessing = True
         self.expect_lanes(1)
 
     def train_step(self, play: Play, should_stop: ShouldStop) -> None:
@@ -67,7 +72,7 @@ class Trainer:
         for step in play.observe():
             # Sync: count the step, and copy to the target network if its period has passed.
             if step.last:
-                self.count_episode()
+                self.count_episode(step.number)
             self.count_step()
             play.envs.report(step, self.step)
             if should_stop():
@@ -80,7 +85,10 @@ class Trainer:
         if self.learner.follows_plan:
             rate = self.plan.cosine(self.step, config.learning_rate, config.final_learning_rate)
             if rate != self._rate:
-                self.learner.optimizer.learning_rate = self._rate = rate
+                self.learner.follow_plan(rate)
+                self._rate = rate
+        if self.nb_updates < _ADAPTING or self.nb_updates % _ADAPTING < count:
+            self.learner.adapt_to(batch)
         report = self.learner.update(batch, count, act_on)
         loss, *_, mean_q = self._new_metrics = report.metrics
         if not math.isfinite(loss):
@@ -90,7 +98,8 @@ class Trainer:
             )
         self.memory.update(batch, report.errors)
         self.steps_unlearned -= count * config.train_interval
-        self.nb_updates += count
+        self.nb_updates, self.added_at_update = self.nb_updates + count, self.memory.nb_added
+        self.actor.is_guessing = self.nb_updates < _GUESSING
         self.totals["loss"] += count * loss
         self.totals["mean_q"] += count * mean_q
         return report.q_values
@@ -107,11 +116,12 @@ class Trainer:
     def count_step(self, needs_warm_up: bool = True) -> None:
         self.step += 1
         is_warm = self.step > self.warm_until or not needs_warm_up
-        if is_warm and len(self.memory) >= self.config.batch_size:
+        if is_warm and (self.steps_unlearned or len(self.memory) >= self.config.batch_size):
             self.steps_unlearned += 1
         self._sync_target_at("steps", self.step)
 
-    def count_episode(self) -> None:
+    def count_episode(self, nb_steps: int) -> None:
+        self.longest_episode = max(self.longest_episode, nb_steps)
         self.nb_finished_episodes += 1
         self._sync_target_at("episodes", self.nb_finished_episodes)
         self.memory.end_episode(self.learner.errors)
@@ -142,7 +152,7 @@ class Trainer:
 
     def set_state(self, state: dict[str, Any]) -> None:
         vars(self).update({name: state[name] for name in _SAVED})
-        self.plan = Plan(**state["plan"])
+        self.plan, self.actor.is_guessing = Plan(**state["plan"]), self.nb_updates < _GUESSING
         self.policy_rng.bit_generator.state = state["policy_rng"]
         self.env_rng.bit_generator.state = state["env_rng"]
 
@@ -154,7 +164,8 @@ class Trainer:
             if period >= 1:  # otherwise each update moves it a little
                 self.learner.sync_target()
             progress = self.plan.progress(self.step) if self.learner.follows_plan else 0.0
-            self.learner.head.review(progress)
+            if self.learner.review(progress):
+                self.plan.start_again(self.step)
 
     def _is_due(self) -> bool:
         return self.steps_unlearned >= self._updates_per_call * self.config.train_interval

@@ -85,7 +85,10 @@ def test_the_ratio_holds_and_the_queues_are_bounded():
     assert [step for step, logs in enumerate(readings, 1) if "actors" in logs] == [1_000, 1_220]
 
     greediest = ray.handles[0]
-    assert [i for i, (_, weights) in enumerate(greediest.orders) if weights is not None] == [0, 9]
+    assert [i for i, (_, weights, _) in enumerate(greediest.orders) if weights is not None] == [
+        0,
+        9,
+    ]
     assert greediest.orders[-1][0] == 0.4**8
     frames = [frame for h in ray.handles for parcel in h.parcels for frame in frames_in(parcel)]
     assert len(np.unique(frames, axis=0)) == len(frames)  # each is sent once

@@ -5,7 +5,7 @@ import signal
 import gymnasium as gym
 import pytest
 from rl.callbacks import Callback
-from toys import Counting, play, small_agent
+from toys import Counting, small_agent
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.callbacks import Checkpoints, CSVLogger, Evaluation
@@ -26,15 +26,19 @@ def steps_in(path):
     return [int(line.split(",")[1]) for line in path.read_text().splitlines()[1:]]
 
 
-def test_an_endless_episode_is_cut_by_evaluation_and_explained_by_test(monkeypatch):
-    for module in ("callbacks.evaluation", "training.course"):
-        monkeypatch.setattr(f"rainbow_keras.{module}.LONG_EPISODE", 4)
+def test_an_endless_episode_is_cut_and_counted_but_a_long_one_is_spared(
+    monkeypatch,
+):
+    monkeypatch.setattr("rainbow_keras.training.course._LONG_EPISODE", 4)
     agent, endless = small_agent(), Evaluation(Counting([10**9]), 1, 1)
-    limited = Evaluation(gym.make("troubled:Counting-v0", max_episode_steps=9), 1, 1)
-    agent.fit(Counting(), 1, callbacks=[endless, limited], verbose=0)
+    limited = Evaluation(gym.wrappers.TimeLimit(Counting([10**9]), 5), 1, 1)
+    with pytest.warns(UserWarning, match="1 of 1 test episodes had not ended after 4 steps"):
+        agent.fit(Counting(), 1, callbacks=[endless, limited], verbose=0)
     assert (endless.best_score, limited.best_score) == (1 + 2 + 3 + 4, 15)
-    with pytest.warns(UserWarning, match="no time limit.*nb_max_episode_steps"):
-        play(agent, Counting([6]))
+    agent.fit(Counting([7]), 7, verbose=0)
+    with pytest.warns(UserWarning, match="1 of 2 test episodes"):
+        history = agent.test(Counting([9, 10**9]), 2, visualize=False, verbose=0)
+    assert (history.history["nb_episode_steps"], history.nb_cut) == ([9, 14], 1)
 
 
 def test_the_first_signal_stops_an_evaluation_and_the_run_is_saved(tmp_path):

@@ -83,14 +83,32 @@ def test_discrete_observations_are_told_apart():
 
 
 def test_for_env_is_compiled_and_takes_changes():
-    agent = RainbowAgent.for_env(
-        gym.make("CartPole-v1"), dence_units_num=7, per_alpha=0.5, noisy_sigma=0.1
-    )
+    parts = {"enable_noisynet": True, "memory_type": "per_proportional", "per_alpha": 0.5}
+    agent = RainbowAgent.for_env(gym.make("CartPole-v1"), dence_units_num=7, **parts)
     config = agent.config
     assert agent.compiled
     assert config.enable_double_dqn and config.enable_dueling_network and config.enable_noisynet
     assert config.enable_c51 and config.multireward_steps > 1 and agent.beta > 0
     assert (config.dense_units, config.nb_actions) == (7, 2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "needed"),
+    [
+        ({"per_enable_is": False}, "memory_type='per_proportional' or"),
+        ({"noisy_sigma": 0}, "enable_noisynet=True"),
+        (
+            {"per_rank_law": "power", "memory_type": "per_proportional"},
+            "memory_type='per_rankbase'",
+        ),
+        ({"nb_quantiles": 8}, "enable_quantiles=True"),
+        ({"image_encoder": "small"}, "enable_image_layer=True"),
+        ({"final_epsilon": 0, "enable_noisynet": True}, "enable_noisynet=False"),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused_with_the_switch_it_needs(changes, needed):
+    with pytest.raises(ValueError, match=f"{next(iter(changes))} has no effect unless {needed}"):
+        RainbowAgent.for_env(Counting(), **changes)
 
 
 def test_for_env_looks_through_the_processor():

@@ -1,5 +1,7 @@
 """Changing a run that is under way, and taking weights from another."""
 
+import itertools
+
 import h5py
 import keras
 import numpy as np
@@ -73,7 +75,42 @@ def test_exploration_the_discount_and_the_support_change(saved):
     assert (agent.epsilon, agent.compute_distribution(ONE)[0][-1]) == (0.25, 90)
     np.testing.assert_allclose(agent.compute_q_values(ONE), before.compute_q_values(ONE), atol=2)
     agent.fit(Counting(), 1, verbose=0)
-    assert everything_in(agent.memory).discounts[-2:].tolist() == pytest.approx([0.99, 0.5])
+    assert everything_in(agent.memory).discounts.tolist() == [0.5] * 30
+
+
+@pytest.mark.parametrize("nb_steps", [1, 3])
+def test_stored_transitions_become_those_of_the_new_gamma(nb_steps, tmp_path):
+    old, new = (small_agent(gamma=gamma, multireward_steps=nb_steps) for gamma in (1, 0.5))
+    for agent, terminated in itertools.product((old, new), (True, False)):
+        agent.add_episode(np.eye(6, 3), [0] * 5, [1, 2, 3, 4, 5], terminated)
+    old.save(tmp_path / "agent")
+    changed = RainbowAgent.load(tmp_path / "agent", gamma=0.5)
+    np.testing.assert_equal(*(everything_in(a.memory).transitions for a in (changed, new)))
+
+
+def test_a_change_that_stored_transitions_cannot_follow_needs_a_new_memory(saved):
+    for path, change in [
+        (saved()[1], {"clip_rewards": True}),
+        (FIXTURES / "v2" / "for_env.rainbow", {"gamma": 0.5}),
+    ]:
+        with pytest.raises(ValueError, match="include_memory=False"):
+            RainbowAgent.load(path, **change)
+        assert (
+            change.items()
+            < RainbowAgent.load(path, include_memory=False, **change).changes[0].items()
+        )
+
+
+@pytest.mark.parametrize("change", [{"invert_image": True}, {"dueling_type": "naive"}])
+def test_a_setting_that_would_read_the_weights_differently_is_refused(change, tmp_path):
+    network = {"input_shape": (8, 8), "enable_image_layer": True, "enable_dueling_network": True}
+    small_agent(**network).save(tmp_path / "agent")
+    small_agent(**network).save_weights(tmp_path / "weights")
+    with pytest.raises(ValueError, match="shapes the network"):
+        RainbowAgent.load(tmp_path / "agent", **change)
+    for name in ("agent", "weights"):
+        with pytest.raises(ValueError, match=f"trained with {next(iter(change))}="):
+            small_agent(**network, **change).load_weights(tmp_path / name)
 
 
 def test_what_cannot_change_is_refused_by_name(saved):

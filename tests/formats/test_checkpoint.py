@@ -81,10 +81,14 @@ def torso():
         lambda: {
             "enable_noisynet": True,
             "enable_c51": True,
-            "v_max": 99,
+            "scale_returns": True,
+            "scale_observations": True,
             "memory_type": "per_proportional",
         },
-        lambda: {"torso": torso(), "memory_type": "per_rankbase", "per_eviction": "lowest"},
+        pytest.param(
+            lambda: {"torso": torso(), "memory_type": "per_rankbase", "per_eviction": "lowest"},
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_run_resumed_in_a_new_process_equals_the_uninterrupted_run(tmp_path, settings):

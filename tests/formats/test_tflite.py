@@ -4,7 +4,7 @@ import re
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from toys import ROOT, Sampled, play, run_python
 
 from rainbow_keras import RainbowAgent
@@ -29,7 +29,12 @@ QUICK = {"nb_steps_warmup": 0, "batch_size": 8, "jit_compile": False, "window_le
 )
 def test_litert_gives_the_agents_q_values(head, tmp_path):
     image, grid = Box(0, 255, (20, 20), np.uint8), Box(0, 9, (5, 5, 2), np.uint8)
-    space = Dict(image=image, grid=grid, label=Discrete(3), vector=Box(500, 900, (2,)), seed=0)
+    others = {
+        "my label": Discrete(3),
+        "labels": MultiDiscrete([2, 5]),
+        "größe": Box(500, 900, (2,)),
+    }
+    space = Dict({"image": image, "grid": grid, **others}, seed=0)
     agent = RainbowAgent.for_env(Sampled(space), **QUICK | head)
     agent.fit(Sampled(space), 60, verbose=0)
     agent.export(tmp_path / "policy.tflite")

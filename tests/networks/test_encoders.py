@@ -19,7 +19,7 @@ def kernels(agent):
     [
         ((10, 10, 4), {}, [(3, 3, 4, 16)]),
         ((4, 10, 10), {"window_length": 2}, [(3, 3, 8, 16)]),
-        ((10, 10, 4), {"image_encoder": [[8, 5, 1]]}, [(5, 5, 4, 8)]),
+        ((10, 10, 4), {"grid_encoder": [[8, 5, 1]]}, [(5, 5, 4, 8)]),
         ((10, 10, 4), {"grid_encoder": None}, []),
         ((10, 10), {}, []),
         ((3, 3, 2), {}, []),
@@ -45,11 +45,6 @@ def test_text_is_left_out_by_the_argument_that_the_error_names(tmp_path):
 def test_leaving_out_nothing_known_or_everything_is_refused(names):
     with pytest.raises(ValueError, match="'direction', 'image', 'mission'"):
         RainbowAgent(observation_space=MINIGRID, nb_actions=2, leave_out=names)
-
-
-def test_an_encoder_with_nothing_to_encode_says_so():
-    with pytest.warns(UserWarning, match="image_encoder has no effect"):
-        RainbowAgent.for_env(Sampled(Box(0, 1, (4,))), image_encoder="small")
 
 
 @pytest.mark.parametrize(("dtype", "unit"), [(np.uint8, 255), (np.float32, 1)])

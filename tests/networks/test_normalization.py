@@ -8,6 +8,7 @@ from toys import Counting, Sampled, play, same_weights, small_agent
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.networks.normalization import RunningNormalization
+from rainbow_keras.networks.standardization import Standardization
 
 LEARNING = {"scale_observations": True, "nb_steps_warmup": 20, "target_model_update": 10}
 
@@ -35,6 +36,33 @@ def test_a_feature_that_was_constant_is_bounded_and_then_scaled():
     for _ in range(15):
         layer(moving, training=True)
     np.testing.assert_allclose(layer(moving)[1], np.sqrt(20 / 15), rtol=1e-3)
+
+
+def adapted(*samples):
+    layer = Standardization()
+    layer.build((None, 1, samples[0].shape[1]))
+    for sample in samples:
+        layer.adapt(sample[:, None])
+    return layer
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 1_000))
+def test_clean_features_get_their_mean_and_deviation_and_outliers_change_little(seed):
+    middle, deviation = np.array([50, 0, -3]), np.array([0.01, 1e4, 1])
+    samples = np.random.default_rng(seed).normal(middle, deviation, (8, 128, 3))
+    clean = adapted(*samples)
+    np.testing.assert_allclose((clean.middle.numpy() - middle) / deviation, 0, atol=0.2)
+    np.testing.assert_allclose(clean.deviation, deviation, rtol=0.15)
+    samples[0, :3] = 1e20
+    np.testing.assert_allclose(adapted(*samples).deviation, deviation, rtol=0.5)
+
+
+def test_a_rare_feature_keeps_its_own_scale_and_far_values_stay_apart():
+    sample = np.zeros((200, 2))
+    sample[:2, 0] = [3, -3]
+    seen = adapted(0 * sample, sample)(np.float32([[[6, 5 + np.e - 1]]]))
+    np.testing.assert_allclose(seen, [[[2, 6]]], rtol=1e-5)
 
 
 def test_units_make_no_difference_to_what_is_learned():
@@ -67,7 +95,7 @@ def test_it_is_frozen_in_tests_and_kept_in_every_file(tmp_path):
         np.testing.assert_allclose(
             model(window[None])[0], agent.compute_q_values(window), atol=1e-5
         )
-    assert RunningNormalization not in map(type, plain.layers)
+    assert Standardization not in map(type, plain.layers)
 
 
 def test_a_users_own_network_is_refused_rather_than_left_unscaled():

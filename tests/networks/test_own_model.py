@@ -114,6 +114,14 @@ def test_inputs_are_matched_to_dict_keys_by_name():
             r"\(1, 3\).*\(3,\).*window_length",
         ),
         ({"model": sequential(layers.Dense(3)), "enable_c51": True}, "torso="),
+        ({"model": Subclassed(), "enable_dueling_network": True}, "torso="),
+        (
+            {
+                "model": sequential(keras.Sequential([layers.Dense(3)])),
+                "enable_dueling_network": True,
+            },
+            "torso=",
+        ),
         ({"model": sequential(), "torso": sequential()}, "not both"),
     ],
 )

@@ -34,12 +34,12 @@ class Handle:
         self.most_open = max(self.most_open, self.nb_open)
         return lambda: self._fill(*arguments)
 
-    def _fill(self, epsilon, weights):
+    def _fill(self, *order):
         self.nb_open -= 1
         if not self.is_alive:
             raise RayError
         try:
-            self.parcels.append(self.host.collect(epsilon, weights))
+            self.parcels.append(self.host.collect(*order))
         except Exception as error:
             raise RayTaskError(error) from error
         return pickle.loads(pickle.dumps(self.parcels[-1]))

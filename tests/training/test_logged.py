@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from rl.core import Processor
 from toys import Counting, OneState, everything_in, play, small_agent
@@ -55,6 +56,38 @@ def test_a_bad_episode_adds_nothing(last, actions, reward, message):
         agent.fit(None, 10)
 
 
+def test_pandas_columns_are_read_by_position():
+    log = pd.DataFrame({"time": [2, 1, 0], "reward": [30, 20, 10]}, index=[5, 1, 0]).sort_values(
+        "time"
+    )
+    agent = small_agent()
+    agent.add_episode(pd.DataFrame(np.eye(4, 3), index=[3, 2, 1, 0]), log.time, log.reward)
+    batch = everything_in(agent.memory)
+    assert (batch.actions.tolist(), batch.rewards.tolist()) == ([0, 1, 2], [10, 20, 30])
+    np.testing.assert_equal(batch.states[:, 0], np.eye(3))
+
+
+@pytest.mark.parametrize("unclear", [[False, False], "False", np.nan, None])
+def test_a_flag_that_is_neither_true_nor_false_is_refused(unclear):
+    agent = small_agent()
+    with pytest.raises(ValueError, match="terminated must be True or False"):
+        agent.add_episode(np.eye(3), [0, 0], [0, 0], unclear)
+    with pytest.raises(ValueError, match=r"action_mask|inhomogeneous"):
+        agent.add_episode(np.eye(3), [0, 0], [0, 0], True, [[1, 1, unclear]] * 3)
+    assert not len(agent.memory)
+
+
+def test_logs_never_push_out_what_no_update_has_seen():
+    agent, episode = small_agent(memory_max_size=20), (np.eye(11, 3), [0] * 10, [1] * 10)
+    for _ in range(2):
+        agent.add_episode(*episode)
+    with pytest.raises(ValueError, match="larger memory_max_size"):
+        agent.add_episode(*episode)
+    agent.fit(None, 1, verbose=0)
+    agent.add_episode(*episode)
+    assert agent.memory.nb_added == 30
+
+
 def test_updates_without_an_env_find_the_true_value():
     agent = small_agent(gamma=0.5, target_model_update=20, learning_rate=0.02)
     agent.add_episode([OneState().observe()] * 31, [0, 1, 2] * 10, [1] * 30, terminated=False)
@@ -78,6 +111,7 @@ class Lock(gym.Env):
         return self.place, float(self.place == 8), self.place == 8, False, {}
 
 
+@pytest.mark.slow
 def test_demonstrations_speed_up_a_sparse_task():
     scores = []
     for nb_shown in (0, 10):

@@ -77,3 +77,21 @@ def test_loops_by_hand_get_plans_that_double():
         plan.cover_by_hand(step, 0)
         ends.add(plan.end)
     assert ends == {100_000, 200_000, 400_000, 800_000}
+
+
+def test_a_keras_callback_takes_the_learning_rate_over():
+    fitted = {"final_learning_rate": 1e-5, "learning_rate_steps": None}
+    agent = small_agent(nb_steps_warmup=0, **fitted)
+    agent.fit(
+        Counting(), 40, verbose=0, callbacks=[keras.callbacks.LearningRateScheduler(lambda _: 0.0)]
+    )
+    assert agent.nb_updates and same_weights(agent.model, small_agent().model)
+
+
+def test_a_surprise_starts_the_schedules_again_for_the_rest_of_the_run():
+    plan = Plan(0, 1_000)
+    plan.start_again(100)
+    assert plan == Plan(0, 1_000)
+    plan.start_again(800)
+    assert (plan.cosine(800, 1, 0), plan.cosine(1_000, 1, 0)) == (1, 0)
+    assert plan.epsilon(800, 1, 0.01) == pytest.approx(0.1 + 0.9 * 0.2)

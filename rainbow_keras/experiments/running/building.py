@@ -15,10 +15,8 @@ from rainbow_keras.envs.make import make_env, refuse_running_statistics, vector_
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
 from rainbow_keras.envs.processors import DiscreteActionProcessor
 from rainbow_keras.envs.raw_reward import WithRawReward
-from rainbow_keras.envs.spaces import has_time_limit, single_space, spec_of
+from rainbow_keras.envs.spaces import single_space, spec_of
 from rainbow_keras.experiments.recipe import Recipe
-
-_UNLIMITED_TEST_STEPS = 2_000
 
 Own = dict[str, Any]  # the user's env function, processor and torso, where the recipe has them
 
@@ -86,13 +84,6 @@ def frames_per_step(recipe: Recipe, env: Any) -> float:
         return FRAMES_PER_STEP
     skip = getattr(spec_of(env), "kwargs", {}).get("frameskip", 1)
     return skip if isinstance(skip, int) else (skip[0] + skip[1] - 1) / 2
-
-
-def test_step_limit(recipe: Recipe, env: gym.Env) -> int | None:
-    """In an env with no time limit, a greedy agent can go round in circles for ever."""
-    if recipe.nb_max_episode_steps or recipe.emulator is not None:
-        return recipe.nb_max_episode_steps or None
-    return None if has_time_limit(env) else _UNLIMITED_TEST_STEPS
 
 
 def _processor(recipe: Recipe, env: Any) -> Any:

@@ -221,7 +221,7 @@ def _score(
     visualize: bool = False,
 ) -> dict[str, Any]:
     from rainbow_keras.callbacks.viewer import GIF_FRAMES
-    from rainbow_keras.experiments.running.building import new_env, test_step_limit
+    from rainbow_keras.experiments.running.building import new_env
 
     if not episodes:
         return {}
@@ -231,7 +231,7 @@ def _score(
         with new_env(recipe, own, filmed=True) as env:
             agent.record(env, video, seed=seed, nb_max_steps=GIF_FRAMES)
     with new_env(recipe, own, filmed=visualize) as env:
-        limit = test_step_limit(recipe, env)
+        limit = recipe.nb_max_episode_steps or None
         history = agent.test(
             env, episodes, visualize=visualize, verbose=0, nb_max_episode_steps=limit, seed=seed
         )
@@ -239,4 +239,5 @@ def _score(
         raise KeyboardInterrupt
     scores = history.history["episode_score"]
     test = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
+    test |= {"nb_cut": history.nb_cut} if history.nb_cut and not limit else {}
     return test | ({"game": recipe.game, "epsilon": _ATARI_TEST_EPSILON} if recipe.emulator else {})

@@ -5,7 +5,8 @@ In all of them, B is the batch, A the actions and Z the atoms or quantiles.
 
 from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.heads.quantiles import QuantileHead
-from rainbow_keras.learning.heads.scalar import Head, Targets, select
+from rainbow_keras.learning.heads.return_scale import Targets
+from rainbow_keras.learning.heads.scalar import Head, select
 from rainbow_keras.settings.groups import HeadSettings
 
 __all__ = ["Head", "Targets", "make_head", "select"]

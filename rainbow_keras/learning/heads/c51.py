@@ -5,17 +5,19 @@ import warnings
 import numpy as np
 from keras import layers, ops
 
-from rainbow_keras.learning.heads.scalar import Head, Targets, select
+from rainbow_keras.learning.heads.return_scale import Targets
+from rainbow_keras.learning.heads.scalar import Head, select
 from rainbow_keras.networks import Tensor, register
 from rainbow_keras.networks.q_network import Layers
 from rainbow_keras.settings.groups import HeadSettings
 
 _FADING = 6.0  # off the logit of an atom that has earned no mass yet
+_MOST_EMPHASIS = 100
 _CLIPPING_LIMIT = 0.05  # of the targets, averaged over about a hundred calls
 
 
 class C51Head(Head):
-    """The outputs are logits, [B, A, Z], over evenly spaced atoms: the support."""
+    """The outputs are logits, [B, A, Z], over the atoms: the support."""
 
     def __init__(self, settings: HeadSettings) -> None:
         super().__init__(settings)
@@ -32,9 +34,9 @@ class C51Head(Head):
         return logits, mean(logits)
 
     def atoms(self) -> np.ndarray:
-        ends = self._ends.values() if self.scale is None else self.scale.range.ends.numpy()
-        low, high = map(float, ends)
-        return np.linspace(low, high, self.settings.nb_atoms)
+        if self.scale is None:
+            return np.linspace(self.settings.v_min, self.settings.v_max, self.settings.nb_atoms)
+        return np.array(self._support(), float)
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return ops.sum(ops.softmax(outputs) * self._support(), axis=-1)
@@ -47,13 +49,13 @@ class C51Head(Head):
 
     def errors_and_losses(self, prediction: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
         wanted = project(targets.probabilities, targets.returns, self._support())
-        divergences = kl_divergence(wanted, prediction)
+        divergences = kl_divergence(wanted, prediction, self._emphasis(prediction))
         return divergences, divergences
 
-    def watch(self, targets: Targets) -> Tensor:
+    def watch(self, targets: Targets, rewards: Tensor) -> Tensor:
         """The share of the targets that a fixed support cannot express."""
         if self.scale is not None:
-            return super().watch(targets)
+            return super().watch(targets, rewards)
         low, high = self._ends.values()
         return ops.mean(ops.cast((targets.q_values < low) | (targets.q_values > high), "float32"))
 
@@ -68,21 +70,21 @@ class C51Head(Head):
                 stacklevel=2,
             )
 
-    def move_range(self, ends: np.ndarray) -> None:
+    def move_range(self, ends: np.ndarray, typical: np.ndarray) -> None:
         assert self.scale is not None
         old = self.atoms()
-        self.scale.range.ends.assign(ends)
+        self.scale.range.move(ends, typical)
         self.move_logits_from(old)
 
     def move_logits_from(self, old: np.ndarray) -> None:
         """Changes the last layers, so that each atom has the logit of its place among the old."""
         new = self.atoms()
         mixing = np.array([np.interp(new, old, row) for row in np.eye(len(old))])
-        beyond = np.abs(new - np.clip(new, old[0], old[-1])) / (new[1] - new[0])
+        fading = _fading(new, old[0], old[-1])
         for weight in (weight for layer in self.last_layers for weight in layer.weights):
             logits = weight.numpy().reshape(-1, len(old)) @ mixing
             if weight is self.last_layers[0].bias:
-                logits -= _FADING * np.minimum(beyond, 1)
+                logits -= fading
             weight.assign(logits.reshape(weight.shape))
 
     def _start(self, rewards: np.ndarray) -> None:
@@ -90,8 +92,15 @@ class C51Head(Head):
         # middle would make standing still look better than reaching the goal.
         if np.mean(rewards == 0) > 0.5:
             atoms, bias = self.atoms(), self.last_layers[0].bias
-            fading = _FADING * np.minimum(np.abs(atoms) / (atoms[1] - atoms[0]), 1)
-            bias.assign((bias.numpy().reshape(-1, len(atoms)) - fading).ravel())
+            bias.assign((bias.numpy().reshape(-1, len(atoms)) - _fading(atoms, 0, 0)).ravel())
+
+    def _emphasis(self, logits: Tensor) -> Tensor:
+        """A chance of 0.0001 on an atom of 10,000 moves a mean by 1, and must count accordingly."""
+        if self.scale is None or not self.scale.range.bends:
+            return None
+        sizes = self.scale.range.typical[1] + ops.abs(self._support())
+        expected = ops.sum(ops.softmax(logits) * sizes, axis=-1, keepdims=True)
+        return ops.stop_gradient(ops.clip(sizes / expected, 1, _MOST_EMPHASIS))
 
     def _support(self) -> Tensor:
         if self.scale is None:
@@ -105,19 +114,29 @@ def expected_value(logits: Tensor, v_min: float, v_max: float) -> Tensor:
     return ops.sum(ops.softmax(logits) * ops.linspace(v_min, v_max, logits.shape[-1]), axis=-1)
 
 
+def _fading(atoms: np.ndarray, low: float, high: float) -> np.ndarray:
+    """What to take off each logit, so that the mass stays between `low` and `high`."""
+    gaps, beyond = np.gradient(atoms), np.abs(atoms - np.clip(atoms, low, high))
+    return _FADING * np.minimum(beyond / gaps, 1) + np.log1p(beyond / max(high - low, gaps.min()))
+
+
 def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:
     """Moves [B, Z] probabilities of any [B, Z] returns onto the atoms.
 
     A triangular kernel shares each mass between the two atoms around its return, so landing
     exactly on an atom needs no special case.
     """
-    inside, nb_atoms = ops.clip(returns, atoms[0], atoms[-1]), atoms.shape[0]
-    positions = (inside - atoms[0]) * ((nb_atoms - 1) / (atoms[-1] - atoms[0]))
-    distances = ops.abs(positions[:, :, None] - ops.arange(nb_atoms, dtype="float32"))
-    return ops.matmul(probabilities[:, None], ops.relu(1 - distances))[:, 0]
+    gaps = atoms[1:] - atoms[:-1]
+    below, above = 1 / ops.concatenate([gaps[:1], gaps]), 1 / ops.concatenate([gaps, gaps[-1:]])
+    offsets = ops.clip(returns, atoms[0], atoms[-1])[:, :, None] - atoms
+    shares = ops.relu(1 - ops.maximum(-offsets * below, offsets * above))
+    return ops.matmul(probabilities[:, None], shares)[:, 0]
 
 
-def kl_divergence(targets: Tensor, logits: Tensor) -> Tensor:
-    """KL(targets || softmax(logits)): [B, Z] to [B]."""
-    log_targets = ops.log(ops.maximum(targets, 1e-30))
-    return ops.sum(targets * (log_targets - ops.log_softmax(logits)), axis=-1)
+def kl_divergence(targets: Tensor, logits: Tensor, weights: Tensor = None) -> Tensor:
+    """KL(targets || softmax(logits)): [B, Z] to [B]. `weights` do not move its minimum."""
+    log_chances = ops.log_softmax(logits)
+    terms = targets * (ops.log(ops.maximum(targets, 1e-30)) - log_chances)
+    if weights is not None:
+        terms = weights * (terms - targets + ops.exp(log_chances))
+    return ops.sum(terms, axis=-1)

@@ -2,7 +2,8 @@
 
 from keras import layers, ops
 
-from rainbow_keras.learning.heads.scalar import Head, Targets, huber, select
+from rainbow_keras.learning.heads.return_scale import Targets
+from rainbow_keras.learning.heads.scalar import Head, huber, select
 from rainbow_keras.networks import Tensor, register
 from rainbow_keras.networks.q_network import Layers
 from rainbow_keras.settings.groups import HeadSettings

@@ -1,25 +1,17 @@
 """The plain head, with one Q-value per action, and the base of the others."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
 from keras import layers, ops
 
-from rainbow_keras.learning.heads.return_scale import ReturnScale
+from rainbow_keras.learning.heads.return_scale import ReturnScale, Review, Targets
 from rainbow_keras.networks import Tensor
-from rainbow_keras.networks.dueling import join_streams, with_dueling
-from rainbow_keras.networks.inputs import check_q_output
+from rainbow_keras.networks.dueling import before_last_layer, join_streams
+from rainbow_keras.networks.inputs import check_q_output, input_structure
 from rainbow_keras.networks.q_network import Layers
 from rainbow_keras.settings.groups import HeadSettings
-
-
-class Targets(NamedTuple):
-    q_values: Tensor  # [B]
-    returns: Tensor  # [B, Z]: reward + discount * each possible later return
-    probabilities: Tensor  # of those returns
-    rewards: Tensor  # with any Munchausen bonus
-    discounts: Tensor
 
 
 class Head:
@@ -29,7 +21,9 @@ class Head:
 
     def __init__(self, settings: HeadSettings) -> None:
         self.settings, self.nb_actions = settings, settings.nb_actions
-        self.scale = ReturnScale(settings.enable_c51) if settings.scale_returns else None
+        self.scale = None
+        if settings.scale_returns:
+            self.scale = ReturnScale(settings.enable_c51, bends=settings.robust_scaling)
         self.last_layers: list[Any] = []  # under dueling, the value's and then the advantages'
 
     def build(self, features: Tensor, make: Layers) -> tuple[Tensor, Tensor]:
@@ -49,8 +43,9 @@ class Head:
         check_q_output(model, self.nb_actions, settings.window_length)
         if not settings.enable_dueling_network:
             return model
-        streams = make.dense(1 + self.nb_actions, "streams")
-        return with_dueling(model, streams, settings.dueling_type)
+        streams = make.dense(before_last_layer(model), 1 + self.nb_actions, "streams")
+        q_values = join_streams(streams, settings.dueling_type)
+        return keras.Model(input_structure(model), q_values, name="q_network")
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return outputs
@@ -83,25 +78,27 @@ class Head:
         if self.scale is not None and self.scale.begins_with(rewards):
             self._start(rewards)
 
-    def watch(self, targets: Targets) -> Tensor:
+    def watch(self, targets: Targets, rewards: Tensor) -> Tensor:
         """Part of each update. Its result, one number, comes back to `hear`."""
         if self.scale is not None:
-            self.scale.watch(*targets)
+            self.scale.watch(targets, rewards)
         return 0.0
 
     def hear(self, finding: float) -> None:
         """Called after each update."""
 
-    def review(self, progress: float) -> None:
+    def review(self, progress: float) -> Review:
         """Called after each sync, with the share of a fitted run that has passed."""
-        if self.scale is not None and (ends := self.scale.review(progress)) is not None:
-            self.move_range(ends)
+        return Review() if self.scale is None else self.scale.review(progress)
 
-    def move_range(self, ends: np.ndarray) -> None:
+    def typical_reward(self) -> Tensor:
+        return self.scale.range.typical[0] if self.scale and self.scale.range.bends else 1.0
+
+    def move_range(self, ends: np.ndarray, typical: np.ndarray) -> None:
         """As in PopArt, the last layers make up for the change."""
         assert self.scale is not None
         before = self.scale.range.unit()
-        self.scale.range.ends.assign(ends)
+        self.scale.range.move(ends, typical)
         for weight in (weight for layer in self.last_layers for weight in layer.weights):
             weight.assign(weight * (before / self.scale.range.unit()))
 
@@ -127,8 +124,8 @@ class Head:
         sigma = self.settings.noisy_sigma if self.settings.enable_noisynet else None
         hidden = make.hidden(features, self.settings.dense_units, f"{name}_hidden", sigma)
         units = int(width * np.prod(self.shape))
-        self.last_layers.append(make.dense(units, f"{name}_output", sigma))
-        flat = self.last_layers[-1](hidden)
+        flat = make.dense(hidden, units, f"{name}_output", sigma)
+        self.last_layers.append(make.latest)
         return (
             layers.Reshape((width, *self.shape), name=f"{name}_atoms")(flat) if self.shape else flat
         )

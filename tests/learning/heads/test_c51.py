@@ -42,6 +42,20 @@ def test_c51_projection_keeps_the_mass_and_the_clipped_mean(reward, discount, se
     assert after[0] @ support == pytest.approx(mean, abs=1e-4)
 
 
+def test_uneven_atoms_share_a_mass_by_distance():
+    atoms = np.float32([-100, 0, 1, 11])
+    after = project(f32([0.5, 0.25, 0.25, 0]), f32([-25, 0.5, 3, 0]), atoms)
+    np.testing.assert_allclose(after, [[0.125, 0.375 + 0.125, 0.125 + 0.2, 0.05]], atol=1e-6)
+
+
+def test_a_weighted_divergence_is_least_at_the_mean_of_its_targets():
+    targets, weights = f32(*[[1, 0]] * 9, [0, 1]), f32([1, 100])
+    means = [
+        np.mean(kl_divergence(targets, np.log(f32([1 - p, p])), weights)) for p in (0.09, 0.1, 0.11)
+    ]
+    assert np.argmin(means) == 1
+
+
 def test_kl_divergence():
     targets, logits = f32([1, 0], [0.25, 0.75]), np.log(f32([0.25, 0.75], [0.25, 0.75]))
     np.testing.assert_allclose(kl_divergence(targets, logits), [np.log(4), 0], atol=1e-6)
