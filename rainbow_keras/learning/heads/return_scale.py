@@ -12,6 +12,7 @@ from rainbow_keras.networks.return_range import UNSET, ReturnRange
 _MARGIN = 0.1  # of the range, at each end: room for the values to grow
 _FORGETTING = 0.05  # how far an end moves in at each review, when no target has reached it
 _LEAST_USED = 0.7  # of the range; with less in use, it shrinks
+_OUTLIER = 30  # times the typical size; a reward or a return counts as no larger
 _DRIFT = 3  # the factor by which the typical sizes may be off
 _SETTLING, _SLACK = 0.8, 1.05  # from this share of a run, it moves only if outgrown by this factor
 _SURPRISE = 2  # the range must grow by this factor at once
@@ -66,9 +67,11 @@ class ReturnScale:
         most = ops.relu(ops.max(ops.stack(rows), axis=1))
         self._rewards.assign(ops.maximum(self._rewards, ops.reshape(most[:4], (2, 2))))
         self._targets.assign(self._targets + most[4:])
-        size = ops.abs(rewards)
-        logs = ops.log(ops.stack([size, ops.maximum(size, ops.abs(mean)), 0 * size + np.e]))
-        self._sizes.assign(self._sizes + ops.sum(ops.where(size > 0, logs, 0), axis=1))
+        if self.range.bends:
+            sizes = ops.stack([ops.abs(rewards), ops.maximum(ops.abs(rewards), ops.abs(mean))])
+            logs = ops.log(ops.minimum(sizes, _OUTLIER * self.range.typical[:, None]))
+            counted = ops.where(rewards != 0, ops.concatenate([logs, 0 * mean[None] + 1]), 0)
+            self._sizes.assign(self._sizes + ops.sum(counted, axis=1))
 
     def review(self, progress: float) -> Review:
         """Moving the range blurs the values a little, so it moves only when it has to."""
