@@ -55,7 +55,7 @@ def test_a_for_env_checkpoint_opens_whole_and_learns_on_as_it_did():
 
 
 def test_for_env_takes_the_weights_of_a_released_for_env_agent_and_learns_on():
-    agent = RainbowAgent.for_env(Counting(), dense_units=4, nb_steps_warmup=0, batch_size=8)
+    agent = RainbowAgent.for_env(Counting(), dense_units=4, nb_steps_warmup=0, batch_size=8, jit_compile=False)
     agent.fit(Counting(), 30, verbose=0)
     with pytest.raises(ValueError, match="another architecture"):
         agent.load_weights(V1 / "agent.weights.h5")
@@ -107,6 +107,17 @@ def test_a_run_of_the_second_release_scores_the_same_and_goes_on(tmp_path):
     run = shutil.copytree(V2 / "run", tmp_path / "run")
     assert evaluate(run)["scores"] == EXPECTED_2["run"]["scores"]
     assert resume(run, steps=2_600, verbose=0)["steps"] == 2_600
+
+
+def test_version_3_checkpoints_and_version_2_weights_open_whole():
+    expected = json.loads((FIXTURES / "v3" / "expected.json").read_text())
+    agent = RainbowAgent.load(FIXTURES / "v3" / "for_env.rainbow")
+    fresh = RainbowAgent.for_env(Counting(), **expected["changes"])
+    fresh.load_weights(FIXTURES / "v3" / "for_env.weights.h5")
+    for each in (agent, fresh):
+        np.testing.assert_allclose(each.compute_q_values(ONE), expected["q_values"], atol=1e-4)
+    assert int(agent.optimizer.iterations) == expected["updates"]
+    assert everything_in(agent.memory).rewards.tolist() == expected["rewards"]
 
 
 LOAD = """
