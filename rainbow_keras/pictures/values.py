@@ -28,7 +28,7 @@ def returns(
         for panel, name, row, colour, mean in zip(
             panels, names, chances, colours, means, strict=True
         ):
-            panel.bar(atoms, row, 0.9 * (atoms[1] - atoms[0]), color=colour)
+            panel.bar(atoms, row, 0.9 * np.gradient(atoms), color=colour)
             panel.axvline(mean, color="k", linewidth=1)
             panel.set_title(f"{name}: Q = {mean:.4g}", loc="left")
         panels[-1].set_xlabel("discounted return (the line is its mean, the Q-value)")
@@ -67,7 +67,7 @@ def has_distributions(agent: RainbowAgent) -> bool:
 
 
 def distributions_of(agent: RainbowAgent, windows: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Evenly spaced returns, and their probabilities as (windows, actions, returns)."""
+    """Returns, and their probabilities as (windows, actions, returns)."""
     if agent.config.enable_c51:
         atoms, chances = zip(*map(agent.compute_distribution, windows), strict=True)
         return atoms[0], np.array(chances)
