@@ -5,8 +5,6 @@ from hypothesis import settings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-# Most tests spend longer compiling than running.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 
 # A shell starts its background jobs with Ctrl-C ignored.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -73,6 +73,7 @@ def test_the_memory_snippet_runs():
     assert names["memory"].priorities.tolist() == [1.0001]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No update ran")
 def test_the_experiments_snippet_runs_on_a_small_budget(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

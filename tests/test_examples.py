@@ -47,6 +47,7 @@ def test_the_articles_page_shows_a_new_plot_beside_the_committed_one(tmp_path):
     assert "The plot is" not in run_python(*command, "--out", tmp_path)[0]
 
 
+@pytest.mark.slow
 def test_a_short_keras_rl_run_writes_its_log(tmp_path):
     run_python(ROOT / "examples" / "cartpole_keras_rl.py", "--steps", 1_100, "--out", tmp_path)
     assert json.loads((tmp_path / "log.json").read_text())["mae"][-1] > 0

@@ -18,6 +18,7 @@ SMALL_BUDGETS = {
     "breakout": "STEPS, NB_ENVS, GAMES, FILM_STEPS = 3_000, 1, 1, 20",
     "own_environment": "STEPS = 2_100",
 }
+HEAVY = ("seven_parts", "pendulum_pixels")
 NAMES = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
 
 
@@ -33,7 +34,9 @@ def assert_it_shows_everything(notebook):
     assert any("image/gif" in shown.get("text/html", "") for _, shown in data)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in HEAVY)) for name in NAMES]
+)
 def test_a_notebook_runs_on_a_small_budget(name, tmp_path):
     notebook = read(name)
     (cell,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]

@@ -55,7 +55,9 @@ def test_a_for_env_checkpoint_opens_whole_and_learns_on_as_it_did():
 
 
 def test_for_env_takes_the_weights_of_a_released_for_env_agent_and_learns_on():
-    agent = RainbowAgent.for_env(Counting(), dense_units=4, nb_steps_warmup=0, batch_size=8, jit_compile=False)
+    agent = RainbowAgent.for_env(
+        Counting(), dense_units=4, nb_steps_warmup=0, batch_size=8, jit_compile=False
+    )
     agent.fit(Counting(), 30, verbose=0)
     with pytest.raises(ValueError, match="another architecture"):
         agent.load_weights(V1 / "agent.weights.h5")
@@ -90,7 +92,7 @@ def test_version_2_checkpoints_open_whole(name, path):
 
 
 def test_a_version_2_checkpoint_learns_on_as_it_did():
-    agent = RainbowAgent.load(V2 / "for_env.rainbow")
+    agent = RainbowAgent.load(V2 / "for_env.rainbow", jit_compile=False)
     agent.fit(gym.make("CartPole-v1"), 40, verbose=0)
     later = EXPECTED_2["for_env"]["q_values_40_steps_later"]
     np.testing.assert_allclose(agent.compute_q_values(POLE), later, rtol=1e-3)
@@ -106,7 +108,7 @@ def test_for_env_takes_the_weights_of_the_second_release():
 def test_a_run_of_the_second_release_scores_the_same_and_goes_on(tmp_path):
     run = shutil.copytree(V2 / "run", tmp_path / "run")
     assert evaluate(run)["scores"] == EXPECTED_2["run"]["scores"]
-    assert resume(run, steps=2_600, verbose=0)["steps"] == 2_600
+    assert resume(run, steps=2_600, verbose=0, jit_compile=False)["steps"] == 2_600
 
 
 def test_version_3_checkpoints_and_version_2_weights_open_whole():

@@ -67,8 +67,15 @@ def test_the_setting_works_with_every_schedule(schedule):
     assert share_repeated(1) < 0.4 < 0.6 < share_repeated(100)
 
 
-@pytest.mark.parametrize(("cut", "returns"), [(True, [3, 2, 12, 9, 5]), (False, [6, 9, 12, 9, 5])])
-def test_returns_stop_before_an_action_that_is_not_greedy(cut, returns):
+@pytest.mark.parametrize(
+    ("cut", "is_guessing", "returns", "ends"),
+    [
+        (True, False, [3, 2, 12, 9, 5], [2, 2]),
+        (True, True, [1, 2, 3, 4, 5], [1, 2]),
+        (False, True, [6, 9, 12, 9, 5], [3, 4]),
+    ],
+)
+def test_returns_stop_before_an_action_that_is_not_greedy(cut, is_guessing, returns, ends):
     class WorstAtThirdStep(Policy):
         def select_action(self, q_values):
             return np.argmin(q_values) if self.agent.step == 2 else np.argmax(q_values)
@@ -76,7 +83,8 @@ def test_returns_stop_before_an_action_that_is_not_greedy(cut, returns):
     agent = small_agent(
         policy=WorstAtThirdStep(), multireward_steps=3, gamma=1, cut_at_exploration=cut
     )
+    agent._actor.is_guessing &= is_guessing
     agent.fit(Counting([5]), 5, verbose=0)
     batch = everything_in(agent.memory)
     assert batch.rewards.tolist() == returns
-    assert batch.next_states[:2, 0, 2].tolist() == ([2, 2] if cut else [3, 4])
+    assert batch.next_states[:2, 0, 2].tolist() == ends

@@ -40,6 +40,7 @@ def test_a_sweep_skips_what_is_finished_and_resumes_the_rest(tmp_path):
         quick(out, seeds=2, vary={"gamma": [0.5]}, batch_size=5)
 
 
+@pytest.mark.slow
 def test_failed_runs_are_reported_and_do_not_stop_the_rest(tmp_path):
     results = quick(tmp_path, seeds=1, vary={"env": [CRASHES, RAISES, COUNTING]}, jobs=2)
     assert list(results.values()) == ["its process ended with code -9", "the env broke", None]

@@ -129,7 +129,7 @@ def test_rare_rewards_start_the_values_near_zero(rewards, first_guess, dueling):
 
 
 def test_given_ends_stay_as_they_are():
-    agent = RainbowAgent.for_env(Counting(), v_max=3, nb_steps_warmup=0, batch_size=8)
+    agent = RainbowAgent.for_env(Counting(), v_max=3, nb_steps_warmup=0, jit_compile=False)
     agent.fit(Counting(), 30, verbose=0)
     assert agent.compute_distribution(ONE)[0][[0, -1]].tolist() == [-100, 3]
     with pytest.raises(ValueError, match="its own v_min"):
