@@ -169,14 +169,10 @@ class RainbowAgent(rl.core.Agent):
         events = Dispatcher(listeners, self, hooks, env, nb_steps=nb_steps)
         self._hand_loop, self.stop_training = HandLoop(self._trainer), False
         stopped = functools.partial(getattr, self, "stop_training")
-        with (
-            self._mode(True, self._trainer.policy_rng, env),
-            self._steps(env, rules, events) as source,
-        ):
+        trainer = self._trainer
+        with self._mode(True, trainer.policy_rng, env), self._steps(env, rules, events) as source:
             self.plan.cover(self.step, nb_steps, 0 if env is None else self.nb_steps_warmup)
-            events.history.interrupted = course.fit(
-                self._trainer, source, events, nb_steps, stopped
-            )
+            events.history.interrupted = course.fit(trainer, source, events, nb_steps, stopped)
         return events.history
 
     def add_episode(

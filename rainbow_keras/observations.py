@@ -210,6 +210,8 @@ def make_codec(
                 f"input_shape={input_shape} contradicts observation_space. Give only one."
             )
     if images:
+        if not any(field.looks_like_image for field in fields):  # the user knows better
+            fields = [dataclasses.replace(f, kind="image") if f.kind else f for f in fields]
         fields = [_as_image(field) for field in fields]
         if not any(field.image for field in fields):
             raise ValueError(

@@ -31,9 +31,7 @@ class KerasQFunction:
         if keras.backend.backend() != "tensorflow":
             raise RuntimeError("rainbow_keras needs KERAS_BACKEND=tensorflow.")
         if model is not None and torso is not None:
-            raise ValueError(
-                "Pass model= (a whole Q-network) or torso= (under our head), not both."
-            )
+            raise ValueError("Pass model= (a whole network) or torso= (under our head), not both.")
         given = {"model": model, "torso": torso}
         self._own = {
             k: with_inputs(v, codec, config, hook) for k, v in given.items() if v is not None

@@ -29,6 +29,12 @@ def test_a_grid_gets_a_convolution(shape, changes, expected):
     assert kernels(RainbowAgent.for_env(Sampled(Box(0, 1, shape, bool)), **changes)) == expected
 
 
+def test_what_looks_like_a_table_is_convolved_when_the_user_says_so():
+    env = Sampled(Dict(screen=Box(-1, 1, (20, 20)), label=Discrete(2)))
+    assert not kernels(RainbowAgent.for_env(env))
+    assert len(kernels(RainbowAgent.for_env(env, enable_image_layer=True))) == 3
+
+
 def test_text_is_left_out_by_the_argument_that_the_error_names(tmp_path):
     env = Sampled(MINIGRID)
     with pytest.raises(ValueError, match=r"leave_out=\['mission'\]"):
