@@ -123,14 +123,18 @@ def _fading(atoms: np.ndarray, low: float, high: float) -> np.ndarray:
 def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:
     """Moves [B, Z] probabilities of any [B, Z] returns onto the atoms.
 
-    A triangular kernel shares each mass between the two atoms around its return, so landing
-    exactly on an atom needs no special case.
+    Each mass is shared between the two atoms around its return. They are always two different
+    atoms, so landing exactly on one needs no special case.
     """
-    gaps = atoms[1:] - atoms[:-1]
-    below, above = 1 / ops.concatenate([gaps[:1], gaps]), 1 / ops.concatenate([gaps, gaps[-1:]])
-    offsets = ops.clip(returns, atoms[0], atoms[-1])[:, :, None] - atoms
-    shares = ops.relu(1 - ops.maximum(-offsets * below, offsets * above))
-    return ops.matmul(probabilities[:, None], shares)[:, 0]
+    nb_rows, nb_atoms = returns.shape[0], atoms.shape[0]
+    returns = ops.ravel(ops.clip(returns, atoms[0], atoms[-1]))
+    lower = ops.clip(ops.searchsorted(atoms, returns) - 1, 0, nb_atoms - 2)
+    nearness = (returns - ops.take(atoms, lower)) / ops.take(ops.diff(atoms), lower)  # to the upper
+    masses = ops.ravel(probabilities)
+    cells = lower + ops.repeat(nb_atoms * ops.arange(nb_rows), probabilities.shape[1])
+    projected = ops.segment_sum(masses * (1 - nearness), cells, nb_rows * nb_atoms)
+    projected += ops.segment_sum(masses * nearness, cells + 1, nb_rows * nb_atoms)
+    return ops.reshape(projected, (nb_rows, nb_atoms))
 
 
 def kl_divergence(targets: Tensor, logits: Tensor, weights: Tensor = None) -> Tensor:
