@@ -29,6 +29,6 @@ test = experiments.evaluate(
 )
 
 print("Scores:", *(f"{score:g}" for score in test["scores"]))
-print(f"Mean: {test['mean']:.1f}, with {test['game']}")
+print(f"Mean: {test['mean']:.1f}, under the {test['protocol']} protocol: {test['game']}")
 if not options.window:
     print(f"The first game is in {options.gif}")

@@ -16,7 +16,7 @@ PROTOCOLS = (
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument(
     "--preset",
-    default="atari-cpu",
+    default="breakout-full",
     choices=[name for name, preset in experiments.PRESETS.items() if preset.emulator],
 )
 parser.add_argument("--steps", type=int, help="in all; by default the preset's")
@@ -33,7 +33,8 @@ try:
         pprint(preset.game | preset.settings, sort_dicts=False)
         steps = preset.steps if options.steps is None else options.steps
         summary = experiments.train(options.preset, options.out, steps=steps, seed=options.seed)
-    print(f"Test score: {summary['test']['mean']:.1f} over whole games")
+    test = summary["test"]
+    print(f"Test score: {test['mean']:.1f}, under the {test['protocol']} protocol")
 except KeyboardInterrupt:
     print("Saved. Run the same command to go on.")
 

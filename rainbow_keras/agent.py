@@ -286,8 +286,8 @@ class RainbowAgent(rl.core.Agent):
 
     def compute_quantiles(self, state: Any) -> np.ndarray:
         """The quantiles of the return for one window, as (nb_actions, nb_quantiles)."""
-        if not self.config.enable_quantiles:
-            raise ValueError("Only an agent with enable_quantiles=True learns quantiles.")
+        if not self.config.has_quantiles:
+            raise ValueError("Quantiles need enable_quantiles=True or enable_iqn=True.")
         return self._learner.online.distributions(self._actor.as_windows(state))[0]
 
     # Files

@@ -195,7 +195,8 @@ def _report(folder: str, summary: dict[str, Any]) -> None:
 def _describe_test(test: dict[str, Any]) -> str:
     scores, seed = test["scores"], test["seed"]
     protocol = test.get("game", {}) | {key: test[key] for key in test.keys() & {"epsilon"}}
-    switches = "".join(f"; {key}={value}" for key, value in protocol.items())
+    switches = f"; the {test['protocol']} protocol" if "protocol" in test else ""
+    switches += "".join(f"; {key}={value}" for key, value in protocol.items())
     return (
         f"Test score: {test['mean']:.1f} (raw mean over reset seeds {seed} to "
         f"{seed + len(scores) - 1}; lowest {min(scores):.1f}, highest {max(scores):.1f}{switches})"

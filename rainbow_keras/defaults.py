@@ -4,6 +4,7 @@ from typing import Any
 
 from rainbow_keras.envs import spaces
 from rainbow_keras.settings import Config, require_effect
+from rainbow_keras.settings.values import DISTRIBUTIONS
 
 # docs/results.md has the measurements behind these.
 RAINBOW: dict[str, Any] = {
@@ -15,7 +16,7 @@ RAINBOW: dict[str, Any] = {
     "per_enable_is": True,
     "scale_observations": True,
     "scale_returns": True,
-    "hidden_layers": [128, 128],
+    "hidden_layers": [128, 64],
     "layer_norm": True,
     "batch_size": 128,
     "train_interval": 8,
@@ -39,7 +40,7 @@ _FOR_GRIDS: dict[str, Any] = {
 
 _FOR_IMAGES: dict[str, Any] = {
     "enable_image_layer": True,
-    "image_encoder": "small",
+    "image_encoder": "compact",
     "pad_images": True,
     "hidden_layers": [256],
     "batch_size": 32,
@@ -47,10 +48,8 @@ _FOR_IMAGES: dict[str, Any] = {
     "learning_rate": 4e-4,
 }
 
-_DISTRIBUTIONS = ("enable_c51", "enable_quantiles")
-
 # A whole Q-network leaves no room for our head.
-_OUR_HEAD = ("enable_dueling_network", "enable_noisynet", "scale_returns", *_DISTRIBUTIONS)
+_OUR_HEAD = ("enable_dueling_network", "enable_noisynet", "scale_returns", *DISTRIBUTIONS)
 
 PARTS = ("processor", "memory", "model", "torso", "policy", "test_policy", "observation_space")
 
@@ -58,8 +57,8 @@ PARTS = ("processor", "memory", "model", "torso", "policy", "test_policy", "obse
 def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
     """The defaults that `changes` go on top of, less those that would undo one of them."""
     settings = dict(RAINBOW)
-    if any(changes.get(name) for name in _DISTRIBUTIONS):
-        settings |= dict.fromkeys(_DISTRIBUTIONS, False)
+    if any(changes.get(name) for name in DISTRIBUTIONS):
+        settings |= dict.fromkeys(DISTRIBUTIONS, False)
     if {"v_min", "v_max"} & changes.keys():
         settings |= {"scale_returns": False, "v_min": -100.0, "v_max": 100.0}
     if changes.get("epsilon_decay", "linear") != "linear":
@@ -92,6 +91,10 @@ def fitted_to(observation_space: Any, changes: dict[str, Any]) -> dict[str, Any]
         settings |= _FOR_GRIDS
     if any(field.looks_like_image for field in fields):
         settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
+        settings["remove_background"] = not (own_network or changes.get("invert_image"))
+        settings["frame_differences"] = settings["remove_background"] and (
+            changes.get("window_length", 1) != 1
+        )
     if own_network:
         settings |= {"hidden_layers": [], "scale_observations": False}
     if changes.get("model") is not None:

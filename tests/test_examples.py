@@ -97,6 +97,7 @@ def test_an_atari_run_can_be_scored_with_sticky_actions(capsys):
     assert cli.main(["evaluate", run, "--episodes=1", "--sticky-actions=1", "--json"]) == 0
     test = json.loads(capsys.readouterr().out)
     assert test["game"]["sticky_actions"] == 1
+    assert (test["epsilon"], test["protocol"]) == (0.01, "custom")
     assert test["scores"] == [0]  # every frame repeats the first no-op, so the ball is never served
 
 

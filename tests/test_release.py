@@ -17,6 +17,10 @@ V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 RELEASED = json.loads((V1 / "surface.json").read_text())
 EXPECTED = json.loads((V1 / "for_env.json").read_text())
 EXPECTED_2 = json.loads((V2 / "expected.json").read_text())
+# Each has its upgrade step in the changelog.
+NEW_DEFAULTS = {
+    ("rainbow_keras.AtariEnvs", name): "None" for name in ("sticky_actions", "max_idle_steps")
+}
 ONE, POLE = np.ones((1, 3)), np.array([[0.02, -0.3, 0.05, 0.4]])
 
 
@@ -26,6 +30,7 @@ def test_every_released_call_still_binds_with_the_same_defaults():
         assert name in today
         if released is None:
             continue
+        released = [[*a[:2], NEW_DEFAULTS.get((name, a[0]), a[2])] for a in released]
         positional = [a for a in released if a[1] == "POSITIONAL_OR_KEYWORD"]
         assert today[name][: len(positional)] == positional, name
         assert all(argument in today[name] for argument in released), name

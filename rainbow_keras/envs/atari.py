@@ -1,5 +1,6 @@
 """Any Atari game on ale-py's native vector env, which emulates in its own threads."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from gymnasium.vector.utils import batch_space
 
 from rainbow_keras.checks import Real, Whole, flag, nearest, sizes
 from rainbow_keras.envs.make import resolve
+from rainbow_keras.envs.protocols import stickiness
 from rainbow_keras.settings.values import MOST_ENVS
 
 FRAMES_PER_STEP = 4
@@ -33,15 +35,17 @@ class AtariEnvs(gym.vector.VectorEnv):
         game: an id such as "ALE/Breakout-v5", or a ROM's name such as "breakout".
         nb_envs: games played at once.
         noop_max: each game opens with fewer than this many idle frames, drawn at random.
-        sticky_actions: the chance that a frame repeats the previous action.
+        sticky_actions: the chance that a frame repeats the previous action. By default it is 0.25,
+            or 0 for an id that ends in -v4.
         fire_after_life_loss: press FIRE for the agent at the start, and after each lost life.
         frame_size: the height and width to which the screen is shrunk.
         crop: the rows and columns of that to keep, as (top, bottom, left, right).
         max_idle_steps: truncates a game after this many steps with no reward and no lost life.
+            Any game ends after 27,000 steps.
         render_mode: "rgb_array" to be able to film the first game, in colour.
     """
 
-    ends_idle_games = True
+    has_time_limit = True
 
     def __init__(
         self,
@@ -49,23 +53,24 @@ class AtariEnvs(gym.vector.VectorEnv):
         nb_envs: int = 1,
         *,
         noop_max: int = 30,
-        sticky_actions: float = 0.0,
+        sticky_actions: float | None = None,
         fire_after_life_loss: bool = False,
         frame_size: Sequence[int] = (84, 84),
         crop: Sequence[int] | None = None,
-        max_idle_steps: int = 2_000,
+        max_idle_steps: int | None = None,
         render_mode: str | None = None,
     ) -> None:
         self.num_envs = Whole(1, MOST_ENVS)("nb_envs", nb_envs)
         self.render_mode = render_mode
         self.metadata = {"autoreset_mode": AutoresetMode.DISABLED, "render_fps": 30}
-        self._max_idle_steps = Whole()("max_idle_steps", max_idle_steps)
+        self._max_idle_steps = idle_limit(max_idle_steps)
         self._window, (height, width) = _crop_window(frame_size, crop)
         rom = rom_name(game)
         self._fires = flag("fire_after_life_loss", fire_after_life_loss) and _has_fire(rom)
+        sticky = stickiness(game) if sticky_actions is None else sticky_actions
         rules: dict[str, Any] = {
             "noop_max": Whole(0)("noop_max", noop_max),
-            "repeat_action_probability": Real(0, 1)("sticky_actions", sticky_actions),
+            "repeat_action_probability": Real(0, 1)("sticky_actions", sticky),
             "frameskip": FRAMES_PER_STEP,
             "stack_num": 1,
             "reward_clipping": False,
@@ -126,6 +131,10 @@ class AtariEnvs(gym.vector.VectorEnv):
 
     def render(self) -> tuple[np.ndarray]:
         return (self._picture,)
+
+
+def idle_limit(max_idle_steps: int | None) -> float:
+    return math.inf if max_idle_steps is None else Whole()("max_idle_steps", max_idle_steps)
 
 
 def rom_name(game: str) -> str:

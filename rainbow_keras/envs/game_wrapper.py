@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image
 
 from rainbow_keras.checks import Real, Whole, flag
-from rainbow_keras.envs.atari import FRAMES_PER_STEP, rom_name
+from rainbow_keras.envs.atari import FRAMES_PER_STEP, idle_limit, rom_name
+from rainbow_keras.envs.protocols import stickiness
 
 PLAYFIELD = slice(34, 194)  # the rows below the score
 _NOOP, _FIRE = 0, 1
@@ -35,17 +36,18 @@ class ArticleEnv(gym.Wrapper):
         self,
         game: str,
         noop_max: int = 10,
-        sticky_actions: float = 0.0,
+        sticky_actions: float | None = None,
         fire_after_life_loss: bool = False,
-        max_idle_steps: int = 2_000,
+        max_idle_steps: int | None = 2_000,
     ) -> None:
         name = "".join(word.capitalize() for word in rom_name(game).split("_"))
-        sticky = Real(0, 1)("sticky_actions", sticky_actions)
+        sticky = stickiness(game) if sticky_actions is None else sticky_actions
+        sticky = Real(0, 1)("sticky_actions", sticky)
         options = {"frameskip": 1, "repeat_action_probability": sticky, "render_mode": "rgb_array"}
         super().__init__(gym.make(f"ALE/{name}-v5", **options))  # type: ignore[arg-type]
         self.observation_space = gym.spaces.Box(0, 255, (84, 84), np.uint8)
         self._noop_max = Whole(0)("no_op_steps", noop_max)
-        self._max_idle_steps = Whole()("max_idle_steps", max_idle_steps)
+        self._max_idle_steps = idle_limit(max_idle_steps)
         has_fire = self.get_wrapper_attr("get_action_meanings")()[_FIRE] == "FIRE"
         self._fires = flag("fire_after_life_loss", fire_after_life_loss) and has_fire
         self.life_lost = False

@@ -19,7 +19,7 @@ def spec_of(env: Any) -> Any:
 
 def has_time_limit(env: Any) -> bool:
     is_limited = hasattr(env, "has_wrapper_attr") and env.has_wrapper_attr("_max_episode_steps")
-    if is_limited or getattr(env, "ends_idle_games", False):
+    if is_limited or getattr(env, "has_time_limit", False):
         return True
     spec = spec_of(env)
     arguments = getattr(spec, "kwargs", None) or {}

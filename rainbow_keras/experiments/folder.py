@@ -19,7 +19,7 @@ from rainbow_keras.files import PathLike, atomic, discard
 from rainbow_keras.formats import archive, episode_log, upgrade
 
 FORMAT = "rainbow_keras run"
-VERSION = 1
+VERSION = 2
 LOCK = ".lock"
 _PACKAGES = ("tensorflow", "keras", "keras-rl2", "gymnasium", "ale-py", "numpy", "numba")
 
@@ -126,7 +126,7 @@ class RunFolder:
             raise ValueError(f"{self.manifest} is damaged: in its recipe, {error}.") from None
 
     def update(self, **entries: Any) -> None:
-        write_json(self.manifest, self.read() | entries)
+        write_json(self.manifest, self.read() | {"version": VERSION} | entries)
 
     def note_machine(self, device: str = "CPU") -> None:
         machines, here = self.read()["machines"], describe_machine() | {"device": device}
@@ -134,7 +134,7 @@ class RunFolder:
 
     def read_summary(self) -> dict[str, Any]:
         """Empty until the run has reached its steps or episodes."""
-        return _read_json(self.summary) if self.summary.exists() else {}
+        return upgrade.run_summary(_read_json(self.summary)) if self.summary.exists() else {}
 
     def is_finished(self, recipe: Recipe) -> bool:
         summary = self.read_summary()

@@ -8,16 +8,18 @@ from typing import Any
 
 from rainbow_keras.checks import OneOf, Real, Whole
 from rainbow_keras.defaults import rainbow_before
-from rainbow_keras.experiments.presets import PRESETS
+from rainbow_keras.envs import protocols
+from rainbow_keras.experiments.presets import PRESETS, Preset
 from rainbow_keras.settings import Config, canonical, require_effect
 from rainbow_keras.settings.values import MOST_ENVS
 
 # The keys that set up the run, with the check of each. All others are agent settings.
+_RUN_NUMBERS: dict[str, Any]
 _RUN_NUMBERS = {"steps": Whole(), "episodes": Whole(0), "seed": Whole(0)}
 _RUN_NUMBERS |= {"nb_envs": Whole(1, MOST_ENVS), "checkpoint_interval": Whole()}
 _RUN_NUMBERS |= dict.fromkeys(("test_episodes", "nb_max_episode_steps"), Whole(0))
 _RUN_NUMBERS |= {"training_episode_steps": Whole(0), "action_bins": Whole(2)}
-_RUN_NUMBERS |= {"actors": Whole(0, 1_024)}
+_RUN_NUMBERS |= {"actors": Whole(0, 1_024), "test_epsilon": Real(0, 1)}
 _GAME_KEYS = tuple(dict.fromkeys(key for preset in PRESETS.values() for key in preset.game))
 _ENV_KEYS = ("env_arguments", "wrappers", "vectorization_mode")
 RUN_KEYS = ("env", "max_minutes", *_ENV_KEYS, *_RUN_NUMBERS, *_GAME_KEYS)
@@ -41,6 +43,7 @@ class Recipe:
     nb_envs: int = 1
     checkpoint_interval: int = 10_000  # steps
     test_episodes: int = 100  # played when training ends
+    test_epsilon: float = 0.0  # the chance of a random action in those
     nb_max_episode_steps: int = 0  # 0 leaves it to the env
     training_episode_steps: int = 0  # a limit that tests ignore; 0 for none
     action_bins: int = 5  # per dimension of a Box action
@@ -77,9 +80,11 @@ class Recipe:
         game = {key: settings.pop(key) for key in _GAME_KEYS if key in settings}
         if unused := game.keys() - preset.game.keys():
             raise ValueError(f"The preset {name!r} has no Atari switch {min(unused)!r}.")
-        if preset.env and not _same_game(env, preset.env):
-            game = preset.other_games | game
+        game = _game(preset, env, game)
         numbers = {key: getattr(preset, key) for key in _RUN_NUMBERS if hasattr(preset, key)}
+        if game:
+            usual = protocols.STANDARD_EPSILON, protocols.DETERMINISTIC_EPSILON
+            numbers["test_epsilon"] = usual[not game["sticky_actions"]]
         numbers |= take_numbers(settings)
         asked, settings = list(settings), preset.settings | settings
         base = {"nb_actions": 1} | ({} if preset.env else rainbow_before(settings))
@@ -94,7 +99,7 @@ class Recipe:
             for_env=not preset.env,
             processor=preset.processor,
             emulator=preset.emulator,
-            game=json.loads(json.dumps(preset.game | game)),
+            game=game,
             own=sorted(own),
             **numbers | for_env,
         )
@@ -141,7 +146,7 @@ def own_parts(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def take_numbers(changes: dict[str, Any]) -> dict[str, Any]:
     """Removes the run's own numbers from `changes`, and returns them checked."""
-    checks: dict[str, Any] = _RUN_NUMBERS | {"max_minutes": Real(0)}
+    checks = _RUN_NUMBERS | {"max_minutes": Real(0)}
     return {key: check(key, changes.pop(key)) for key, check in checks.items() if key in changes}
 
 
@@ -165,6 +170,11 @@ def _env_choices(choices: dict[str, Any]) -> dict[str, Any]:
     return choices
 
 
-def _same_game(env: str, preset_env: str) -> bool:
-    """ALE/Breakout-v5 is also BreakoutDeterministic-v4, and breakout."""
-    return preset_env.removeprefix("ALE/").partition("-")[0].lower() in env.lower()
+def _game(preset: Preset, env: str, asked: dict[str, Any]) -> dict[str, Any]:
+    """The Atari switches: the preset's, then what the id means, then the user's."""
+    if not (preset.emulator and preset.env):
+        return {}
+    is_same = protocols.usual_id(env) == protocols.usual_id(preset.env)
+    game = preset.game | ({} if is_same else preset.other_games)
+    game |= protocols.STANDARD if protocols.stickiness(env) else {"sticky_actions": 0.0}
+    return json.loads(json.dumps(game | asked))

@@ -5,6 +5,7 @@ A new setting needs no rule here, as long as its default keeps the old behaviour
 
 from typing import Any
 
+from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.seeding import generator
 
 _DROPPED_SETTINGS = ("bfloat16",)
@@ -43,7 +44,16 @@ def run_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     for holder, key in ((manifest["recipe"], "settings"), (manifest, "agent")):
         if isinstance(holder.get(key), dict):
             holder[key] = _todays(holder[key])
+    if manifest["version"] < 2 and manifest["recipe"].get("emulator"):
+        manifest["recipe"].setdefault("test_epsilon", 0.01)
     return manifest | {"changes": [_todays(change) for change in manifest.get("changes", [])]}
+
+
+def run_summary(summary: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 gave an Atari test's switches, but no name for them."""
+    if "game" in (test := summary.get("test", {})):
+        test.setdefault("protocol", protocol_name(test["game"], test.get("epsilon", 0), False))
+    return summary
 
 
 def earlier_fields(fields: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
@@ -56,9 +66,13 @@ def earlier_networks(settings: dict[str, Any], from_for_env: bool) -> list[dict[
 
     A weights file holds no architecture, so `load_weights` tries each of these in turn.
     """
-    second = {"robust_scaling": False, "pad_images": False}
+    second: dict[str, Any] = {"robust_scaling": False, "pad_images": False}
     if not from_for_env:
         return [second]
+    if len(settings["hidden_layers"]) == 2:
+        second["hidden_layers"] = [128, 128]
+    if settings.get("enable_image_layer"):
+        second |= {"image_encoder": "small", "remove_background": False, "frame_differences": False}
     first: dict[str, Any] = {"scale_observations": False, "scale_returns": False}
     first |= {"grid_encoder": None, "v_min": -100.0, "v_max": 100.0, "dense_units": 64}
     if settings.get("model") is None:

@@ -83,7 +83,7 @@ class Learner:
     def adapt_to(self, batch: Batch) -> None:
         """Lets the network measure the scale of its observations."""
         for place, layer in self.online.standardizers.items():
-            layer.adapt(self.online.feeder.arrays(batch.states)[place])
+            layer.adapt(self.online.feeder.as_seen(batch.states, place))
 
     def review(self, progress: float) -> bool:
         """Moves the range of returns if need be. Returns whether the rewards are a surprise."""

@@ -50,7 +50,7 @@ class KerasQFunction:
         self.standardizers = {  # by the place of their input
             [x.name for x in self.model.inputs].index(layer.input.name): layer
             for layer in self.all_layers
-            if isinstance(layer, Standardization) and config.scale_observations
+            if isinstance(layer, Standardization) and not self._own
         }
         supported = all(layer.supports_jit for layer in self.all_layers)
         self.jit_compile = jit = supported if config.jit_compile is None else config.jit_compile

@@ -3,7 +3,13 @@
 from typing import Any
 
 import keras
+import numpy as np
 
 Tensor = Any
 # Saved models find our layers and functions by these registered names, which must never change.
 register = keras.saving.register_keras_serializable(package="rainbow_keras")
+
+
+def assign(variable: keras.Variable, value: Any) -> None:
+    """For what changes often in training: Keras's own `assign` takes as long as two steps."""
+    variable.value.assign(np.asarray(value, variable.dtype), read_value=False)

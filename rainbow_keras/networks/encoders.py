@@ -1,45 +1,56 @@
 """From a window of observations to a flat vector of features."""
 
-import functools
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import keras
 import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.networks import Tensor
+from rainbow_keras.networks.background import BackgroundRemoval
+from rainbow_keras.networks.impala import impala
 from rainbow_keras.networks.normalization import RunningNormalization
 from rainbow_keras.networks.standardization import Standardization
 from rainbow_keras.observations import Field
 from rainbow_keras.settings.groups import NetworkSettings
 
 Initializers = Callable[[], keras.initializers.Initializer]  # a newly seeded one at each call
-Convolve = Callable[..., Tensor]  # `convolutions`, less the arguments that the settings decide
 _MOTION_GAIN = 4.0  # a ball is a faint pixel or two, among large things that stand still
 
-_NATURE = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]  # each is (filters, kernel size, stride)
-ENCODERS: dict[str, Callable[[Tensor, Convolve], Tensor]] = {
+
+class Convolver(NamedTuple):
+    """Makes plain convolutions from rows of (filters, kernel size, stride)."""
+
+    initial: Initializers
+    pad: bool
+
+    def __call__(
+        self, x: Tensor, rows: Sequence[Sequence[int]], same: bool = False, activation: str = "relu"
+    ) -> Tensor:
+        for filters, kernel, stride in rows:
+            padding = "same" if same or min(x.shape[1:3]) < kernel else "valid"
+            missing = [(0, -(side - kernel) % stride) for side in x.shape[1:3]]
+            if self.pad and padding == "valid" and np.any(missing):  # or a stride stops short
+                x = layers.ZeroPadding2D(missing)(x)
+            options = {"activation": activation, "kernel_initializer": self.initial()}
+            x = layers.Conv2D(filters, kernel, stride, padding, **options)(x)
+        return x
+
+
+_NATURE = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
+_COMPACT = [(16, 6, 3), (32, 3, 2), (32, 3, 1)]
+ENCODERS: dict[str, Callable[[Tensor, Convolver], Tensor]] = {
     # DQN's (Mnih et al., 2015), and the Rainbow article's, which pads it
     "nature": lambda image, convolve: convolve(image, _NATURE),
     "nature_same": lambda image, convolve: convolve(image, _NATURE, same=True),
     # van Hasselt et al., 2019
     "data_efficient": lambda image, convolve: convolve(image, [(32, 5, 5), (64, 5, 5)]),
     "small": lambda image, convolve: convolve(image, [(16, 8, 4), (32, 4, 2)]),
+    # So few filters cannot spare any, and a leaky ReLU lets none die.
+    "compact": lambda image, convolve: convolve(image, _COMPACT, activation="leaky_relu"),
+    "impala": lambda image, convolve: impala(image, convolve.initial),
 }
-
-
-def convolutions(
-    x: Tensor, rows: Sequence[Sequence[int]], initial: Initializers, pad: bool, same: bool = False
-) -> Tensor:
-    for filters, kernel, stride in rows:
-        padding = "same" if same or min(x.shape[1:3]) < kernel else "valid"
-        missing = [(0, -(side - kernel) % stride) for side in x.shape[1:3]]
-        if pad and padding == "valid" and np.any(missing):  # or the last stride stops short
-            x = layers.ZeroPadding2D(missing)(x)
-        x = layers.Conv2D(
-            filters, kernel, stride, padding, activation="relu", kernel_initializer=initial()
-        )(x)
-    return x
 
 
 def input_for(field: Field, settings: NetworkSettings) -> Tensor:
@@ -59,11 +70,13 @@ def encode(
     encoder = settings.image_encoder if field.image else grid_encoder
     in_unit_range = field.dtype == "bool" or field.unit_range or window.dtype == "uint8"
     is_scaled = settings.scale_observations and not in_unit_range
+    sides = (1, 2) if field.channels_first else (0, 1)
+    if is_removed := field.image and settings.remove_background:
+        window, is_scaled = BackgroundRemoval(sides)(window), False
     if is_scaled and settings.robust_scaling:
-        sides = (1, 2) if field.channels_first else (0, 1)
         window = Standardization(() if encoder is None else sides)(window)
     if field.image and settings.frame_differences:
-        x = _as_motion(window, field)
+        x = _as_motion(window, field, 1.0 if is_removed else _MOTION_GAIN)
     elif field.image:
         x = _as_brightness(_as_channels(window, field), settings.invert_image)
     else:
@@ -72,7 +85,7 @@ def encode(
         x = RunningNormalization(dtype="float32")(x)
     if encoder is None:
         return x
-    convolve = functools.partial(convolutions, initial=initial, pad=settings.pad_images)
+    convolve = Convolver(initial, settings.pad_images)
     x = ENCODERS[encoder](x, convolve) if isinstance(encoder, str) else convolve(x, encoder)
     return layers.Flatten()(x)
 
@@ -94,12 +107,12 @@ def _as_channels(window: Tensor, field: Field) -> Tensor:
     return layers.Reshape((*x.shape[1:3], x.shape[3] * x.shape[4]))(x)
 
 
-def _as_motion(window: Tensor, field: Field) -> Tensor:
+def _as_motion(window: Tensor, field: Field, gain: float) -> Tensor:
     """What changed from each frame to the next, magnified, and then the newest frame."""
     frames = ops.cast(window, "int16") if window.dtype == "uint8" else window
     x = _as_channels(ops.concatenate([ops.diff(frames, axis=1), frames[:, -1:]], axis=1), field)
     unit, nb_colours = 1 / 255 if window.dtype == "uint8" else 1.0, x.shape[-1] // window.shape[1]
-    scales = [_MOTION_GAIN * unit] * (x.shape[-1] - nb_colours) + [unit] * nb_colours
+    scales = [gain * unit] * (x.shape[-1] - nb_colours) + [unit] * nb_colours
     return layers.Rescaling(scales, name=f"{field.name}_frame_differences")(x)
 
 

@@ -44,6 +44,11 @@ class Feeder:
             batch = [batch[name] for name in names]
         return [np.asarray(part) for part in batch]
 
+    def as_seen(self, windows: np.ndarray, place: int) -> np.ndarray:
+        """The numbers that one of the model's inputs gets."""
+        part = self.arrays(windows)[place]
+        return part / 255 if self._bytes_are_pixels and part.dtype == "uint8" else part
+
     def tensors(self, parts: list[Tensor]) -> Any:
         """What to call the model with."""
         cast = []

@@ -31,6 +31,12 @@ def noise(mode: Noise, draws: dict[int, Tensor] | None = None) -> Iterator[None]
         _forced.reset(token)
 
 
+def forced_noise(layer: Any, otherwise: Noise = "off") -> tuple[Noise, Tensor]:
+    """The mode that `noise` has set, and the layer's draws, if there are any."""
+    mode, draws = _forced.get() or (otherwise, {})
+    return mode, draws.get(id(layer))
+
+
 @register
 class NoisyDense(keras.layers.Layer):
     """A dense layer with learned, factorised Gaussian noise.
@@ -73,6 +79,10 @@ class NoisyDense(keras.layers.Layer):
             )
             self.bias_sigma = self.add_weight(shape=shape[1:], initializer=sigma, name="bias_sigma")
 
+    @property
+    def nb_draws(self) -> int:
+        return sum(self.kernel.shape)
+
     def first_sigma(self, fan_in: int) -> float:
         return self.sigma * (1 / math.sqrt(fan_in))
 
@@ -83,13 +93,13 @@ class NoisyDense(keras.layers.Layer):
         return {"initializer": keras.initializers.RandomUniform(-bound, bound, seed)}
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        mode, draws = _forced.get() or ("shared" if training else "off", {})
+        mode, given = forced_noise(self, "shared" if training else "off")
         bias = self.bias if self.use_bias else 0.0
         if mode == "off":
             return self.activation(ops.matmul(inputs, self.kernel) + bias)
 
         fan_in = self.kernel.shape[0]
-        normal = self._normal(inputs, mode, draws.get(id(self)))
+        normal = self._normal(inputs, mode, given)
         factors = ops.sign(normal) * ops.sqrt(ops.abs(normal))
         noise_in, noise_out = factors[..., :fan_in], factors[..., fan_in:]
         if mode == "shared":
@@ -105,10 +115,11 @@ class NoisyDense(keras.layers.Layer):
     def _normal(self, inputs: Tensor, mode: Noise, given: Tensor) -> Tensor:
         if given is not None and mode == "shared":
             return ops.cast(given[0], self.compute_dtype)
-        if given is not None and given.shape[:-1] == inputs.shape[:-1]:
-            return ops.cast(given, self.compute_dtype)
+        if given is not None and given.shape[0] == inputs.shape[0]:
+            between = (1,) * (len(inputs.shape) - 2)  # one row's quantiles, say, share its noise
+            return ops.cast(ops.reshape(given, (-1, *between, self.nb_draws)), self.compute_dtype)
         rows = ops.shape(inputs)[:-1] if mode == "per_row" else ()
-        shape = (*rows, sum(self.kernel.shape))
+        shape = (*rows, self.nb_draws)
         return keras.random.normal(shape, dtype=self.compute_dtype, seed=self.seed_generator)
 
     def in_plain_layers(self, inputs: Tensor) -> Tensor:
@@ -141,7 +152,7 @@ class NoiseLayout:
         self.width = 0
         for layer in _noisy_layers(model):
             if layer.built and id(layer) not in self._shares:
-                start, self.width = self.width, self.width + sum(layer.kernel.shape)
+                start, self.width = self.width, self.width + layer.nb_draws
                 self._shares[id(layer)] = slice(start, self.width)
 
     def draw(self, nb_rows: int, rng: np.random.Generator) -> np.ndarray | None:
@@ -152,9 +163,9 @@ class NoiseLayout:
         return {layer: rows[:, share] for layer, share in self._shares.items()}
 
 
-def _noisy_layers(layer: Any) -> Iterator[NoisyDense]:
+def _noisy_layers(layer: Any) -> Iterator[Any]:
     """One that is hidden inside a custom layer is missed, and draws for itself."""
-    if isinstance(layer, NoisyDense):
+    if hasattr(layer, "nb_draws"):
         yield layer
     elif isinstance(layer, keras.Model):
         for inner in layer.layers:

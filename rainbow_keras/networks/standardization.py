@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rainbow_keras.networks import Tensor, register
+from rainbow_keras.networks import Tensor, assign, register
 
 _STRAIGHT = 5.0  # deviations; beyond them, a value grows only by its logarithm
 _OUTLIER = 30  # times the upper quartile of the distances from the middle
@@ -27,30 +27,46 @@ class Standardization(keras.layers.Layer):
         def weight(name: str, shape: Sequence[int], initializer: str) -> Any:
             return self.add_weight(shape, initializer, trainable=False, name=name)
 
-        shape = [1 if i in self.shared_axes else n for i, n in enumerate(input_shape[2:])]
-        self.middle = weight("middle", shape, "zeros")
+        frame = input_shape[2:]
+        self.middle = weight("middle", self.middle_shape(frame), "zeros")
+        shape = Standardization.middle_shape(self, frame)
         self.deviation = weight("deviation", shape, "ones")
         self.nb_moved = weight("nb_moved", shape, "zeros")  # values seen away from the middle
         self.nb_samples = weight("nb_samples", (), "zeros")
 
+    def middle_shape(self, frame: tuple[int, ...]) -> list[int]:
+        return [1 if axis in self.shared_axes else size for axis, size in enumerate(frame)]
+
     def call(self, inputs: Tensor) -> Tensor:
-        return _squashed((inputs - self.middle) / self.deviation)
+        return self.scaled(inputs, self.middle, self.deviation)
+
+    def scaled(self, inputs: Tensor, middle: Tensor, deviation: Tensor) -> Tensor:
+        return squashed((inputs - middle) / deviation)
 
     def adapt(self, windows: np.ndarray) -> None:
         """Takes in a sample. Its newest frames are never an episode's padding."""
-        axes = [axis + 1 for axis in self.shared_axes]
-        rows = np.moveaxis(windows[:, -1], axes, range(len(axes))).reshape(-1, *self.middle.shape)
-        middle, deviation, nb_moved = _measured(rows[:: 1 + len(rows) // _MOST_ROWS].astype(float))
+        middle, deviation, nb_moved = self.measure(windows[:, -1])
         old_middle, old_deviation, earlier, nb_samples = self.get_weights()
         middle = old_middle + (middle - old_middle) / (nb_samples + 1)
         # A geometric mean, which one wild sample cannot carry off.
         share = nb_moved / np.maximum(earlier + nb_moved, 1)
         deviation = old_deviation ** (1 - share) * deviation**share
-        deviation = np.maximum(deviation, _ROUNDING * np.abs(middle))
-        self.set_weights([middle, deviation, earlier + nb_moved, nb_samples + 1])
+        size = np.abs(middle).max(self.shared_axes, keepdims=True)
+        deviation = np.maximum(deviation, _ROUNDING * size)
+        values = middle, deviation, earlier + nb_moved, nb_samples + 1
+        for weight, value in zip(self.weights, values, strict=True):
+            assign(weight, value)
+
+    def measure(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return measured(self.as_rows(frames))
+
+    def as_rows(self, frames: np.ndarray) -> np.ndarray:
+        """Each row has one value of every feature."""
+        axes = [axis + 1 for axis in self.shared_axes]
+        return np.moveaxis(frames, axes, range(len(axes))).reshape(-1, *self.deviation.shape)
 
     def in_plain_layers(self, inputs: Tensor) -> Tensor:
-        return _squashed((inputs - self.middle.numpy()) / self.deviation.numpy())
+        return self.scaled(inputs, self.middle.numpy(), self.deviation.numpy())
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return input_shape
@@ -59,12 +75,13 @@ class Standardization(keras.layers.Layer):
         return super().get_config() | {"shared_axes": self.shared_axes}
 
 
-def _measured(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def measured(rows: np.ndarray, middle: Any = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The median, the deviation of the values that differ from it, and their count.
 
     Leaving out the others keeps a feature that is nearly always 0 on the scale of its rare values.
     """
-    middle = np.median(rows, axis=0)
+    rows = rows[:: 1 + len(rows) // _MOST_ROWS].astype(float)
+    middle = np.median(rows, axis=0) if middle is None else middle
     distances = np.sort(np.abs(rows - middle), axis=0)
     nb_moved = np.count_nonzero(distances, axis=0)
     quartile = np.take_along_axis(distances, -1 - np.asarray(nb_moved)[None] // 4, axis=0)
@@ -72,7 +89,7 @@ def _measured(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return middle, np.sqrt(squares / np.maximum(nb_moved, 1)), nb_moved
 
 
-def _squashed(x: Tensor) -> Tensor:
+def squashed(x: Tensor) -> Tensor:
     """Unlike clipping, it keeps any two values apart."""
     size = ops.minimum(ops.abs(x), 1e30)
     return ops.sign(x) * (ops.minimum(size, _STRAIGHT) + ops.log1p(ops.relu(size - _STRAIGHT)))

@@ -20,7 +20,7 @@ def returns(
     """Each action's distribution of returns, for one window of processed observations."""
     names = name_actions(action_names, agent.config.nb_actions)
     if not has_distributions(agent):
-        raise ValueError("Only an agent with enable_c51 or enable_quantiles learns distributions.")
+        raise ValueError("Only an agent with C51, quantiles or IQN learns distributions.")
     with drawing(out, 7, 1 + 0.8 * len(names)) as picture:
         atoms, (chances,) = distributions_of(agent, [state])
         panels = picture.figure.subplots(len(names), sharex=True, sharey=True, squeeze=False)[:, 0]
@@ -63,7 +63,7 @@ def advantages(
 
 
 def has_distributions(agent: RainbowAgent) -> bool:
-    return agent.config.enable_c51 or agent.config.enable_quantiles
+    return agent.config.enable_c51 or agent.config.has_quantiles
 
 
 def distributions_of(agent: RainbowAgent, windows: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rainbow_keras.checks import nearest
-from rainbow_keras.settings import groups
+from rainbow_keras.settings import groups, values
 from rainbow_keras.settings.declaring import Rules
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
@@ -54,12 +54,12 @@ class Config(
             )
         if self.frame_differences and self.window_length < 2:
             raise ValueError("frame_differences needs a window_length of 2 or more.")
-        if self.frame_differences and self.invert_image:
-            raise ValueError("frame_differences already removes the background. Drop invert_image.")
-        if self.enable_c51 and self.enable_quantiles:
+        if self.invert_image and (self.frame_differences or self.remove_background):
             raise ValueError(
-                "enable_c51 and enable_quantiles are two forms of one distribution. Turn one off."
+                "frame_differences and remove_background do invert_image's work. Drop invert_image."
             )
+        if len(forms := [name for name in values.DISTRIBUTIONS if getattr(self, name)]) > 1:
+            raise ValueError(f"{' and '.join(forms)} are forms of one distribution. Turn one off.")
         if self.epsilon_decay != "linear" and self.epsilon_schedule is not None:
             raise ValueError("epsilon_schedule replaces epsilon_decay. Set one of them only.")
         if self.epsilon_decay != "linear" and self.exploration_steps is None:

@@ -15,6 +15,7 @@ class Rules(NamedTuple):
     fixed: str = ""  # one of the reasons above
     in_weights: bool = False  # weights files record it, as their shapes may not show it
     needs: Mapping[str, Any] = {}  # the value, or tuple of values, that each other argument needs
+    needs_any: tuple[str, ...] = ()  # switches, of which one must be on
 
     def unmet(self, arguments: Mapping[str, Any]) -> str:
         """What the setting needs in order to have an effect, and these arguments lack."""
@@ -22,7 +23,8 @@ class Rules(NamedTuple):
             choices = needed if isinstance(needed, tuple) else (needed,)
             if arguments.get(name) not in choices:
                 return f"{name}={' or '.join(map(repr, choices))}"
-        return ""
+        is_on = not self.needs_any or any(map(arguments.get, self.needs_any))
+        return "" if is_on else " or ".join(f"{name}=True" for name in self.needs_any)
 
 
 def setting(default: Any, check: Callable[[str, Any], Any], **rules: Any) -> Any:

@@ -62,6 +62,7 @@ class NetworkSettings(TaskSettings):
     )
     invert_image: bool = shaping(False, flag, in_weights=True, needs=_IMAGES)
     frame_differences: bool = shaping(False, flag, in_weights=True, needs=_IMAGES)
+    remove_background: bool = shaping(False, flag, needs=_IMAGES)
     pad_images: bool = shaping(False, flag, needs=_OUR_ENCODER)
     grid_encoder: Convolutions | None = shaping(None, values.convolutions, needs=_OUR_ENCODER)
     scale_observations: bool = shaping(False, flag)
@@ -90,9 +91,14 @@ class HeadSettings(TaskSettings):
     v_min: float = setting(-10.0, Real(), in_weights=True, needs=_FIXED_SUPPORT)
     v_max: float = setting(10.0, Real(), in_weights=True, needs=_FIXED_SUPPORT)
     enable_quantiles: bool = shaping(False, flag)
-    nb_quantiles: int = shaping(32, Whole(1, 4_096), needs={"enable_quantiles": True})
+    enable_iqn: bool = shaping(False, flag)
+    nb_quantiles: int = shaping(32, Whole(1, 4_096), needs_any=("enable_quantiles", "enable_iqn"))
     # None: squared error
     delta_clip: float | None = setting(1.0, POSITIVE, optional=True, needs={"enable_c51": False})
+
+    @property
+    def has_quantiles(self) -> bool:
+        return self.enable_quantiles or self.enable_iqn
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,8 @@ MEMORY_TYPES = ("replay", "per_greedy", "per_proportional", "per_rankbase", "td_
 RANK_LAWS = ("paper", "power", "linear")
 EVICTIONS = ("oldest", "lowest")
 NEW_PRIORITIES = ("max_ever", "max_stored")
-ENCODERS = ("nature", "nature_same", "data_efficient", "small")
+ENCODERS = ("nature", "nature_same", "data_efficient", "small", "compact", "impala")
+DISTRIBUTIONS = ("enable_c51", "enable_quantiles", "enable_iqn")
 MOST_RANDOM_STEPS = 100_000
 MOST_ENVS = 4_096
 

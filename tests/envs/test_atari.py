@@ -125,7 +125,7 @@ def test_replay_rebuilds_the_windows_that_the_actor_saw():
 
 def test_the_windows_are_the_native_envs_own_stacks():
     agent = atari_agent()
-    agent.fit(AtariEnvs(noop_max=0), 100, verbose=0)
+    agent.fit(AtariEnvs(noop_max=0, sticky_actions=0), 100, verbose=0)
     batch = everything_in(agent.memory)
     native = AtariVectorEnv("breakout", 1, noop_max=0, use_fire_reset=False)
     stack, _ = native.reset(seed=0)
@@ -135,10 +135,16 @@ def test_the_windows_are_the_native_envs_own_stacks():
 
 
 @pytest.mark.parametrize(
-    ("switch", "varies"), [({}, False), ({"sticky_actions": 0.25}, True), ({"noop_max": 30}, True)]
+    ("game", "switch", "varies"),
+    [
+        ("ALE/Pong-v5", {}, True),
+        ("ALE/Pong-v5", {"sticky_actions": 0}, False),
+        ("PongNoFrameskip-v4", {}, False),
+        ("PongNoFrameskip-v4", {"noop_max": 30}, True),
+    ],
 )
-def test_only_no_ops_and_sticky_actions_make_games_differ(switch, varies):
-    env = AtariEnvs("ALE/Pong-v5", 4, **{"noop_max": 0} | switch)
+def test_only_no_ops_and_sticky_actions_make_games_differ(game, switch, varies):
+    env = AtariEnvs(game, 4, **{"noop_max": 0} | switch)
     env.reset(seed=0)
     for step in range(40):
         frames, *_ = env.step(np.full(4, 2 + step % 2))

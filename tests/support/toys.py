@@ -183,3 +183,21 @@ def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden
     if config.enable_c51:
         spread = project(found.probabilities, found.returns, tensor(head.atoms()))
     return float(found.q_values[0]), np.array(spread[0])
+
+
+def run_export(path, *inputs):
+    """What an exported model gives for one row of each input."""
+    import keras
+    from ai_edge_litert.interpreter import Interpreter
+
+    if path.suffix == ".keras":
+        rows = [np.array([x]) for x in inputs]
+        outputs = keras.tree.flatten(keras.saving.load_model(path)(rows if rows[1:] else rows[0]))
+    else:
+        model = Interpreter(str(path))
+        model.allocate_tensors()
+        for place, x in zip(model.get_input_details(), inputs, strict=True):
+            model.set_tensor(place["index"], np.array([x], place["dtype"]))
+        model.invoke()
+        outputs = [model.get_tensor(place["index"]) for place in model.get_output_details()]
+    return [np.array(x[0]) for x in outputs] if outputs[1:] else np.array(outputs[0][0])

@@ -129,6 +129,8 @@ def _table_row(label: str, runs: list[Run]) -> list[str]:
     if all(run.test for run in runs):
         counts = sorted({len(run.test["scores"]) for run in runs})
         basis = f"{'/'.join(map(str, counts))} test episodes"
+        if "protocol" in runs[0].test:
+            basis += f", {runs[0].test['protocol']} protocol"
         scores = np.array([run.test["mean"] for run in runs])
     else:
         basis = "last 10% of training"

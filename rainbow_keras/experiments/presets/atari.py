@@ -3,11 +3,13 @@
 from functools import partial
 from typing import Any
 
+from rainbow_keras.envs.protocols import STANDARD
 from rainbow_keras.experiments.presets.schema import OURS, Preset
 
-_atari = partial(
+_standard = partial(
     Preset, env="ALE/Breakout-v5", emulator="native", checkpoint_interval=250_000, test_episodes=30
 )
+_deterministic = partial(_standard, env="BreakoutDeterministic-v4")
 _SWITCHES = {"sticky_actions": 0.0, "fire_after_life_loss": False, "max_idle_steps": 2_000}
 _PAPERS_GAME = _SWITCHES | {"noop_max": 30, "frame_size": [84, 84], "crop": None}
 
@@ -41,9 +43,45 @@ _RAINBOW = _COMMON | {
     "max_grad_norm": 10.0,
 }
 
+_FOR_A_CPU = _COMMON | {
+    "image_encoder": [[16, 6, 3], [32, 3, 2]],
+    "frame_differences": True,
+    "hidden_layers": [256],
+    "layer_norm": True,
+    "dense_units": 64,
+    "enable_double_dqn": False,
+    "enable_munchausen": True,
+    "multireward_steps": 3,
+    "memory_max_size": 400_000,
+    "nb_steps_warmup": 20_000,
+    "batch_size": 128,
+    "train_interval": 32,
+    "target_model_update": 4_000,
+    "learning_rate": 1e-3,
+    "final_learning_rate": 5e-5,
+    "learning_rate_steps": None,
+    "adam_epsilon": 1e-5,
+    "epsilon_schedule": [[20_000, 1.0], [120_000, 0.05], [500_000, 0.005]],
+}
+
 ATARI_PRESETS = {
-    "atari-cpu": _atari(
-        "Any Atari game in about 90 minutes on two CPU cores",
+    "atari-cpu": _standard(
+        "Any Atari game by the standard protocol, on two CPU cores",
+        origin=OURS,
+        steps=2_000_000,
+        nb_envs=32,
+        game=_PAPERS_GAME | STANDARD | {"frame_size": [70, 54]},
+        settings=_FOR_A_CPU
+        | {
+            "image_encoder": "compact",
+            "remove_background": True,
+            "enable_quantiles": True,
+            "nb_quantiles": 16,
+            "max_random_steps": 100,
+        },
+    ),
+    "breakout-full": _deterministic(
+        "The Breakout article's score in about 90 minutes on two CPU cores",
         origin=OURS,
         steps=4_800_000,
         nb_envs=64,
@@ -51,29 +89,9 @@ ATARI_PRESETS = {
         game=_PAPERS_GAME
         | {"fire_after_life_loss": True, "frame_size": [70, 54], "crop": [10, 66, 3, 51]},
         other_games={"crop": None},
-        settings=_COMMON
-        | {
-            "image_encoder": [[16, 6, 3], [32, 3, 2]],
-            "frame_differences": True,
-            "hidden_layers": [256],
-            "layer_norm": True,
-            "dense_units": 64,
-            "enable_double_dqn": False,
-            "enable_munchausen": True,
-            "multireward_steps": 3,
-            "memory_max_size": 400_000,
-            "nb_steps_warmup": 20_000,
-            "batch_size": 128,
-            "train_interval": 32,
-            "target_model_update": 4_000,
-            "learning_rate": 1e-3,
-            "final_learning_rate": 5e-5,
-            "learning_rate_steps": None,
-            "adam_epsilon": 1e-5,
-            "epsilon_schedule": [[20_000, 1.0], [120_000, 0.05], [500_000, 0.005]],
-        },
+        settings=_FOR_A_CPU,
     ),
-    "breakout-article": _atari(
+    "breakout-article": _deterministic(
         "Dueling Double DQN on the Breakout article's GameWrapper; takes days on a CPU",
         origin="the Breakout article's, from Sebastian Theiler",
         steps=30_000_000,
@@ -92,15 +110,15 @@ ATARI_PRESETS = {
             "epsilon_schedule": [[50_000, 1.0], [1_050_000, 0.1], [25_000_000, 0.01]],
         },
     ),
-    "breakout-rainbow": _atari(
+    "breakout-rainbow": _standard(
         "Full Rainbow for 200 million frames; takes days on a CPU",
         origin="the Rainbow paper's",
         steps=50_000_000,
         nb_envs=8,
-        game=_PAPERS_GAME,
+        game=_PAPERS_GAME | STANDARD,
         settings=_RAINBOW,
     ),
-    "breakout-100k": _atari(
+    "breakout-100k": _deterministic(
         "Rainbow on a budget of 100,000 steps",
         origin="data-efficient Rainbow's",
         steps=100_000,
@@ -120,7 +138,7 @@ ATARI_PRESETS = {
             "learning_rate": 1e-4,
         },
     ),
-    "breakout-cpu": _atari(
+    "breakout-cpu": _deterministic(
         "A small network on a small picture of the playfield, for two CPU cores",
         origin=OURS,
         steps=550_000,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rainbow_keras import switches
 from rainbow_keras.acting.policies import EpsGreedyQPolicy
 from rainbow_keras.checks import Real, Whole
+from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plotting.curves import read_episodes
 from rainbow_keras.experiments.plotting.replay_usage import plot_replay
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
     from rainbow_keras.agent import RainbowAgent
 
 _REPLAY_FIGURES = ("mean_replays", "share_never_replayed", "mean_age")
-# The emulator is deterministic, so a greedy agent would play the same few games again and again.
-_ATARI_TEST_EPSILON = 0.01
 
 
 def train(
@@ -225,8 +224,8 @@ def _score(
 
     if not episodes:
         return {}
-    if recipe.emulator:
-        agent.test_policy = EpsGreedyQPolicy(_ATARI_TEST_EPSILON)
+    if recipe.test_epsilon:
+        agent.test_policy = EpsGreedyQPolicy(recipe.test_epsilon)
     if video is not None:
         with new_env(recipe, own, filmed=True) as env:
             agent.record(env, video, seed=seed, nb_max_steps=GIF_FRAMES)
@@ -240,4 +239,8 @@ def _score(
     scores = history.history["episode_score"]
     test = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
     test |= {"nb_cut": history.nb_cut} if history.nb_cut and not limit else {}
-    return test | ({"game": recipe.game, "epsilon": _ATARI_TEST_EPSILON} if recipe.emulator else {})
+    test |= {"epsilon": recipe.test_epsilon} if recipe.test_epsilon else {}
+    if recipe.emulator:
+        name = protocol_name(recipe.game, recipe.test_epsilon, bool(limit))
+        test |= {"protocol": name, "game": recipe.game}
+    return test

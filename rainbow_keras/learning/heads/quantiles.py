@@ -1,5 +1,6 @@
 """QR-DQN (Dabney et al., 2018): a return's distribution as quantiles, which need no support."""
 
+import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.learning.heads.return_scale import Targets
@@ -20,10 +21,10 @@ class QuantileHead(Head):
         return quantiles, mean(quantiles)
 
     def q_values(self, outputs: Tensor) -> Tensor:
-        return quantile_mean(outputs)
+        return quantile_mean(self.distributions(outputs))
 
     def returns(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
-        return select(outputs, choice), 1 / self.settings.nb_quantiles
+        return select(self.distributions(outputs), choice), 1 / self.settings.nb_quantiles
 
     def errors_and_losses(self, prediction: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
         returns, quantiles = self._unitless(targets.returns), self._unitless(prediction)
@@ -37,14 +38,19 @@ def quantile_mean(quantiles: Tensor) -> Tensor:
     return ops.mean(quantiles, axis=-1)
 
 
-def quantile_huber(targets: Tensor, quantiles: Tensor, delta: float | None) -> Tensor:
+def midpoints(count: int) -> np.ndarray:
+    return (np.arange(count, dtype=np.float32) + 0.5) / count
+
+
+def quantile_huber(
+    targets: Tensor, quantiles: Tensor, delta: float | None, fractions: Tensor = None
+) -> Tensor:
     """The loss: [B, Z'] samples and [B, Z] estimates to [B].
 
-    Estimate i is the quantile at (i + 1/2) / Z. Falling short costs that fraction, and overshooting
-    costs the rest. With no `delta`, the cost is on the absolute error.
+    Each estimate is the quantile at a fraction, by default (i + 1/2) / Z. Falling short costs that
+    fraction, and overshooting costs the rest. With no `delta`, the cost is on the absolute error.
     """
-    nb_quantiles = quantiles.shape[1]
-    fractions = (ops.arange(nb_quantiles, dtype="float32") + 0.5) / nb_quantiles
+    fractions = midpoints(quantiles.shape[1]) if fractions is None else fractions[:, None]
     errors = targets[:, :, None] - quantiles[:, None, :]
     sizes = ops.abs(errors) if delta is None else huber(errors, delta) / delta
     costs = ops.where(errors < 0, 1 - fractions, fractions) * sizes

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rainbow_keras.networks import Tensor
+from rainbow_keras.networks import Tensor, assign
 from rainbow_keras.networks.return_range import UNSET, ReturnRange
 
 _MARGIN = 0.1  # of the range, at each end: room for the values to grow
@@ -86,9 +86,9 @@ class ReturnScale:
         needed = before if before.any() else held
         needed = np.maximum(latest, needed + _FORGETTING * (latest - needed))
         now = np.exp(sizes[:2] / sizes[2]) if self.range.bends and sizes[2] > 0.5 else typical
-        self._targets.assign(0 * totals)
-        self._sizes.assign(0 * sizes)
-        self._needed.assign(needed)
+        assign(self._targets, 0 * totals)
+        assign(self._sizes, 0 * sizes)
+        assign(self._needed, needed)
 
         is_surprise = not before.any() or needed.sum() > _SURPRISE * held.sum()
         if progress > _SETTLING:

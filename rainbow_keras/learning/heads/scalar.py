@@ -21,7 +21,7 @@ class Head:
 
     def __init__(self, settings: HeadSettings) -> None:
         self.settings, self.nb_actions = settings, settings.nb_actions
-        self.scale = None
+        self.scale, self._sigma = None, settings.noisy_sigma if settings.enable_noisynet else None
         if settings.scale_returns:
             self.scale = ReturnScale(settings.enable_c51, bends=settings.robust_scaling)
         self.last_layers: list[Any] = []  # under dueling, the value's and then the advantages'
@@ -37,7 +37,7 @@ class Head:
         settings = self.settings
         if self.shape or settings.enable_noisynet or settings.scale_returns:
             raise ValueError(
-                "enable_noisynet, enable_c51, enable_quantiles and scale_returns need our head. "
+                "Noisy layers, distributions of returns and scale_returns need our head. "
                 "Leave the output layer off your model, and pass it as torso= in place of model=."
             )
         check_q_output(model, self.nb_actions, settings.window_length)
@@ -121,14 +121,19 @@ class Head:
         return join_streams(streams, self.settings.dueling_type)
 
     def _stream(self, features: Tensor, width: int, name: str, make: Layers) -> Tensor:
-        sigma = self.settings.noisy_sigma if self.settings.enable_noisynet else None
-        hidden = make.hidden(features, self.settings.dense_units, f"{name}_hidden", sigma)
-        units = int(width * np.prod(self.shape))
-        flat = make.dense(hidden, units, f"{name}_output", sigma)
+        hidden = make.hidden(features, self.settings.dense_units, f"{name}_hidden", self._sigma)
+        return self._output(hidden, width, name, make)
+
+    def _output(self, hidden: Tensor, width: int, name: str, make: Layers) -> Tensor:
+        flat = self._last_layer(hidden, int(width * np.prod(self.shape)), name, make)
+        if not self.shape:
+            return flat
+        return layers.Reshape((width, *self.shape), name=f"{name}_atoms")(flat)
+
+    def _last_layer(self, hidden: Tensor, units: int, name: str, make: Layers) -> Tensor:
+        outputs = make.dense(hidden, units, f"{name}_output", self._sigma)
         self.last_layers.append(make.latest)
-        return (
-            layers.Reshape((width, *self.shape), name=f"{name}_atoms")(flat) if self.shape else flat
-        )
+        return outputs
 
 
 def select(per_action: Tensor, actions: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from runs import QUICK, QUICK_FLAGS, episodes
 from toys import FIXTURES, same_weights, start_python
 
 from rainbow_keras.callbacks import StopAfterEpisodes
+from rainbow_keras.envs.protocols import STANDARD
 from rainbow_keras.experiments import PRESETS, evaluate, load_agent, plot, resume, train
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.formats import archive
@@ -55,13 +56,11 @@ def test_every_preset_for_it_trains_and_pendulum_gets_its_actions_discretised(tm
     ],
 )
 def test_every_atari_preset_trains_on_another_game_and_records_its_switches(tmp_path, name):
-    changes = {"test_episodes": 1, "nb_max_episode_steps": 30, "sticky_actions": 0.25}
+    changes = {"test_episodes": 1, "nb_max_episode_steps": 30}
     summary = quick(tmp_path, 32 + 6 * PRESETS[name].nb_envs, name, "ALE/Pong-v5", **changes)
     agent = load_agent(tmp_path)
     assert (agent.nb_actions, agent.nb_updates > 0) == (6, True)
-    assert summary["test"]["game"] == PRESETS[name].game | PRESETS[name].other_games | {
-        "sticky_actions": 0.25
-    }
+    assert summary["test"]["game"] == PRESETS[name].game | PRESETS[name].other_games | STANDARD
     assert evaluate(tmp_path, episodes=1, video=tmp_path / "play.gif") == summary["test"]
     assert json.loads((tmp_path / "run.json").read_text())["frames_per_step"] == 4
 
