@@ -54,6 +54,7 @@ setup(
         line for line in read("requirements.txt").splitlines() if line and line[0] != "#"
     ],
     extras_require={
+        "pettingzoo": ["pettingzoo>=1.28,<2"],
         "ray": ["ray>=2.61,<3"],
         "tensorboard": ["tensorboard>=2.20"],
         "test": [

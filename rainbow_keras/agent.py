@@ -17,12 +17,15 @@ from rainbow_keras.acting import epsilon, policies
 from rainbow_keras.acting.actor import Actor
 from rainbow_keras.acting.answers import read_mask
 from rainbow_keras.acting.env_loop import EnvLoop, Rules, own_copy
+from rainbow_keras.acting.turns import Match, SelfPlay, as_opponent
+from rainbow_keras.actions import Action
 from rainbow_keras.apex.course import RemoteEnvs
 from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import spaces
+from rainbow_keras.envs.env_actions import EnvActions, env_actions
 from rainbow_keras.envs.lanes import as_env, as_lanes, copied, refuse_overlap
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
@@ -36,6 +39,7 @@ from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import make_codec
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.settings import RULES, Config, canonical
+from rainbow_keras.strength import in_words, tally
 from rainbow_keras.training import course, logged
 from rainbow_keras.training.by_hand import HandLoop
 from rainbow_keras.training.plan import Plan
@@ -105,7 +109,7 @@ class RainbowAgent(rl.core.Agent):
         self._trainer = Trainer(config, self._learner, codec, memory)
         self._hand_loop = HandLoop(self._trainer)
         self._live_actor: Actor | None = None  # for `act`, and `forward` without learning
-        self._first_action = 0  # what the latest env calls action 0
+        self._to_env = EnvActions()  # those of the latest env
         self._rng: np.random.Generator | None = None  # set while fit or test runs
         self._live_rng = generator(config.seed, "live policy")
         self._step_is_counted = False
@@ -119,14 +123,18 @@ class RainbowAgent(rl.core.Agent):
 
     @classmethod
     def for_env(cls, env: Any, **changes: Any) -> Self:
-        """A compiled agent that needs no tuning. `changes` are any constructor arguments."""
+        """A compiled agent that needs no tuning. `changes` are any constructor arguments.
+
+        `action_bins` sets how many values each dimension of a `Box` action gets.
+        """
         env = as_env(env)
         as_lanes(env)  # refuses what is no env
-        changes = canonical(changes, also=defaults.PARTS)
-        agent = cls(**defaults.settings_for(env, changes))
+        changes = canonical(changes, also=(*defaults.PARTS, "action_bins"))
+        bins = changes.pop("action_bins", None)
+        agent = cls(**defaults.settings_for(env, changes, bins))
         agent._for_env_changes = changes
         agent._usual_rate = None if "learning_rate" in changes else agent.config.learning_rate
-        agent._first_action = spaces.first_action(env, agent.processor)
+        agent._to_env = env_actions(env, agent.processor, agent.config)
         agent.compile()
         return agent
 
@@ -178,13 +186,14 @@ class RainbowAgent(rl.core.Agent):
     def add_episode(
         self,
         observations: Sequence[Any],
-        actions: Sequence[int],
+        actions: Sequence[Action],
         rewards: Sequence[float],
         terminated: bool = True,
         action_masks: Sequence[Any] | None = None,
+        players: Sequence[Any] | None = None,
     ) -> None:
         """Stores a logged episode: the env's own observations and rewards, and actions from 0."""
-        episode = observations, actions, rewards, terminated, action_masks
+        episode = observations, actions, rewards, terminated, action_masks, players
         logged.add_episode(self._trainer, self.processor or NO_PROCESSOR, *episode)
 
     def test(
@@ -200,8 +209,12 @@ class RainbowAgent(rl.core.Agent):
         verbose: int = 1,
         *,
         seed: int | None = None,
+        opponent: Any = None,
     ) -> keras.callbacks.History:
-        """Plays without noise or learning. Episode i is reset with `seed + i`."""
+        """Plays without noise or learning. Episode i is reset with `seed + i`.
+
+        A self-play agent meets the `opponent`, or random moves, and goes first in every other game.
+        """
         nb_episodes = Whole()("nb_episodes", nb_episodes)
         starts = nb_max_start_steps, start_step_policy
         rules = Rules(action_repetition, *starts, nb_max_episode_steps)
@@ -212,7 +225,11 @@ class RainbowAgent(rl.core.Agent):
         hooks = self._on_test_begin, self._on_test_end
         events = Dispatcher(listeners, self, hooks, env, nb_episodes=nb_episodes)
         refuse_overlap(self._training_env, env)
-        envs = self._env_loop(env, rules, events, generator(seed, "start steps"))
+        envs = self._env_loop(env, rules, events, generator(seed, "start steps"), Match)
+        if isinstance(envs, Match):
+            envs.opponent = as_opponent(opponent)
+        elif opponent is not None:
+            raise ValueError("Only an agent with enable_self_play=True can meet an opponent.")
         if is_endless := not (envs.most_steps or spaces.has_time_limit(env)):
             envs.most_steps = course.patience(self._trainer)
         with self._mode(False, generator(seed, "test policy")):
@@ -227,6 +244,10 @@ class RainbowAgent(rl.core.Agent):
             )
         events.history.interrupted, events.history.nb_cut = interrupted, envs.nb_cut
         events.sort_history()
+        if isinstance(envs, Match):
+            events.history.strength = tally(events.history.history)
+            if verbose:
+                print(in_words(events.history.strength))
         return events.history
 
     def record(
@@ -241,9 +262,9 @@ class RainbowAgent(rl.core.Agent):
 
     # One step at a time
 
-    def forward(self, observation: Any, action_mask: Any = None) -> int:
+    def forward(self, observation: Any, action_mask: Any = None) -> Action:
         """The action for a processed observation. Learns only while `training` is true."""
-        mask = read_mask(action_mask, self.config.nb_actions, observation=observation)
+        mask = read_mask(action_mask, self.config.actions, observation=observation)
         if not self.training or self._rng is not None:
             return self._respond(observation, mask)
         self._learner.require_compiled()
@@ -260,9 +281,9 @@ class RainbowAgent(rl.core.Agent):
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """From the env's observation to the action that `test` would send. It never learns."""
         processor = self.processor or NO_PROCESSOR
-        mask = read_mask(action_mask, self.config.nb_actions, observation=observation)
+        mask = read_mask(action_mask, self.config.actions, observation=observation)
         action = self._respond(processor.process_observation(copied(observation)), mask)
-        return processor.process_action(action + self._first_action)
+        return processor.process_action(self._to_env(action))
 
     def reset_states(self) -> None:
         """Ends the episode that `forward` or `act` was in."""
@@ -446,20 +467,23 @@ class RainbowAgent(rl.core.Agent):
             return env.source(trainer, self.processor or NO_PROCESSOR, rules, events)
         if env is None:
             return contextlib.nullcontext(course.from_memory(trainer, events))
-        envs = self._env_loop(env, rules, events, trainer.env_rng)
+        envs = self._env_loop(env, rules, events, trainer.env_rng, SelfPlay)
         return contextlib.nullcontext(functools.partial(course.from_envs, trainer, envs))
 
-    def _env_loop(self, env: Any, rules: Rules, events: Dispatcher, rng: Any) -> EnvLoop:
+    def _env_loop(
+        self, env: Any, rules: Rules, events: Dispatcher, rng: Any, for_two: type[EnvLoop]
+    ) -> EnvLoop:
         processor = self.processor or NO_PROCESSOR
         processor = processor if self._training_env in (None, env) else own_copy(processor, env)
-        envs = EnvLoop(env, self.config, processor, rules, events, self._metrics, rng)
-        self._first_action = envs.first_action
+        loop = for_two if self.config.enable_self_play else EnvLoop
+        envs = loop(env, self.config, processor, rules, events, self._metrics, rng)
+        self._to_env = envs.to_env
         return envs
 
     def _new_actor(self) -> Actor:
         return Actor(self._learner.online, self._actor.codec, self.test_policy, self.config)
 
-    def _respond(self, observation: Any, mask: np.ndarray | None) -> int:
+    def _respond(self, observation: Any, mask: np.ndarray | None) -> Action:
         self._live_actor = self._live_actor or self._new_actor()
         with self._mode(False, self._live_rng):
             return self._live_actor.respond(observation, mask)

@@ -18,6 +18,7 @@ from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.text_files import read_config
 from rainbow_keras.messages import in_one_line, say
 from rainbow_keras.settings import canonical
+from rainbow_keras.strength import in_words
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
 
@@ -193,6 +194,8 @@ def _report(folder: str, summary: dict[str, Any]) -> None:
 
 
 def _describe_test(test: dict[str, Any]) -> str:
+    if "strength" in test:
+        return f"Against random moves. {in_words(test['strength'])}"
     scores, seed = test["scores"], test["seed"]
     protocol = test.get("game", {}) | {key: test[key] for key in test.keys() & {"epsilon"}}
     switches = f"; the {test['protocol']} protocol" if "protocol" in test else ""

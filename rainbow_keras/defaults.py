@@ -2,7 +2,11 @@
 
 from typing import Any
 
-from rainbow_keras.envs import spaces
+import numpy as np
+
+from rainbow_keras.checks import Whole
+from rainbow_keras.envs import env_actions, spaces
+from rainbow_keras.envs.petting_zoo import TWO_PLAYERS
 from rainbow_keras.settings import Config, require_effect
 from rainbow_keras.settings.values import DISTRIBUTIONS
 
@@ -48,6 +52,16 @@ _FOR_IMAGES: dict[str, Any] = {
     "learning_rate": 4e-4,
 }
 
+_FOR_BRANCHES: dict[str, Any] = {"hidden_layers": [256, 256], "dense_units": 128}
+
+# Each player must also learn to answer the moves that it would never make itself.
+_FOR_SELF_PLAY: dict[str, Any] = {"final_epsilon": 0.2, "max_random_steps": 1, "gamma": 0.95}
+_FOR_BOARDS: dict[str, Any] = {
+    "grid_encoder": [[64, 4, 1]],
+    "hidden_layers": [256],
+    "batch_size": 128,
+}
+
 # A whole Q-network leaves no room for our head.
 _OUR_HEAD = ("enable_dueling_network", "enable_noisynet", "scale_returns", *DISTRIBUTIONS)
 
@@ -66,7 +80,7 @@ def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
+def settings_for(env: Any, changes: dict[str, Any], bins: int | None) -> dict[str, Any]:
     """All the arguments of `for_env`'s agent."""
     told: dict[str, Any] = {}
     processor = changes.get("processor")
@@ -74,12 +88,18 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
         leave_out = Config(nb_actions=1, leave_out=changes.get("leave_out", ())).leave_out
         fields = spaces.observed_fields(env, processor, leave_out)
         told["observation_space"] = [field.to_json() for field in fields]
-    if "nb_actions" not in changes:
-        told["nb_actions"] = spaces.count_actions(env, processor)
-        if told["nb_actions"] is None:
+    if not changes.keys() & {"nb_actions", "action_branches"}:
+        nb_bins = env_actions.BINS if bins is None else Whole(2)("action_bins", bins)
+        told |= env_actions.offered(env, processor, nb_bins)
+        if "nb_actions" not in told:
             raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
-    settings = fitted_to(told.get("observation_space"), changes) | told | changes
-    chosen = Config(**{name: value for name, value in settings.items() if name not in PARTS})
+    is_box = spaces.is_a(spaces.single_space(env, "action"), "Box")
+    if bins is not None and not (is_box and told.get("action_branches")):
+        raise ValueError("action_bins is for Box actions that no processor numbers. Drop it.")
+    if (getattr(env, "metadata", None) or {}).get(TWO_PLAYERS):
+        told["enable_self_play"] = True
+    settings = fitted_to(told.get("observation_space"), told | changes) | told | changes
+    chosen = Config.from_settings({k: v for k, v in settings.items() if k not in PARTS})
     require_effect(changes, settings | vars(chosen))
     return settings
 
@@ -87,8 +107,10 @@ def settings_for(env: Any, changes: dict[str, Any]) -> dict[str, Any]:
 def fitted_to(observation_space: Any, changes: dict[str, Any]) -> dict[str, Any]:
     settings, fields = rainbow_before(changes), spaces.fields_of(observation_space)
     own_network = changes.get("model") is not None or changes.get("torso") is not None
+    settings |= _FOR_BRANCHES if np.size(changes.get("action_branches", 0)) > 1 else {}
+    settings |= _FOR_SELF_PLAY if changes.get("enable_self_play") else {}
     if any(field.looks_like_grid for field in fields):
-        settings |= _FOR_GRIDS
+        settings |= _FOR_GRIDS | (_FOR_BOARDS if changes.get("enable_self_play") else {})
     if any(field.looks_like_image for field in fields):
         settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
         settings["remove_background"] = not (own_network or changes.get("invert_image"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rainbow_keras import defaults
+from rainbow_keras.envs.env_actions import EnvActions
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import archive, changing, checkpoint, descriptions, upgrade, weights
 from rainbow_keras.settings import RULES, canonical
@@ -19,7 +20,7 @@ def save(
 ) -> None:
     parts = _parts(agent) | ({} if with_optimizer else {"optimizer": None})
     state = {"notes": notes or {}, "settings": agent.get_config()}
-    state |= {"parts": descriptions.describe(parts), "first_action": agent._first_action}
+    state |= {"parts": descriptions.describe(parts), "env_actions": list(agent._to_env)}
     archive.write(path, state | checkpoint.take(agent._trainer, with_memory, with_optimizer))
 
 
@@ -36,7 +37,7 @@ def load(
         optimizer = parts.pop("optimizer", None)
         agent._build(**state["settings"], **parts)
         checkpoint.restore(agent._trainer, state, optimizer, "optimizer" in given)
-        agent._first_action = state["first_action"]
+        agent._to_env = EnvActions(*state["env_actions"])
     agent._usual_rate = None if "learning_rate" in settings else agent.config.learning_rate
 
 
@@ -85,7 +86,10 @@ def _earlier_forms(agent: "RainbowAgent") -> Iterator[dict[str, Any]]:
     if changes is None:
         own, changes = own | {"policy": agent.policy}, {}
     else:  # the defaults follow from the observation's fields, which were read differently too
-        own = {name: own[name] for name in ("nb_actions", "seed", "observation_space")}
+        own = {
+            name: own[name]
+            for name in ("nb_actions", "action_branches", "seed", "observation_space")
+        }
         own |= defaults.fitted_to(space, changes)
     for network in upgrade.earlier_networks(own | changes, agent._for_env_changes is not None):
         yield own | network | changes | {"processor": agent.processor}
@@ -99,9 +103,9 @@ def _take_up(agent: "RainbowAgent", arguments: dict[str, Any], path: PathLike) -
         weights.load(other.model, arguments_of(other), path)
     except ValueError:
         return False
-    old, first_action, training = agent._trainer, agent._first_action, agent.training
+    old, to_env, training = agent._trainer, agent._to_env, agent.training
     agent._build(**arguments | {"memory": old.memory, "test_policy": agent.test_policy})
-    agent._first_action, agent.training = first_action, training
+    agent._to_env, agent.training = to_env, training
     agent.model.set_weights(other.model.get_weights())
     checkpoint.carry_over(old, agent._trainer)
     return True

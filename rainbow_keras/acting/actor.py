@@ -7,6 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from rainbow_keras.acting.answers import Mask
+from rainbow_keras.acting.choosing import BranchChooser, Chooser, new_chooser
+from rainbow_keras.actions import Action
 from rainbow_keras.observations import Codec
 from rainbow_keras.settings.groups import ActingSettings
 from rainbow_keras.transition import Transition
@@ -37,24 +39,27 @@ OpenWriter = Callable[[np.ndarray], Writer]  # takes the episode's first frame
 class Decision:
     """An action, and what came of it over the `action_interval` steps that it is held."""
 
-    action: int
+    action: Action
     mask: Mask
     reward: float = 0.0
     nb_steps: int = 0
     next_frame: Any = None
     next_mask: Mask = None
     terminal: bool = False
+    turn_passes: bool = False  # to the other player
 
     def add(self, reward: float, frame: np.ndarray, mask: Mask, terminal: bool) -> None:
         self.reward, self.nb_steps = self.reward + reward, self.nb_steps + 1
         self.next_frame, self.next_mask, self.terminal = frame, mask, terminal
 
     def is_over(self, settings: ActingSettings) -> bool:
-        is_illegal = self.next_mask is not None and not self.next_mask[self.action]
-        return self.terminal or is_illegal or self.nb_steps == settings.action_interval
+        if self.terminal or self.nb_steps == settings.action_interval:
+            return True
+        return not (self.next_mask is None or settings.actions.allows(self.next_mask, self.action))
 
     def as_transition(self, settings: ActingSettings) -> Transition:
-        discount = 0.0 if self.terminal else settings.gamma
+        # The next state's value is for whoever moves in it. The other player's counts against us.
+        discount = 0.0 if self.terminal else -settings.gamma if self.turn_passes else settings.gamma
         forbidden = None if self.mask is None else ~self.mask
         next_forbidden = None if self.next_mask is None else ~self.next_mask
         return Transition(
@@ -67,10 +72,9 @@ class _Episode:
     writer: Writer | None
     mask: Mask
     frame: np.ndarray
+    chooser: Chooser | BranchChooser
     decision: Decision | None = None
     nb_steps: int = 0
-    choice: int = 0  # the policy's latest
-    nb_repeats: int = 0  # decisions for which that choice still stands
 
 
 class Actor:
@@ -109,7 +113,7 @@ class Actor:
         self._windows[lane] = 0
         self._windows[lane, -1] = frame
         writer = self._open_writer(frame) if self._open_writer else None
-        self._episodes[lane] = _Episode(writer, mask, frame)
+        self._episodes[lane] = _Episode(writer, mask, frame, new_chooser(self._settings.actions))
 
     def windows_for(self, lanes: list[int]) -> np.ndarray | None:
         """Every lane's window, or None if each of these lanes still holds its action."""
@@ -118,7 +122,7 @@ class Actor:
                 return self._windows
         return None
 
-    def act(self, lanes: list[int], q_values: np.ndarray | None = None) -> list[int]:
+    def act(self, lanes: list[int], q_values: np.ndarray | None = None) -> list[Action]:
         """An action for each of these lanes. `q_values` are those of every lane's window."""
         actions = []
         for lane in lanes:
@@ -131,7 +135,13 @@ class Actor:
         return actions
 
     def observe(
-        self, lane: int, reward: float, observation: Any, mask: Mask, terminal: bool
+        self,
+        lane: int,
+        reward: float,
+        observation: Any,
+        mask: Mask,
+        terminal: bool,
+        turn_passes: bool = False,
     ) -> None:
         """Takes the result of a step. After a terminal, the observation may be None."""
         episode = self._episodes[lane]
@@ -140,6 +150,7 @@ class Actor:
             episode.frame = self.codec.encode(observation)
         episode.mask, episode.nb_steps = mask, episode.nb_steps + 1
         episode.decision.add(reward, episode.frame, mask, terminal)
+        episode.decision.turn_passes = turn_passes
         if episode.decision.is_over(self._settings):
             self._conclude(lane, episode, episode.decision)
 
@@ -153,7 +164,7 @@ class Actor:
             episode.writer.close()
         return episode.nb_steps
 
-    def respond(self, observation: Any, mask: Mask) -> int:
+    def respond(self, observation: Any, mask: Mask) -> Action:
         """The next action in a single env whose rewards nobody needs."""
         if self._episodes:
             self.observe(0, 0.0, observation, mask, terminal=False)
@@ -180,25 +191,13 @@ class Actor:
             self._q_function.accept(codec)
         return np.stack([codec.encode(frame) for frame in state])
 
-    def _decide(self, episode: _Episode, q_values: np.ndarray) -> int:
-        mask = episode.mask
-        if episode.nb_repeats and (mask is None or mask[episode.choice]):
-            episode.nb_repeats -= 1
-        else:
-            episode.choice = self._choose(q_values, mask)
-            episode.nb_repeats = getattr(self.policy, "nb_repeats", 0)
-        if self._settings.cut_at_exploration and episode.writer is not None:
-            legal = q_values if mask is None else q_values[mask]
-            if self.is_guessing or q_values[episode.choice] < legal[legal.argmax()]:
-                episode.writer.cut()
-        return episode.choice
-
-    def _choose(self, q_values: np.ndarray, mask: Mask) -> int:
-        if mask is None:
-            return int(self.policy.select_action(q_values=q_values))
-        # Showing a policy only the legal actions makes the mask hold for any policy.
-        legal = np.flatnonzero(mask)
-        return int(legal[self.policy.select_action(q_values=q_values[legal])])
+    def _decide(self, episode: _Episode, q_values: np.ndarray) -> Action:
+        chooser, mask = episode.chooser, episode.mask
+        action = chooser.choose(self.policy, q_values, mask)
+        writer = episode.writer if self._settings.cut_at_exploration else None
+        if writer is not None and (self.is_guessing or not chooser.was_greedy(q_values, mask)):
+            writer.cut()
+        return action
 
     def _conclude(self, lane: int, episode: _Episode, decision: Decision) -> None:
         if episode.writer is not None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_keras.actions import Actions
 from rainbow_keras.checks import flag
 
 Mask = np.ndarray | None  # True for each legal action
@@ -28,20 +29,22 @@ def read_flag(name: str, value: Any) -> bool:
 
 
 def read_mask(
-    mask: Any, nb_actions: int, may_be_empty: bool = False, observation: Any = None
+    mask: Any, actions: Actions, may_be_empty: bool = False, observation: Any = None
 ) -> Mask:
     """The mask that was given, or else one within the observation, where PettingZoo has it."""
     if mask is None and isinstance(observation, dict):
         mask = observation.get("action_mask")
     if mask is None:
         return None
-    if np.shape(mask) != (nb_actions,):
+    mask = actions.flat_mask(mask)
+    if not np.iterable(mask) or np.array(mask, object).shape != (actions.count,):
         raise ValueError(
-            f"action_mask must have one entry for each of the {nb_actions} actions; got {mask!r}."
+            f"action_mask must have one entry for each of the {actions.count} actions; "
+            f"got {mask!r}."
         )
     legal = np.array(mask, bool)
     if not (legal == np.asarray(mask)).all():
         raise ValueError(f"action_mask must hold only True and False, or 1 and 0; got {mask!r}.")
-    if not (may_be_empty or legal.any()):
+    if not may_be_empty and actions.is_stuck(legal):
         raise ValueError("action_mask allows no action, but the episode has not ended.")
     return legal

@@ -16,8 +16,10 @@ import numpy as np
 
 from rainbow_keras.acting.answers import Mask, read_mask, read_reward
 from rainbow_keras.acting.events import Events, Logs
+from rainbow_keras.actions import Action
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import spaces
+from rainbow_keras.envs.env_actions import env_actions
 from rainbow_keras.envs.lanes import Outcome, as_lanes, cannot_cut, copied
 from rainbow_keras.envs.raw_reward import RAW_REWARD
 from rainbow_keras.observations import BadObservation
@@ -32,6 +34,7 @@ class Step(NamedTuple):
     terminal: bool  # no bootstrap beyond it
     last: bool  # of its episode
     number: int  # within it, from 1
+    turn_passes: bool = False  # to the other player
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Rules:
 
 
 @dataclass(slots=True)
-class _Episode:
+class Episode:
     number: int | None  # None if no callback is to hear of it
     start_steps: int  # still to take, before the agent has a say
     is_reset: bool = False
@@ -62,8 +65,12 @@ class _Episode:
     nb_steps: int = 0
     reward: float = 0.0  # as the agent sees it
     score: float = 0.0  # as the env gives it
+    # In a game of two
+    player: Any = None  # who moves next
+    players: tuple[Any, ...] = ()  # in the order in which they first moved
+    lead: float = 0.0  # the agent's, over an opponent
     # The step under way
-    action: int = 0
+    action: Action = 0
     repeats: int = 0  # still to go
     step_reward: float = 0.0
     info: dict[str, Any] = field(default_factory=dict)
@@ -83,15 +90,12 @@ class EnvLoop:
         rng: np.random.Generator,
     ) -> None:
         self.lanes = as_lanes(env)
-        expected = spaces.count_actions(env, processor)
-        if expected not in (None, settings.nb_actions):
-            raise ValueError(
-                f"The agent has nb_actions={settings.nb_actions}, but the env and processor "
-                f"offer {expected}. Build it with nb_actions={expected}."
-            )
+        self.to_env = env_actions(env, processor, settings)
+        self._is_numbered = not (
+            settings.action_branches or spaces.overrides(processor, "process_action")
+        )
         if rules.nb_max_episode_steps and not self.lanes.can_cut_episodes:
             raise ValueError(cannot_cut("nb_max_episode_steps ends episodes early"))
-        self.first_action = spaces.first_action(env, processor)
         self.most_steps = rules.nb_max_episode_steps  # in an episode
         self.nb_cut = 0  # reported episodes that reached them
         self._space = spaces.single_space(env, "observation")
@@ -110,7 +114,7 @@ class EnvLoop:
     def playing(self, numbers: Iterator[int], seeds: Iterator[int]) -> Iterator[None]:
         """Starts afresh. Episodes take `numbers`, and go unreported once those run out."""
         self._numbers, self._seeds, self.nb_reported = numbers, seeds, 0
-        self._episodes: dict[int, _Episode] = {}
+        self._episodes: dict[int, Episode] = {}
         try:
             yield
         finally:
@@ -132,6 +136,8 @@ class EnvLoop:
                     copied(episode.raw)
                 )
                 self._read_info(episode, start[1], ended=False)
+                episode.player, episode.players = None, ()
+                self._read_player(episode, start[1], terminated=False)
             if not episode.has_begun and episode.is_reset and not episode.start_steps:
                 episode.has_begun = True
                 yield lane, episode.observation, episode.mask
@@ -152,7 +158,7 @@ class EnvLoop:
                 self._waiting.append(lane)
         return self._waiting
 
-    def send(self, actions: list[int]) -> None:
+    def send(self, actions: list[Action]) -> None:
         for lane, action in zip(self._waiting, actions, strict=True):
             self._set_action(lane, action)
         if self._events.listens_to("on_action_begin"):
@@ -188,35 +194,35 @@ class EnvLoop:
             return None
         del self._episodes[step.lane]
         self.nb_reported += episode.number is not None
-        logs = {
-            "episode_reward": episode.reward,
-            "episode_score": episode.score,
+        logs = self._scores(episode) | {
             "nb_episode_steps": episode.nb_steps,
             "nb_steps": episode.nb_steps if total is None else total,
         }
         self._emit(episode, "on_episode_end", episode.number, logs)
         return logs
 
-    def _emit(self, episode: _Episode, event: str, subject: Any, logs: Any = None) -> None:
+    def _scores(self, episode: Episode) -> dict[str, Any]:
+        return {"episode_reward": episode.reward, "episode_score": episode.score}
+
+    def _emit(self, episode: Episode, event: str, subject: Any, logs: Any = None) -> None:
         if episode.number is not None:
             self._events.emit(event, subject, logs)
 
-    def _new_episode(self, lane: int) -> _Episode:
+    def _new_episode(self, lane: int) -> Episode:
         most = self._rules.nb_max_start_steps
         start_steps = int(self._rng.integers(most + 1)) if most else 0
-        episode = self._episodes[lane] = _Episode(next(self._numbers, None), start_steps)
+        episode = self._episodes[lane] = Episode(next(self._numbers, None), start_steps)
         self._emit(episode, "on_episode_begin", episode.number)
         return episode
 
-    def _start_action(self, episode: _Episode) -> int:
+    def _start_action(self, episode: Episode) -> Action:
         if self._rules.start_step_policy is not None:
             return self._rules.start_step_policy(episode.observation)
-        legal = self._settings.nb_actions if episode.mask is None else np.flatnonzero(episode.mask)
-        return int(self._rng.choice(legal))
+        return self._settings.actions.random(self._rng, episode.mask)
 
-    def _set_action(self, lane: int, action: int) -> None:
+    def _set_action(self, lane: int, action: Action) -> None:
         self._episodes[lane].action = action
-        self._env_actions[lane] = self._processors[lane].process_action(action + self.first_action)
+        self._env_actions[lane] = self._processors[lane].process_action(self.to_env(action))
 
     def _take(self, lane: int, outcome: Outcome) -> Step | None:
         episode, clip = self._episodes[lane], self._settings.clip_rewards
@@ -230,6 +236,7 @@ class EnvLoop:
         reward = score if is_same else read_reward(reward, self.step, "the processor", clip)
         ended = env_done or bool(done)
         life_lost = self._read_info(episode, raw_info, ended)
+        self._read_player(episode, raw_info, bool(terminated))
         if self._logs_actions:
             self._emit(episode, "on_action_end", self._env_actions[lane])
         if episode.start_steps:
@@ -246,11 +253,12 @@ class EnvLoop:
         episode.step_reward += reward
         if self._logs_steps:
             _add_numbers(episode.info, info)
-        mask = episode.mask
-        stuck = mask is not None and not mask.any()
+        mask, actions = episode.mask, self._settings.actions
+        stuck = mask is not None and actions.is_stuck(mask)
         terminal = bool(done and (terminated or not truncated)) or life_lost or stuck
         episode.repeats -= 1
-        if episode.repeats and not (ended or terminal) and (mask is None or mask[episode.action]):
+        is_held = episode.repeats and not (ended or terminal)
+        if is_held and (mask is None or actions.allows(mask, episode.action)):
             return None
         episode.repeats = 0
         episode.nb_steps += 1
@@ -261,17 +269,28 @@ class EnvLoop:
             lane, episode.step_reward, episode.observation, mask, terminal, last, episode.nb_steps
         )
 
-    def _read_info(self, episode: _Episode, info: dict[str, Any], ended: bool) -> bool:
+    def _read_info(self, episode: Episode, info: dict[str, Any], ended: bool) -> bool:
         """Notes the action mask and the lives. Returns whether a lost life ends the bootstrap."""
         if not hasattr(info, "get"):
             raise TypeError(f"At step {self.step + 1:,}, the env's info is {info!r}, not a dict.")
         mask = info.get("action_mask")
-        episode.mask = read_mask(mask, self._settings.nb_actions, ended, episode.raw)
+        episode.mask = read_mask(mask, self._settings.actions, ended, episode.raw)
         if not self._settings.terminal_on_life_loss:
             return False
         before = episode.lives
         episode.lives = int(info.get("lives", info.get("ale.lives", before)))
         return episode.lives < before
+
+    def _read_player(self, episode: Episode, info: dict[str, Any], terminated: bool) -> None:
+        """One agent that played both sides would learn to let one of them win."""
+        player = info.get("player")
+        if self._settings.enable_self_play is None and isinstance(player, numbers.Integral | str):
+            if episode.player not in (None, player):
+                raise ValueError(
+                    "info['player'] changed, as in a game of two. Pass enable_self_play=True, or "
+                    "False if it means something else or the players are on one side."
+                )
+            episode.player = player
 
 
 def own_copy(processor: Any, env: Any) -> Any:

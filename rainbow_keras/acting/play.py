@@ -40,7 +40,12 @@ class Play:
         for step in self.envs.receive():
             try:
                 self._actor.observe(
-                    step.lane, step.reward, step.observation, step.mask, step.terminal
+                    step.lane,
+                    step.reward,
+                    step.observation,
+                    step.mask,
+                    step.terminal,
+                    step.turn_passes,
                 )
             except BadObservation as error:
                 raise self.envs.with_source(error, step.lane) from None

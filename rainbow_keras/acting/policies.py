@@ -12,7 +12,8 @@ from rainbow_keras.settings.values import MOST_RANDOM_STEPS
 class Policy:
     """Base class. Override `select_action`, and draw from `self.rng` to follow the agent's seed.
 
-    Under an action mask, `q_values` holds the legal actions only.
+    Under an action mask, `q_values` holds the legal actions only. With branches, it is asked
+    about each in turn.
     """
 
     agent: Any = None
@@ -120,6 +121,11 @@ class BoltzmannGumbelQPolicy(Policy):
     def __init__(self, C: float = 1.0, action_counts: Any = None) -> None:
         self.C = Real(0, above=True)("C", C)
         self.action_counts = None if action_counts is None else np.array(action_counts, float)
+
+    def _set_agent(self, agent: Any) -> None:
+        if getattr(agent, "action_branches", None):
+            raise ValueError("BoltzmannGumbelQPolicy cannot tell branches apart. Choose another.")
+        super()._set_agent(agent)
 
     def select_action(self, q_values: np.ndarray) -> int:
         if self.action_counts is None:

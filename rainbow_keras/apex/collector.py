@@ -15,6 +15,7 @@ from rainbow_keras.acting.env_loop import EnvLoop, Rules
 from rainbow_keras.acting.events import Events
 from rainbow_keras.acting.play import Play
 from rainbow_keras.acting.policies import EzGreedyQPolicy
+from rainbow_keras.acting.turns import SelfPlay
 from rainbow_keras.apex.first_errors import FirstErrors
 from rainbow_keras.apex.parcels import PARCEL_STEPS, Outbox, Parcel
 from rainbow_keras.envs.spaces import batch_hook
@@ -58,7 +59,8 @@ class Collector:
 
         self._stack, rng = ExitStack(), generator(seed, "env")
         env = self._stack.enter_context(job.open_env())
-        envs = EnvLoop(env, config, processor, job.rules, Events(), list, rng)
+        loop = SelfPlay if config.enable_self_play else EnvLoop
+        envs = loop(env, config, processor, job.rules, Events(), list, rng)
         seeds = (draw_seed(rng) for _ in itertools.count())
         self._stack.enter_context(envs.playing(itertools.count(), seeds))
         self._play = Play(self._actor, envs)

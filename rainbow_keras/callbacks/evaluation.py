@@ -23,9 +23,10 @@ class Evaluation(Callback):
         nb_episodes: per evaluation. Every evaluation plays the same reset seeds.
         best_path: where to save the best agent so far, without its memory.
         stop_at: a mean raw score that ends training.
-        **test_arguments: for `agent.test`, such as `seed` or `nb_max_episode_steps`.
+        **test_arguments: for `agent.test`, such as `seed` or `opponent`.
 
     `history` holds `nb_steps` and `mean_score` per evaluation, and `best_score` the best mean.
+    For a self-play agent, the score is against the opponent, and `history` also holds `strength`.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Evaluation(Callback):
         self._stop_at = math.inf if stop_at is None else Real()("stop_at", stop_at)
         self._arguments = {"visualize": False, "verbose": 0} | test_arguments
         self._arguments["nb_episodes"] = Whole()("nb_episodes", nb_episodes)
-        self.history: dict[str, list[float]] = {"nb_steps": [], "mean_score": []}
+        self.history: dict[str, list[Any]] = {"nb_steps": [], "mean_score": []}
         self.best_score = -math.inf
 
     def on_train_begin(self, logs: Any = None) -> None:
@@ -61,8 +62,10 @@ class Evaluation(Callback):
         agent = self.model
         if agent.step % self._interval:
             return
-        scores = agent.test(self._test_env, **self._arguments).history["episode_score"]
-        mean = statistics.fmean(scores)
+        test = agent.test(self._test_env, **self._arguments)
+        mean = statistics.fmean(test.history["episode_score"])
+        if hasattr(test, "strength"):
+            self.history.setdefault("strength", []).append(test.strength)
         self.history["nb_steps"].append(agent.step)
         self.history["mean_score"].append(mean)
         if mean > self.best_score:

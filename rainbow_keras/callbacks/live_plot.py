@@ -10,6 +10,7 @@ from rl.callbacks import Callback
 
 from rainbow_keras.callbacks.viewer import in_notebook
 from rainbow_keras.checks import Real
+from rainbow_keras.strength import require_scores
 
 
 class LivePlot(Callback):
@@ -22,6 +23,7 @@ class LivePlot(Callback):
         self._scores: list[float] = []
 
     def on_train_begin(self, logs: Any = None) -> None:
+        require_scores(self.model, "Use Evaluation, and then experiments.plot_strength")
         self._output: Any = None
         self._drawn_at = time.monotonic()
 

@@ -88,6 +88,8 @@ class TestProgress(Callback):
 
 
 def _episode_line(episode: int, logs: dict[str, Any]) -> str:
+    if math.isnan(logs["episode_score"]):  # self-play has none
+        return f"Episode {episode + 1}: steps {logs['nb_episode_steps']}"
     return (
         f"Episode {episode + 1}: score {logs['episode_score']:.1f}, "
         f"reward {logs['episode_reward']:.1f}, steps {logs['nb_episode_steps']}"

@@ -8,6 +8,7 @@ from typing import Any
 from rl.callbacks import Callback
 
 from rainbow_keras.checks import Real, Whole
+from rainbow_keras.strength import require_scores
 
 
 class StopWhenSolved(Callback):
@@ -17,6 +18,9 @@ class StopWhenSolved(Callback):
         super().__init__()
         self._score = Real()("score", score)
         self._recent: deque[float] = deque(maxlen=Whole()("nb_episodes", nb_episodes))
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        require_scores(self.model, "Use Evaluation(stop_at=...)")
 
     def on_episode_end(self, episode: int, logs: Any = None) -> None:
         recent = self._recent

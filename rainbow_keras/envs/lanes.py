@@ -16,6 +16,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 from rainbow_keras.envs.masks import mask_reader, with_mask
+from rainbow_keras.envs.petting_zoo import Turns, is_multi_agent
 
 Start = tuple[Any, dict[str, Any]]  # observation and info
 
@@ -184,7 +185,9 @@ def as_lanes(env: Any) -> Lanes:
 
 
 def as_env(env: Any) -> Any:
-    """The env within a `GameWrapper`, or any other env as it is."""
+    """The env within a `GameWrapper`, a PettingZoo game's, or any other env as it is."""
+    if is_multi_agent(env):
+        return Turns(env)
     return env.as_env() if hasattr(type(env), "as_env") else env
 
 
@@ -192,7 +195,8 @@ def refuse_overlap(training: Any, testing: Any) -> None:
     def innermost(env: Any) -> set[int]:
         base = getattr(env, "unwrapped", env)
         parts = base.envs if isinstance(base, gym.vector.SyncVectorEnv) else []
-        return {id(base), *(id(part.unwrapped) for part in parts)}
+        bases = [base, *(part.unwrapped for part in parts)]
+        return {id(each.game if isinstance(each, Turns) else each) for each in bases}
 
     if innermost(training) & innermost(testing):
         raise ValueError("A test here would reset the training env. Give it a second env.")

@@ -8,6 +8,7 @@ import numpy as np
 from rl.core import Processor
 
 from rainbow_keras.checks import Whole
+from rainbow_keras.envs.env_actions import BINS, values_per_dimension
 
 NO_PROCESSOR = Processor()  # every hook returns what it gets
 _MAX_ACTIONS = 10_000
@@ -20,14 +21,14 @@ class DiscreteActionProcessor(Processor):
     all combinations; `nb_actions` says how many there are, and `actions` lists them.
     """
 
-    def __init__(self, action_space: Any, bins: int = 5) -> None:
-        axes = _values_per_dimension(action_space, Whole(2)("bins", bins))
+    def __init__(self, action_space: Any, bins: int = BINS) -> None:
+        axes = values_per_dimension(action_space, Whole(2)("bins", bins))
         count = math.prod(map(len, axes))
         if count > _MAX_ACTIONS:
             raise ValueError(
                 f"{action_space} would become {count:,} actions, and the limit is "
-                f"{_MAX_ACTIONS:,}. Use fewer bins, or list the useful actions in a processor "
-                "of your own."
+                f"{_MAX_ACTIONS:,}. Leave this processor out: for_env then gives each dimension a "
+                "branch of its own."
             )
         combinations = np.array(list(itertools.product(*axes)), action_space.dtype)
         self.actions = combinations.reshape(count, *action_space.shape)
@@ -88,19 +89,3 @@ class WhiteningNormalizerProcessor(Processor):
         processor = cls()
         processor._count, processor._sums = config["count"], np.array(config["sums"])
         return processor
-
-
-def _values_per_dimension(space: Any, bins: int) -> list[Any]:
-    if hasattr(space, "nvec"):
-        starts = np.broadcast_to(getattr(space, "start", 0), space.shape).ravel()
-        return [range(s, s + n) for s, n in zip(starts, space.nvec.ravel(), strict=True)]
-    if hasattr(space, "low"):
-        if not (np.isfinite(space.low).all() and np.isfinite(space.high).all()):
-            raise ValueError(f"{space} is unbounded. Pass a Box with the bounds to act within.")
-        grid = np.linspace(space.low.ravel(), space.high.ravel(), bins, axis=1)
-        return [np.unique(row if space.dtype.kind == "f" else row.round()) for row in grid]
-    if type(space).__name__ == "MultiBinary":
-        return [range(2)] * math.prod(space.shape)
-    if hasattr(space, "n"):
-        return [getattr(space, "start", 0) + np.arange(space.n)]
-    raise ValueError(f"Actions from {space} need a processor of your own, with process_action.")

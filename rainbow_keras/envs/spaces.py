@@ -28,9 +28,9 @@ def has_time_limit(env: Any) -> bool:
 
 def as_declared(observation: Any, space: Any) -> Any:
     """A first observation with floats where the space has them, since it decides the dtypes."""
-    if _is(space, "Box") and np.dtype(space.dtype).kind == "f":
+    if is_a(space, "Box") and np.dtype(space.dtype).kind == "f":
         return float(observation) if isinstance(observation, int | np.integer) else observation
-    if _is(space, "Dict") and isinstance(observation, dict):
+    if is_a(space, "Dict") and isinstance(observation, dict):
         return {key: as_declared(part, space.spaces.get(key)) for key, part in observation.items()}
     return observation
 
@@ -60,8 +60,8 @@ def fields_of(space: Any, leave_out: Sequence[str] = ()) -> list[Field]:
 
 
 def _parts(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    if _is(space, "Dict") or _is(space, "Tuple"):
-        parts = sorted(space.spaces.items()) if _is(space, "Dict") else enumerate(space.spaces)
+    if is_a(space, "Dict") or is_a(space, "Tuple"):
+        parts = sorted(space.spaces.items()) if is_a(space, "Dict") else enumerate(space.spaces)
         for key, part in parts:
             yield from _parts(part, (*path, key))
     else:
@@ -82,14 +82,14 @@ def _kept(paths: list[Path], leave_out: Sequence[str]) -> list[Path]:
 
 
 def _field(space: Any, path: Path) -> Field:
-    if _is(space, "Discrete") or _is(space, "MultiDiscrete"):
+    if is_a(space, "Discrete") or is_a(space, "MultiDiscrete"):
         start = np.asarray(getattr(space, "start", 0))
-        end = start + (space.n if _is(space, "Discrete") else space.nvec)
+        end = start + (space.n if is_a(space, "Discrete") else space.nvec)
         first, dtype = int(start.min()), np.dtype(space.dtype).name
         ranges = np.stack(np.broadcast_arrays(start, end), axis=-1).reshape(-1, 2)
         own = ranges.tolist() if np.ptp(ranges, axis=0).any() else None
         return Field(path, tuple(space.shape), dtype, int(end.max()) - first, first, ranges=own)
-    if _is(space, "Box") or _is(space, "MultiBinary"):
+    if is_a(space, "Box") or is_a(space, "MultiBinary"):
         dtype = np.dtype(space.dtype).name.replace("float64", "float32")
         low, high = (np.float64(getattr(space, *end)) for end in (("low", 0), ("high", 1)))
         if np.any((low < high) & (high < low + _FINEST * np.abs(np.nan_to_num(low, neginf=0)))):
@@ -124,29 +124,5 @@ def observed_fields(env: Any, processor: Any, leave_out: Sequence[str]) -> list[
     return [field.settled(example, keep_floats=True) if field.path else field for field in kept]
 
 
-def count_actions(env: Any, processor: Any) -> int | None:
-    """How many actions the agent chooses from, or None if neither env nor processor says."""
-    if hasattr(processor, "nb_actions"):
-        return int(processor.nb_actions)
-    space = single_space(env, "action")
-    if space is None or overrides(processor, "process_action"):
-        return None
-    if not _is(space, "Discrete"):
-        raise ValueError(
-            f"DQN chooses among numbered actions, but the env's action space is {space}. Pass "
-            "processor=DiscreteActionProcessor(env.action_space), or a processor of your own "
-            "with process_action, such as PendulumProcessorForDQN()."
-        )
-    return int(space.n)
-
-
-def first_action(env: Any, processor: Any) -> int:
-    """What the env calls action 0: `Discrete` spaces may start elsewhere."""
-    space = single_space(env, "action")
-    if overrides(processor, "process_action") or not _is(space, "Discrete"):
-        return 0
-    return int(getattr(space, "start", 0))
-
-
-def _is(space: Any, kind: str) -> bool:
+def is_a(space: Any, kind: str) -> bool:
     return any(base.__name__ == kind for base in type(space).__mro__)

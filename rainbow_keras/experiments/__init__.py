@@ -5,6 +5,7 @@ Importing this loads neither TensorFlow nor Matplotlib.
 
 from rainbow_keras.experiments.plotting.replay_usage import plot_replay
 from rainbow_keras.experiments.plotting.rewards import plot, plot_history
+from rainbow_keras.experiments.plotting.strength import plot_strength
 from rainbow_keras.experiments.presets import PRESETS
 from rainbow_keras.experiments.running.runs import evaluate, load_agent, resume, train
 from rainbow_keras.experiments.shipped import example_path
@@ -18,6 +19,7 @@ __all__ = [
     "plot",
     "plot_history",
     "plot_replay",
+    "plot_strength",
     "resume",
     "sweep",
     "train",

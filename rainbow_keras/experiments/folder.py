@@ -33,6 +33,7 @@ class RunFolder:
         self.plot = self.path / "reward.png"
         self.replay_plot = self.path / "replay.png"
         self.actor_log = self.path / "actors.csv"
+        self.strength_log = self.path / "strength.csv"
         self.summary = self.path / "summary.json"
         self._replaced = self.path / ".replaced-checkpoints"
 
@@ -71,8 +72,7 @@ class RunFolder:
 
         Episodes that replaced nothing stay, since they show what led up to the error.
         """
-        logs = (self.episodes, episode_log.rescue_path(self.episodes))
-        files = (self.manifest, self.summary, self.plot, self.replay_plot, self.actor_log, *logs)
+        files = (self.manifest, *self._results())
         before = {file: file.read_bytes() if file.exists() else None for file in files}
         shutil.rmtree(self._replaced, ignore_errors=True)  # left by a process that was killed
         saved = set(archive.numbered(self.checkpoints))
@@ -98,8 +98,7 @@ class RunFolder:
 
     def create(self, recipe: Recipe) -> None:
         """Clears what an earlier run wrote, and nothing else. Its checkpoints are set aside."""
-        logs = (self.episodes, episode_log.rescue_path(self.episodes))
-        for file in (self.summary, self.plot, self.replay_plot, self.actor_log, *logs):
+        for file in self._results():
             file.unlink(missing_ok=True)
         if self.checkpoints.exists():
             self.checkpoints.rename(self._replaced)
@@ -141,6 +140,10 @@ class RunFolder:
         enough_episodes = 0 < recipe.episodes <= summary.get("episodes", 0)
         out_of_time = 0 < recipe.max_minutes <= summary.get("max_minutes", 0)
         return enough_episodes or out_of_time or summary.get("steps", 0) >= recipe.steps
+
+    def _results(self) -> list[Path]:
+        logs = [self.episodes, episode_log.rescue_path(self.episodes), self.strength_log]
+        return [self.summary, self.plot, self.replay_plot, self.actor_log, *logs]
 
 
 def describe_machine() -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rainbow_keras.checks import OneOf, Real, Whole
+from rainbow_keras.checks import OneOf, Real, Whole, flag
 from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.envs import protocols
 from rainbow_keras.experiments.presets import PRESETS, Preset
@@ -19,7 +19,7 @@ _RUN_NUMBERS = {"steps": Whole(), "episodes": Whole(0), "seed": Whole(0)}
 _RUN_NUMBERS |= {"nb_envs": Whole(1, MOST_ENVS), "checkpoint_interval": Whole()}
 _RUN_NUMBERS |= dict.fromkeys(("test_episodes", "nb_max_episode_steps"), Whole(0))
 _RUN_NUMBERS |= {"training_episode_steps": Whole(0), "action_bins": Whole(2)}
-_RUN_NUMBERS |= {"actors": Whole(0, 1_024), "test_epsilon": Real(0, 1)}
+_RUN_NUMBERS |= {"actors": Whole(0, 1_024), "combine_actions": flag, "test_epsilon": Real(0, 1)}
 _GAME_KEYS = tuple(dict.fromkeys(key for preset in PRESETS.values() for key in preset.game))
 _ENV_KEYS = ("env_arguments", "wrappers", "vectorization_mode")
 RUN_KEYS = ("env", "max_minutes", *_ENV_KEYS, *_RUN_NUMBERS, *_GAME_KEYS)
@@ -47,6 +47,7 @@ class Recipe:
     nb_max_episode_steps: int = 0  # 0 leaves it to the env
     training_episode_steps: int = 0  # a limit that tests ignore; 0 for none
     action_bins: int = 5  # per dimension of a Box action
+    combine_actions: bool = False  # numbers all combinations, in place of a branch for each
     emulator: str | None = None
     game: dict[str, Any] = dataclasses.field(default_factory=dict)
     max_minutes: float = 0  # of training, after which the run ends; 0 for no limit

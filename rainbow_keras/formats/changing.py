@@ -74,7 +74,7 @@ def _change_optimizer(state: dict[str, Any], config: Config, names: set[str]) ->
 def _reinterpret(rows: dict[str, Any], old: Config, new: Config, names: Collection[str]) -> None:
     """The stored transitions must be those of the task as the new settings describe it."""
     stale = _BAKED_IN.intersection(names)
-    if "gamma" in names and not rediscount(rows, old.gamma, new.gamma, old.multireward_steps):
+    if "gamma" in names and not rediscount(rows, old, new.gamma):
         stale.add("gamma")
     advice = "Leave them out with load(include_memory=False), or train anew"
     _refuse(stale, f"is part of the stored transitions. {advice}")

@@ -10,6 +10,7 @@ from keras import layers
 from rainbow_keras.backend.compiled import to_tflite
 from rainbow_keras.files import PathLike, atomic
 from rainbow_keras.learning.heads.c51 import expected_value
+from rainbow_keras.learning.heads.choices import one_value
 from rainbow_keras.learning.heads.quantiles import quantile_mean
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.dueling import dueling
@@ -23,7 +24,8 @@ def _plain_c51(logits: Tensor, v_min: float, v_max: float) -> Tensor:
 
 
 # What stands in for each of our Lambda layers. Our other layers have `in_plain_layers`.
-_PLAIN = {dueling: dueling, quantile_mean: quantile_mean, expected_value: _plain_c51}
+_PLAIN: dict[Any, Any] = {each: each for each in (dueling, quantile_mean, one_value)}
+_PLAIN[expected_value] = _plain_c51
 
 
 def export(model: keras.Model, codec: Codec, path: PathLike) -> None:

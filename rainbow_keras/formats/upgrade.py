@@ -13,10 +13,12 @@ _DROPPED_SETTINGS = ("bfloat16",)
 
 def checkpoint(state: dict[str, Any], version: int) -> dict[str, Any]:
     """A checkpoint's state as today's version has it. It may come without some of its parts."""
+    state.setdefault("env_actions", [state.get("first_action", 0)])
     if version >= 3:
         return state
-    state = {"changes": [], "first_action": 0, "follows_plan": False, "layers": None, **state}
+    state = {"changes": [], "follows_plan": False, "layers": None, **state}
     state["settings"] = _todays(state["settings"]) | {"robust_scaling": False}
+    state["settings"]["enable_self_play"] = False
     counters = state["trainer"]
     state["trainer"] = {"plan": {}, "nb_finished_episodes": counters["nb_episodes"], **counters}
     state["trainer"]["longest_episode"], state["frozen"] = 0, {"at_compile": [], "now": []}
@@ -44,8 +46,10 @@ def run_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     for holder, key in ((manifest["recipe"], "settings"), (manifest, "agent")):
         if isinstance(holder.get(key), dict):
             holder[key] = _todays(holder[key])
-    if manifest["version"] < 2 and manifest["recipe"].get("emulator"):
-        manifest["recipe"].setdefault("test_epsilon", 0.01)
+    if manifest["version"] < 2:
+        recipe = manifest["recipe"]
+        recipe.setdefault("test_epsilon", 0.01 if recipe.get("emulator") else 0.0)
+        recipe.setdefault("combine_actions", True)
     return manifest | {"changes": [_todays(change) for change in manifest.get("changes", [])]}
 
 

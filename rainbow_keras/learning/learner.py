@@ -10,7 +10,6 @@ from keras import ops
 from rainbow_keras.backend.compiled import Compiled, Tensor
 from rainbow_keras.backend.fused import PASSES, FusedCall, Report
 from rainbow_keras.backend.packing import Layout, pack, unpack
-from rainbow_keras.learning.heads import select
 from rainbow_keras.learning.optimizer import make_optimizer, metric_functions
 from rainbow_keras.learning.q_function import KerasQFunction
 from rainbow_keras.learning.targets import Network, target_rule
@@ -140,9 +139,10 @@ class Learner:
         found = update(batch, weights, *self._networks(run), self._target_rule, self.optimizer)
         if self._settings.target_model_update < 1:
             self._move_target(self._settings.target_model_update)
-        pair = (found.targets.q_values[:, None], select(found.q_values, batch.action)[:, None])
+        taken = self.head.choices.select(found.q_values, batch.action)
+        pair = (found.targets.q_values[:, None], taken[:, None])
         metrics = [ops.mean(metric(*pair)) for metric in self.metrics.values()]
-        mean_q = ops.mean(ops.max(found.q_values, axis=1))
+        mean_q = ops.mean(self.head.choices.best_value(found.q_values))
         return found.errors, [
             found.loss,
             *metrics,
@@ -153,7 +153,7 @@ class Learner:
     def _errors(self, layout: Layout, table: Tensor, *windows: Tensor) -> Tensor:
         batch, _ = unpack(layout, table, windows, 0)
         online, target = self._networks(KerasQFunction.outputs)
-        prediction = select(online.run(batch.state), batch.action)
+        prediction = self.head.choices.select(online.run(batch.state), batch.action)
         return self.head.errors_and_losses(prediction, self._target_rule(online, target, batch))[0]
 
     def _networks(self, run: Callable[..., Tensor]) -> tuple[Network, Network]:

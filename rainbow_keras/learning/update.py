@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from rainbow_keras.backend.compiled import GradientTape, Tensor, descend
-from rainbow_keras.learning.heads import Targets, select
+from rainbow_keras.learning.heads import Targets
 from rainbow_keras.learning.targets import Network, TargetRule
 from rainbow_keras.transition import Transition
 
@@ -31,7 +31,7 @@ def update(
     with GradientTape() as tape:
         # The prediction: what the online network says of the action that was taken.
         outputs = online.run(batch.state, training=True)
-        prediction = select(outputs, batch.action)
+        prediction = online.head.choices.select(outputs, batch.action)
 
         # The loss: the head's measure of the gap, weighted to undo the bias of priorities.
         errors, losses = online.head.errors_and_losses(prediction, targets)

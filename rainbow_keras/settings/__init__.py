@@ -40,6 +40,13 @@ class Config(
                 f"The memory's capacity (memory_max_size={self.memory_max_size}) is below "
                 f"batch_size={self.batch_size}. Raise the capacity or lower the batch size."
             )
+        if self.nb_actions != self.actions.count:
+            raise ValueError(
+                f"nb_actions={self.nb_actions} is not the sum of action_branches. Leave it out."
+            )
+        for name in ("window_length", "action_interval") if self.enable_self_play else ():
+            if getattr(self, name) > 1:
+                raise ValueError(f"In self-play, {name} must be 1, or it would span both players.")
         if self.v_min >= self.v_max:
             raise ValueError(f"v_min must be below v_max; got {self.v_min} and {self.v_max}.")
         if self.target_model_update > 1 and self.target_model_update % 1:
@@ -76,6 +83,8 @@ class Config(
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
         named = canonical(settings)
+        if (branches := named.get("action_branches")) is not None:
+            named.setdefault("nb_actions", sum(values.branches("action_branches", branches)))
         if "nb_actions" not in named:
             raise TypeError("nb_actions is required, unless you use RainbowAgent.for_env(env).")
         return cls(**named)

@@ -4,8 +4,10 @@ A "step" is one step of one env.
 """
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 
+from rainbow_keras.actions import Actions, Branches
 from rainbow_keras.checks import OneOf, Real, Whole, flag, sizes
 from rainbow_keras.settings import values
 from rainbow_keras.settings.declaring import ONLY_AT_START, setting, shaping
@@ -33,11 +35,18 @@ _RANKS = _OUR_MEMORY | {"memory_type": "per_rankbase"}
 @dataclass(frozen=True, kw_only=True)
 class TaskSettings:
     nb_actions: int = shaping(dataclasses.MISSING, Whole())
+    action_branches: tuple[int, ...] | None = shaping(None, values.branches, in_weights=True)
+    # None: the env must not look like a game of two players
+    enable_self_play: bool | None = setting(None, flag, fixed="decides what the values mean")
     input_shape: tuple[int, ...] | None = shaping(None, sizes)
     window_length: int = shaping(1, Whole(1, 10_000), in_weights=True)  # observations
     leave_out: tuple[str, ...] = shaping((), values.part_names)
     robust_scaling: bool = shaping(True, flag)
     seed: int | None = setting(None, Whole(0), fixed=ONLY_AT_START)
+
+    @functools.cached_property
+    def actions(self) -> Actions:
+        return Branches(self.action_branches) if self.action_branches else Actions(self.nb_actions)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,12 @@ def widths(name: str, value: Any) -> tuple[int, ...]:
     return tuple(WIDTH(f"A size in {name}", size) for size in sizes(name, value))
 
 
+def branches(name: str, value: Any) -> tuple[int, ...]:
+    if not (found := sizes(name, value)):
+        raise ValueError(f"{name} must list the size of each branch, or be None; got {value!r}.")
+    return found
+
+
 def part_names(name: str, value: Any) -> tuple[str, ...]:
     names = [value] if isinstance(value, str) else value
     if not (isinstance(names, tuple | list) and all(isinstance(n, str | int) for n in names)):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rainbow_keras.acting.answers import Mask, read_flag, read_reward
+from rainbow_keras.actions import Action
 from rainbow_keras.training.trainer import Trainer
 
 
@@ -18,8 +19,10 @@ class HandLoop:
         self._reward: float | None = None
         self._is_running = self._follows_terminal = self._is_uncounted = False
 
-    def forward(self, observation: Any, mask: Mask) -> int:
+    def forward(self, observation: Any, mask: Mask) -> Action:
         trainer, actor = self._trainer, self._trainer.actor
+        if trainer.config.enable_self_play:
+            raise ValueError("forward cannot tell whose turn it is. Use fit, or add_episode.")
         trainer.plan.cover_by_hand(trainer.step, trainer.config.nb_steps_warmup)
         if self._reward is None:
             self._end_episode()

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from rainbow_keras.acting.actor import Decision
 from rainbow_keras.acting.answers import read_flag, read_mask, read_reward
-from rainbow_keras.checks import Whole
 from rainbow_keras.envs.lanes import copied
 from rainbow_keras.training.trainer import Trainer
 
@@ -14,10 +15,11 @@ def add_episode(
     trainer: Trainer,
     processor: Any,
     observations: Sequence[Any],
-    actions: Sequence[int],
+    actions: Sequence[Any],
     rewards: Sequence[float],
     terminated: bool,
     action_masks: Sequence[Any] | None,
+    players: Sequence[Any] | None,
 ) -> None:
     """All is checked before anything is written, so a bad episode adds nothing."""
     observations, actions, rewards = map(_by_position, (observations, actions, rewards))
@@ -28,22 +30,27 @@ def add_episode(
             "An episode of n steps has n actions, n rewards, and n + 1 observations (and masks), "
             f"counting the last; got {nb_steps}, {len(rewards)} and {len(observations)}."
         )
+    movers = [] if players is None else _by_position(players)
+    if len(movers) != (nb_steps + 1 if config.enable_self_play else 0):
+        raise ValueError("players is for self-play, which needs the mover of each observation.")
     legal = [
-        read_mask(masks[step], config.nb_actions, step == nb_steps, observations[step])
+        read_mask(masks[step], config.actions, step == nb_steps, observations[step])
         for step in range(nb_steps + 1)
     ]
     first = processor.process_observation(copied(observations[0]))
     codec = trainer.actor.codec.settled(first)
     first_frame, transitions, decision = codec.encode(first), [], None
     for step, action in enumerate(actions):
-        action, mask = Whole(0, config.nb_actions - 1)(f"Action {step}", action), legal[step]
+        action, mask = config.actions.read(f"Action {step}", action), legal[step]
         decision = decision or Decision(action, mask)
-        if action != decision.action or (mask is not None and not mask[action]):
+        is_legal = mask is None or config.actions.allows(mask, action)
+        if not (is_legal and np.array_equal(action, decision.action)):
             raise ValueError(f"Action {step} breaks its action_mask, or the action_interval.")
         raw, done = copied(observations[step + 1]), step == nb_steps - 1
         observation, reward, *_ = processor.process_step(raw, rewards[step], done, {})
         reward = read_reward(reward, step, "the episode", config.clip_rewards)
         decision.add(reward, codec.encode(observation), legal[step + 1], terminated and done)
+        decision.turn_passes = bool(movers) and movers[step] != movers[step + 1]
         if done or decision.is_over(config):
             transitions.append(decision.as_transition(config))
             decision = None

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rainbow_keras.experiments.folder import RunFolder
-from rainbow_keras.experiments.plotting import curves
+from rainbow_keras.experiments.plotting import curves, strength
 from rainbow_keras.experiments.plotting.chart import Groups
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats import strength_log
 
 Compared = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
 _NO_EFFECT_ON_LEARNING = ("seed", "checkpoint_interval", "test_episodes")
@@ -21,6 +22,7 @@ class Run(NamedTuple):
     curve: curves.Curve
     test: dict[str, Any]
     machines: list[dict[str, Any]]
+    is_self_play: bool
 
     def points(self, x: str, y: str) -> curves.Points:
         return self.curve.axes[x], getattr(self.curve, y)
@@ -67,7 +69,9 @@ def find_runs(paths: PathLike | Sequence[PathLike]) -> dict[Path, Run]:
 def load_run(folder: RunFolder, summary: dict[str, Any]) -> Run:
     manifest = folder.read()
     curve = curves.read_episodes(folder.episodes, manifest.get("frames_per_step", 1))
-    return Run(folder.recipe(), curve, summary.get("test", {}), manifest["machines"])
+    if is_self_play := bool(manifest.get("agent", {}).get("enable_self_play")):
+        curve = strength.as_curve(strength_log.read(folder.strength_log), curve)
+    return Run(folder.recipe(), curve, summary.get("test", {}), manifest["machines"], is_self_play)
 
 
 def group_runs(runs: list[Run]) -> dict[str, list[Run]]:

@@ -10,13 +10,15 @@ import numpy as np
 
 from rainbow_keras.experiments import references
 from rainbow_keras.experiments.folder import RunFolder, describe_machine
-from rainbow_keras.experiments.plotting import curves, groups
+from rainbow_keras.experiments.plotting import curves, groups, strength
 from rainbow_keras.experiments.plotting.chart import Chart
 from rainbow_keras.experiments.plotting.curves import Columns
 from rainbow_keras.experiments.plotting.groups import Compared, Run
 from rainbow_keras.experiments.plotting.statistics import bootstrap_interval, interquartile_mean
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.formats import strength_log
+from rainbow_keras.strength import require_scores
 
 _HEADER = ["runs", "seeds", "final raw score of", "IQM", "95% interval", "median", "each seed"]
 
@@ -77,6 +79,7 @@ def plot_history(
     columns: Columns = None,
 ) -> None:
     """Plots what `fit` returned, with the reference lines of its env. Arguments are `plot`'s."""
+    require_scores(history.model, "Give fit an Evaluation, and that to plot_strength")
     chart = Chart(out, x, y, smooth, title)
     chart.others = groups.other_curves(compare, x, y, columns)
     agent, env = history.model, history.params["env"] or ""
@@ -90,6 +93,10 @@ def plot_history(
 def plot_run(folder: RunFolder, summary: dict[str, Any] | None = None) -> None:
     """A run's own reward.png."""
     run = groups.load_run(folder, summary or {})
+    if run.is_self_play:
+        title = f"{run.recipe.env}, against random moves"
+        strength.draw(strength_log.read(folder.strength_log), folder.plot, title)
+        return
     y = "score" if run.recipe.settings.get("clip_rewards") else "reward"
     _draw_runs(Chart(folder.plot, "episode", y), [run])
 
@@ -97,6 +104,8 @@ def plot_run(folder: RunFolder, summary: dict[str, Any] | None = None) -> None:
 def _draw_runs(chart: Chart, runs: list[Run]) -> list[list[str]]:
     """Returns the table that is drawn under them."""
     x, y, grouped = chart.x, chart.y, groups.group_runs(runs)
+    if any(run.is_self_play for run in runs):
+        chart.note += " Self-play: the share of games won less that lost, against random moves."
     envs = sorted({run.recipe.env for run in runs})
     scaled = {y == "reward" and "pendulum" in (run.recipe.processor or "") for run in runs}
     whole_episodes = not any(run.recipe.training_episode_steps for run in runs)
@@ -129,6 +138,7 @@ def _table_row(label: str, runs: list[Run]) -> list[str]:
     if all(run.test for run in runs):
         counts = sorted({len(run.test["scores"]) for run in runs})
         basis = f"{'/'.join(map(str, counts))} test episodes"
+        basis += " against random moves" if runs[0].is_self_play else ""
         if "protocol" in runs[0].test:
             basis += f", {runs[0].test['protocol']} protocol"
         scores = np.array([run.test["mean"] for run in runs])

@@ -11,11 +11,12 @@ from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.envs.atari import FRAMES_PER_STEP, AtariEnvs
 from rainbow_keras.envs.cartpole import CartPoleProcessor
 from rainbow_keras.envs.game_wrapper import ArticleEnv
+from rainbow_keras.envs.lanes import as_env
 from rainbow_keras.envs.make import make_env, refuse_running_statistics, vector_of, wrapped
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
 from rainbow_keras.envs.processors import DiscreteActionProcessor
 from rainbow_keras.envs.raw_reward import WithRawReward
-from rainbow_keras.envs.spaces import single_space, spec_of
+from rainbow_keras.envs.spaces import is_a, overrides, single_space, spec_of
 from rainbow_keras.experiments.recipe import Recipe
 
 Own = dict[str, Any]  # the user's env function, processor and torso, where the recipe has them
@@ -47,7 +48,7 @@ def _gymnasium_env(recipe: Recipe, own: Own, nb_envs: int, **arguments: Any) -> 
     wrappers += ["RecordEpisodeStatistics"] if recipe.processor == "cartpole" else []
     mode = recipe.vectorization_mode if nb_envs > 1 else None
     if "env" in own:
-        single = lambda: wrapped(own["env"](), wrappers)  # noqa: E731
+        single = lambda: wrapped(as_env(own["env"]()), wrappers)  # noqa: E731
         return vector_of(single, nb_envs, mode) if mode else single()
     arguments |= recipe.env_arguments | {"wrappers": wrappers, "vectorization_mode": mode}
     return make_env(recipe.env, nb_envs, **arguments)
@@ -69,6 +70,10 @@ def new_agent(recipe: Recipe, own: Own, env: Any) -> RainbowAgent:
     if "processor" not in own:
         arguments["processor"] = _processor(recipe, env)
     if recipe.for_env:
+        if is_a(single_space(env, "action"), "Box") and not overrides(
+            arguments["processor"], "process_action"
+        ):
+            arguments["action_bins"] = recipe.action_bins
         return RainbowAgent.for_env(env, **arguments)
     if recipe.emulator is not None:  # the game decides these
         arguments["observation_space"] = single_space(env, "observation")
@@ -93,6 +98,6 @@ def _processor(recipe: Recipe, env: Any) -> Any:
         image = recipe.processor == "pendulum-image"
         return PendulumProcessorForDQN(image, recipe.settings["input_shape"][0] if image else 84)
     actions = single_space(env, "action")
-    if type(actions).__name__ == "Discrete":
+    if is_a(actions, "Discrete") or (recipe.for_env and not recipe.combine_actions):
         return None
     return DiscreteActionProcessor(actions, recipe.action_bins)

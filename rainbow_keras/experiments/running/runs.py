@@ -125,12 +125,14 @@ def evaluate(
     visualize: bool = False,
     trust: bool = False,
     sticky_actions: float | None = None,
+    opponent: Any = None,
     **own: Any,
 ) -> dict[str, Any]:
     """The raw `scores` of test episodes, and their `mean`. Episode i is reset with `seed + i`.
 
     `video` names a GIF to write of the first episode. `visualize` shows them all as they play.
     For Atari, `sticky_actions` replaces the chance of a repeated action that the run trained with.
+    A self-play agent meets the `opponent`, as in `agent.test`, and the result has its `strength`.
     """
     if unknown := own.keys() - own_parts(own).keys():
         raise TypeError(f"evaluate() cannot take {min(unknown)!r}; only your own {OWN_KEYS}.")
@@ -142,7 +144,7 @@ def evaluate(
             raise ValueError(f"Only the Atari presets have sticky actions, not {recipe.preset!r}.")
         chance = Real(0, 1)("sticky_actions", sticky_actions)
         recipe = dataclasses.replace(recipe, game=recipe.game | {"sticky_actions": chance})
-    return _score(load_agent(run, **own), recipe, own, episodes, seed, video, visualize)
+    return _score(load_agent(run, **own), recipe, own, episodes, seed, video, visualize, opponent)
 
 
 def _choose_kernels(recipe: Recipe) -> None:
@@ -164,7 +166,8 @@ def _run(
     from rainbow_keras.callbacks import Checkpoints, CSVLogger, StopAfterEpisodes
     from rainbow_keras.callbacks.actor_log import ActorLog
     from rainbow_keras.callbacks.stopping import StopAfterSeconds
-    from rainbow_keras.experiments.running.building import frames_per_step
+    from rainbow_keras.callbacks.strength_log import NB_TESTS, StrengthLog
+    from rainbow_keras.experiments.running.building import frames_per_step, new_env
 
     rows = episode_log.up_to(episode_log.read(folder.episodes), agent.step)
     folder.summary.unlink(missing_ok=True)
@@ -183,10 +186,15 @@ def _run(
             *([clock] if recipe.max_minutes else []),
         ]
         limits = (recipe.nb_max_episode_steps, recipe.training_episode_steps)
-        remote = actors.remote_envs(recipe, own, ray)
-        with remote if recipe.actors else contextlib.nullcontext(env) as played:
+        with contextlib.ExitStack() as stack:
+            if agent.config.enable_self_play:
+                board, interval = (
+                    stack.enter_context(new_env(recipe, own)),
+                    recipe.steps // NB_TESTS,
+                )
+                keepers.insert(0, StrengthLog(board, folder.strength_log, max(interval, 1)))
             history = agent.fit(
-                played,
+                stack.enter_context(actors.remote_envs(recipe, own, ray)) if recipe.actors else env,
                 recipe.steps - agent.step,
                 callbacks=[*keepers, *callbacks],
                 verbose=verbose,
@@ -218,6 +226,7 @@ def _score(
     seed: int,
     video: PathLike | None = None,
     visualize: bool = False,
+    opponent: Any = None,
 ) -> dict[str, Any]:
     from rainbow_keras.callbacks.viewer import GIF_FRAMES
     from rainbow_keras.experiments.running.building import new_env
@@ -231,13 +240,13 @@ def _score(
             agent.record(env, video, seed=seed, nb_max_steps=GIF_FRAMES)
     with new_env(recipe, own, filmed=visualize) as env:
         limit = recipe.nb_max_episode_steps or None
-        history = agent.test(
-            env, episodes, visualize=visualize, verbose=0, nb_max_episode_steps=limit, seed=seed
-        )
+        options: Any = {"nb_max_episode_steps": limit, "seed": seed, "opponent": opponent}
+        history = agent.test(env, episodes, visualize=visualize, verbose=0, **options)
     if history.interrupted:
         raise KeyboardInterrupt
     scores = history.history["episode_score"]
     test = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
+    test |= {"strength": history.strength} if agent.config.enable_self_play else {}
     test |= {"nb_cut": history.nb_cut} if history.nb_cut and not limit else {}
     test |= {"epsilon": recipe.test_epsilon} if recipe.test_epsilon else {}
     if recipe.emulator:

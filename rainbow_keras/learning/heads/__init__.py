@@ -7,10 +7,10 @@ from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.heads.iqn import ImplicitQuantileHead
 from rainbow_keras.learning.heads.quantiles import QuantileHead
 from rainbow_keras.learning.heads.return_scale import Targets
-from rainbow_keras.learning.heads.scalar import Head, select
+from rainbow_keras.learning.heads.scalar import Head
 from rainbow_keras.settings.groups import HeadSettings
 
-__all__ = ["Head", "Targets", "make_head", "select"]
+__all__ = ["Head", "Targets", "make_head"]
 
 
 _BY_SWITCH: dict[str, type[Head]] = {

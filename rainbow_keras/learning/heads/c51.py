@@ -5,8 +5,9 @@ import warnings
 import numpy as np
 from keras import layers, ops
 
+from rainbow_keras.learning.heads.choices import select
 from rainbow_keras.learning.heads.return_scale import Targets
-from rainbow_keras.learning.heads.scalar import Head, select
+from rainbow_keras.learning.heads.scalar import Head
 from rainbow_keras.networks import Tensor, register
 from rainbow_keras.networks.q_network import Layers
 from rainbow_keras.settings.groups import HeadSettings

@@ -35,11 +35,12 @@ class Review(NamedTuple):
 class ReturnScale:
     """A pair here is how far something reaches below and above 0, which always counts."""
 
-    def __init__(self, of_logits: bool, bends: bool) -> None:
+    def __init__(self, of_logits: bool, bends: bool, two_sided: bool) -> None:
         def variable(*shape: int) -> keras.Variable:
             return keras.Variable(np.zeros(shape, np.float32), trainable=False)
 
         self.range, self._has_begun = ReturnRange(of_logits, bends, name="return_range"), False
+        self._two_sided = two_sided  # in self-play, every gain is also the other player's loss
         self._targets = variable(3)  # since the last review: each batch's pair, summed, and a count
         self._rewards = variable(2, 2)  # the most extreme so far: once, and repeated for ever
         self._needed = variable(2)
@@ -51,6 +52,7 @@ class ReturnScale:
         if self._has_begun or not rewards.any():
             return False
         self._has_begun = True
+        rewards = np.append(rewards, -rewards) if self._two_sided else rewards
         if is_first := np.array_equal(self.range.ends.numpy(), UNSET):
             ends = 2 * np.array([min(rewards.min(), 0), max(rewards.max(), 0)])
             typical = np.full(2, np.exp(np.log(np.abs(rewards[rewards != 0])).mean()))
@@ -62,7 +64,7 @@ class ReturnScale:
         mean, once = targets.q_values, targets.rewards
         squares = ops.square(targets.returns - mean[:, None])
         deviation = ops.sqrt(ops.sum(targets.probabilities * squares, axis=1))
-        for_ever = once / ops.maximum(1 - targets.discounts, 1e-6)
+        for_ever = once / ops.maximum(1 - ops.abs(targets.discounts), 1e-6)
         rows = [-once, once, -for_ever, for_ever, deviation - mean, deviation + mean, 0 * mean + 1]
         most = ops.relu(ops.max(ops.stack(rows), axis=1))
         self._rewards.assign(ops.maximum(self._rewards, ops.reshape(most[:4], (2, 2))))
@@ -78,6 +80,9 @@ class ReturnScale:
         totals, (largest_reward, possible) = self._targets.numpy(), self._rewards.numpy()
         if not totals[2] or not possible.any():
             return Review()
+        if self._two_sided:
+            for pair in (totals[:2], largest_reward, possible):
+                pair[:] = pair.max()
         ends = self.range.ends.numpy()
         typical = self.range.typical.numpy() if self.range.bends else np.ones(2)
         held, before, sizes = ends * _OUTWARD, self._needed.numpy(), self._sizes.numpy()

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from rainbow_keras.learning.heads.choices import BranchChoices, OneChoice, select
 from rainbow_keras.learning.heads.return_scale import ReturnScale, Review, Targets
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.dueling import before_last_layer, join_streams
@@ -23,7 +24,10 @@ class Head:
         self.settings, self.nb_actions = settings, settings.nb_actions
         self.scale, self._sigma = None, settings.noisy_sigma if settings.enable_noisynet else None
         if settings.scale_returns:
-            self.scale = ReturnScale(settings.enable_c51, bends=settings.robust_scaling)
+            two_sided = bool(settings.enable_self_play)
+            self.scale = ReturnScale(settings.enable_c51, settings.robust_scaling, two_sided)
+        sizes = settings.action_branches
+        self.choices = BranchChoices(sizes) if sizes else OneChoice()
         self.last_layers: list[Any] = []  # under dueling, the value's and then the advantages'
 
     def build(self, features: Tensor, make: Layers) -> tuple[Tensor, Tensor]:
@@ -41,10 +45,13 @@ class Head:
                 "Leave the output layer off your model, and pass it as torso= in place of model=."
             )
         check_q_output(model, self.nb_actions, settings.window_length)
-        if not settings.enable_dueling_network:
+        if not (settings.enable_dueling_network or settings.action_branches):
             return model
-        streams = make.dense(before_last_layer(model), 1 + self.nb_actions, "streams")
-        q_values = join_streams(streams, settings.dueling_type)
+        q_values = model.outputs[0]
+        if settings.enable_dueling_network:
+            streams = make.dense(before_last_layer(model), 1 + self.nb_actions, "streams")
+            q_values = join_streams(streams, settings.dueling_type)
+        q_values = self.choices.finish(q_values)
         return keras.Model(input_structure(model), q_values, name="q_network")
 
     def q_values(self, outputs: Tensor) -> Tensor:
@@ -61,6 +68,7 @@ class Head:
         self, rewards: Tensor, discounts: Tensor, later: Tensor, choice: Tensor
     ) -> Targets:
         """reward + discount * what the `later` outputs say of the chosen action."""
+        later, choice = self.choices.narrow(later, choice)
         q_values = rewards + discounts * select(self.q_values(later), choice)
         returns, probabilities = self.returns(later, choice)
         returns = rewards[:, None] + discounts[:, None] * returns
@@ -114,11 +122,11 @@ class Head:
 
     def _streams(self, features: Tensor, make: Layers) -> Tensor:
         if not self.settings.enable_dueling_network:
-            return self._stream(features, self.nb_actions, "action", make)
+            return self.choices.finish(self._stream(features, self.nb_actions, "action", make))
         value = self._stream(features, 1, "value", make)
         advantages = self._stream(features, self.nb_actions, "advantage", make)
         streams = layers.Concatenate(axis=1, name="streams")([value, advantages])
-        return join_streams(streams, self.settings.dueling_type)
+        return self.choices.finish(join_streams(streams, self.settings.dueling_type))
 
     def _stream(self, features: Tensor, width: int, name: str, make: Layers) -> Tensor:
         hidden = make.hidden(features, self.settings.dense_units, f"{name}_hidden", self._sigma)
@@ -134,15 +142,6 @@ class Head:
         outputs = make.dense(hidden, units, f"{name}_output", self._sigma)
         self.last_layers.append(make.latest)
         return outputs
-
-
-def select(per_action: Tensor, actions: Tensor) -> Tensor:
-    """Each row's entry for its action: [B, A] to [B], or [B, A, Z] to [B, Z].
-
-    `actions` is [B], or else [B, A] probabilities, which give the mean entry.
-    """
-    chosen = ops.one_hot(actions, per_action.shape[1]) if len(actions.shape) == 1 else actions
-    return ops.sum(per_action * (chosen if len(per_action.shape) == 2 else chosen[..., None]), 1)
 
 
 def huber(errors: Tensor, delta: float | None) -> Tensor:
