@@ -113,7 +113,7 @@ def intake(seeds: list[int]) -> None:
     """One process plays each side in turn, so neither slows the other. Ray's part is left out."""
     for preset, changes, nb_steps in (
         ("rainbow", {"env": "CartPole-v1"}, 20_000),
-        ("atari-cpu", {}, 10_000),
+        ("breakout-full", {}, 10_000),
         ("breakout-rainbow", {"memory_max_size": 50_000}, 3_000),
     ):
         recipe = Recipe.make(preset, changes | {"seed": seeds[0], "nb_steps_warmup": 0})

@@ -1,4 +1,4 @@
-"""Where a round of `atari-cpu` spends its CPU time. Run it idle.
+"""Where a round of `breakout-full` spends its CPU time. Run it idle.
 
 TF_ENABLE_ONEDNN_OPTS=1 python benchmarks/atari_profile.py
 
@@ -18,7 +18,7 @@ from rainbow_keras import AtariEnvs, RainbowAgent, experiments
 from rainbow_keras.backend.compiled import Compiled, GradientTape
 from rainbow_keras.networks import Tensor
 
-PRESET = experiments.PRESETS["atari-cpu"]
+PRESET = experiments.PRESETS["breakout-full"]
 REPEATS = 100
 
 

@@ -15,11 +15,18 @@ Action = Any  # a number from 0, or an array with one for each branch
 
 
 class Actions:
+    _starts: Any = 0  # of each branch, in a row of Q-values
+
     def __init__(self, count: int) -> None:
         self.count = count
 
     def read(self, name: str, action: Any) -> Action:
         return Whole(0, self.count - 1)(name, action)
+
+    def one_hot(self, action: Action) -> np.ndarray:
+        row = np.zeros(self.count, np.float32)
+        row[self._starts + action] = 1
+        return row
 
     def flat_mask(self, mask: Any) -> Any:
         return mask

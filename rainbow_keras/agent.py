@@ -15,8 +15,9 @@ import rl.core
 from rainbow_keras import defaults, storing
 from rainbow_keras.acting import epsilon, policies
 from rainbow_keras.acting.actor import Actor
-from rainbow_keras.acting.answers import read_mask
+from rainbow_keras.acting.answers import read_mask, read_reward
 from rainbow_keras.acting.env_loop import EnvLoop, Rules, own_copy
+from rainbow_keras.acting.recurrent_actor import make_actor
 from rainbow_keras.acting.turns import Match, SelfPlay, as_opponent
 from rainbow_keras.actions import Action
 from rainbow_keras.apex.course import RemoteEnvs
@@ -30,10 +31,10 @@ from rainbow_keras.envs.lanes import as_env, as_lanes, copied, refuse_overlap
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import export, weights
+from rainbow_keras.learning.factory import make_learner, make_q_function
 from rainbow_keras.learning.heads.c51 import C51Head
-from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.optimizer import rate_in_use
-from rainbow_keras.learning.q_function import KerasQFunction
+from rainbow_keras.learning.recurrent.learner import SequenceLearner
 from rainbow_keras.memory.factory import as_memory, make_memory
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import make_codec
@@ -105,12 +106,13 @@ class RainbowAgent(rl.core.Agent):
         self._source = {"model": model, "torso": torso}
         hook = spaces.batch_hook(processor)  # must get back exactly what process_observation gave
         codec = make_codec(self._fields, config.input_shape, config.enable_image_layer, bool(hook))
-        self._learner = Learner(KerasQFunction(config, codec, hook, model, torso), config)
+        self._learner = make_learner(make_q_function(config, codec, hook, **self._source), config)
         self._trainer = Trainer(config, self._learner, codec, memory)
         self._hand_loop = HandLoop(self._trainer)
         self._live_actor: Actor | None = None  # for `act`, and `forward` without learning
         self._to_env = EnvActions()  # those of the latest env
         self._rng: np.random.Generator | None = None  # set while fit or test runs
+        self._live_reward: float | None = None  # the last that it was told of
         self._live_rng = generator(config.seed, "live policy")
         self._step_is_counted = False
         super().__init__(processor)
@@ -273,14 +275,19 @@ class RainbowAgent(rl.core.Agent):
     def backward(self, reward: float, terminal: bool) -> list[float]:
         """Takes the reward for the last `forward`, and returns a value per `metrics_names`."""
         if not self.training or self._rng is not None:
+            self._live_reward = reward
             return [np.nan] * len(self.metrics_names)
         self._hand_loop.backward(reward, terminal)
         self._step_is_counted = True
         return self._metrics()
 
-    def act(self, observation: Any, action_mask: Any = None) -> Any:
-        """From the env's observation to the action that `test` would send. It never learns."""
+    def act(self, observation: Any, action_mask: Any = None, *, reward: Any = None) -> Any:
+        """From the env's observation to the action that `test` would send. It never learns.
+
+        A recurrent agent also takes the `reward` that came with the observation.
+        """
         processor = self.processor or NO_PROCESSOR
+        self._live_reward = None if reward is None else processor.process_reward(reward)
         mask = read_mask(action_mask, self.config.actions, observation=observation)
         action = self._respond(processor.process_observation(copied(observation)), mask)
         return processor.process_action(self._to_env(action))
@@ -297,6 +304,18 @@ class RainbowAgent(rl.core.Agent):
     def compute_batch_q_values(self, state_batch: Any) -> np.ndarray:
         """The same for many windows, as (windows, nb_actions)."""
         return self._learner.online.q_values(self._actor.as_windows(*state_batch), explore=False)
+
+    def compute_episode_q_values(
+        self, observations: Sequence[Any], actions: Sequence[Action], rewards: Sequence[float]
+    ) -> np.ndarray:
+        """A recurrent agent's, at each of an episode's processed observations from its start."""
+        if not isinstance(self._learner, SequenceLearner):
+            raise ValueError("This is for enable_recurrence=True. Use compute_batch_q_values.")
+        if not len(observations) - 1 == len(actions) == len(rewards):
+            raise ValueError("Give one action and one reward between each two observations.")
+        frames = self._actor.as_windows(*([each] for each in observations))[:, 0]
+        actions = [self.config.actions.read("An action", action) for action in actions]
+        return self._learner.q_values_along(frames, actions, rewards)
 
     def compute_distribution(self, state: Any) -> tuple[np.ndarray, np.ndarray]:
         """C51's atoms, and their probabilities for one window as (nb_actions, nb_atoms)."""
@@ -481,9 +500,12 @@ class RainbowAgent(rl.core.Agent):
         return envs
 
     def _new_actor(self) -> Actor:
-        return Actor(self._learner.online, self._actor.codec, self.test_policy, self.config)
+        return make_actor(self._learner.online, self._actor.codec, self.test_policy, self.config)
 
     def _respond(self, observation: Any, mask: np.ndarray | None) -> Action:
         self._live_actor = self._live_actor or self._new_actor()
+        reward, self._live_reward = self._live_reward, None
+        if reward is not None:
+            reward = read_reward(reward, self.step, "your loop", self.config.clip_rewards)
         with self._mode(False, self._live_rng):
-            return self._live_actor.respond(observation, mask)
+            return self._live_actor.respond(observation, mask, reward)

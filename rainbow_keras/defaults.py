@@ -62,6 +62,14 @@ _FOR_BOARDS: dict[str, Any] = {
     "batch_size": 128,
 }
 
+# A batch and the memory count sequences.
+_FOR_RECURRENCE: dict[str, Any] = {
+    "batch_size": 8,
+    "memory_max_size": 4_000,
+    "train_interval": 16,
+    "multireward_steps": 5,
+}
+
 # A whole Q-network leaves no room for our head.
 _OUR_HEAD = ("enable_dueling_network", "enable_noisynet", "scale_returns", *DISTRIBUTIONS)
 
@@ -117,6 +125,8 @@ def fitted_to(observation_space: Any, changes: dict[str, Any]) -> dict[str, Any]
         settings["frame_differences"] = settings["remove_background"] and (
             changes.get("window_length", 1) != 1
         )
+    if changes.get("enable_recurrence"):
+        settings |= _FOR_RECURRENCE | {"hidden_layers": settings["hidden_layers"][:1]}
     if own_network:
         settings |= {"hidden_layers": [], "scale_observations": False}
     if changes.get("model") is not None:

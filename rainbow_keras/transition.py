@@ -30,6 +30,10 @@ class Transition(NamedTuple):
     forbidden: Flag = None  # the actions that a mask ruled out
     next_forbidden: Flag = None
     step_rewards: Float = None  # of several steps, before discounting, so that gamma can change
+    # For a recurrent agent, which stores sequences
+    carry: Float = None  # the state, and the last action and reward, before the first step
+    counts: Flag = None  # whether a step is learned from: it is neither burn-in nor padding
+    joins: Flag = None  # whether the n-step returns of earlier steps may run on through it
 
 
 DTYPES = {name: hint.__metadata__[0] for name, hint in Transition.__annotations__.items()}

@@ -49,9 +49,14 @@ def test_links_lead_somewhere(page):
         "docs/checkpoints.md",
         "docs/atari.md",
         "docs/pictures.md",
+        "docs/many-actions.md",
+        "docs/two-players.md",
+        "docs/remembering.md",
     ],
 )
 def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
+    if name == "docs/two-players.md":
+        pytest.importorskip("pettingzoo")
     monkeypatch.chdir(tmp_path)
     for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(variable, raising=False)

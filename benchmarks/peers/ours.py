@@ -64,7 +64,7 @@ def breakout() -> Run:
         max_grad_norm=10.0,
         seed=0,
     )
-    return training(agent, rk.AtariEnvs("ALE/Breakout-v5"), ATARI_WARMUP)
+    return training(agent, rk.AtariEnvs("BreakoutDeterministic-v4"), ATARI_WARMUP)
 
 
 def cycle(kind: str, size: int) -> Run:

@@ -129,7 +129,7 @@ class Actor:
             episode = self._episodes[lane]
             if episode.decision is None:
                 if q_values is None:
-                    q_values = self._q_function.q_values(self._windows, bool(self._open_writer))
+                    q_values = self._ask()
                 episode.decision = Decision(self._decide(episode, q_values[lane]), episode.mask)
             actions.append(episode.decision.action)
         return actions
@@ -164,10 +164,11 @@ class Actor:
             episode.writer.close()
         return episode.nb_steps
 
-    def respond(self, observation: Any, mask: Mask) -> Action:
-        """The next action in a single env whose rewards nobody needs."""
+    def respond(self, observation: Any, mask: Mask, reward: float | None = None) -> Action:
+        """The next action in a single env. Only an actor that remembers needs the last reward."""
         if self._episodes:
-            self.observe(0, 0.0, observation, mask, terminal=False)
+            reward = self._untold_reward() if reward is None else reward
+            self.observe(0, reward, observation, mask, terminal=False)
         else:
             self.begin(0, observation, mask)
         return self.act([0])[0]
@@ -191,6 +192,15 @@ class Actor:
             self._q_function.accept(codec)
         return np.stack([codec.encode(frame) for frame in state])
 
+    def _ask(self) -> np.ndarray:
+        return self._q_function.q_values(self._windows, bool(self._open_writer))
+
+    def _complete(self, lane: int, decision: Decision) -> Transition:
+        return decision.as_transition(self._settings)
+
+    def _untold_reward(self) -> float:
+        return 0.0
+
     def _decide(self, episode: _Episode, q_values: np.ndarray) -> Action:
         chooser, mask = episode.chooser, episode.mask
         action = chooser.choose(self.policy, q_values, mask)
@@ -200,8 +210,9 @@ class Actor:
         return action
 
     def _conclude(self, lane: int, episode: _Episode, decision: Decision) -> None:
+        step = self._complete(lane, decision)
         if episode.writer is not None:
-            episode.writer.append(decision.as_transition(self._settings))
+            episode.writer.append(step)
         window = self._windows[lane]
         if len(window) > 1:
             window[:-1] = window[1:]

@@ -88,16 +88,11 @@ def _is_agents_turn(episode: Episode) -> bool:
 
 
 def as_opponent(opponent: Any) -> Opponent | None:
-    if not hasattr(opponent, "act"):
-        if opponent is not None and not callable(opponent):
-            raise TypeError(
-                "opponent must be an agent, a function of (observation, action_mask), or None "
-                f"for random moves; got {opponent!r}."
-            )
-        return opponent
-
-    def move(observation: Any, mask: Mask) -> Any:
-        opponent.reset_states()  # it may be playing several games at once
-        return opponent.act(observation, mask)
-
-    return opponent.act if getattr(opponent, "enable_self_play", True) else move
+    if getattr(opponent, "enable_recurrence", False) or getattr(opponent, "window_length", 1) > 1:
+        raise ValueError("An opponent may play many games at once, so it can have no memory.")
+    if not (opponent is None or callable(opponent := getattr(opponent, "act", opponent))):
+        raise TypeError(
+            "opponent must be an agent, a function of (observation, action_mask), or None for "
+            f"random moves; got {opponent!r}."
+        )
+    return opponent

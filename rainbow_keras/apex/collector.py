@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_keras.acting.actor import Actor
 from rainbow_keras.acting.env_loop import EnvLoop, Rules
 from rainbow_keras.acting.events import Events
 from rainbow_keras.acting.play import Play
 from rainbow_keras.acting.policies import EzGreedyQPolicy
+from rainbow_keras.acting.recurrent_actor import make_actor
 from rainbow_keras.acting.turns import SelfPlay
 from rainbow_keras.apex.first_errors import FirstErrors
 from rainbow_keras.apex.parcels import PARCEL_STEPS, Outbox, Parcel
 from rainbow_keras.envs.spaces import batch_hook
+from rainbow_keras.learning.factory import make_learner, make_q_function
 from rainbow_keras.learning.learner import Learner
-from rainbow_keras.learning.q_function import KerasQFunction
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.settings import Config
@@ -49,13 +49,13 @@ class _Exploring(EzGreedyQPolicy):
 class Collector:
     def __init__(self, job: Job, seed: int) -> None:
         config, processor = dataclasses.replace(job.config, seed=seed), job.processor
-        self._online = KerasQFunction(
+        self._online = make_q_function(
             config, job.codec, batch_hook(processor), torso=job.make_torso()
         )
         self._policy = _Exploring(max_steps=config.max_random_steps)
         self._policy.rng = generator(seed, "policy")
         self._outbox = Outbox()
-        self._actor = Actor(self._online, job.codec, self._policy, config, self._outbox.open)
+        self._actor = make_actor(self._online, job.codec, self._policy, config, self._outbox.open)
 
         self._stack, rng = ExitStack(), generator(seed, "env")
         env = self._stack.enter_context(job.open_env())
@@ -67,7 +67,7 @@ class Collector:
 
         self._scorer: Learner | None = None  # never trains; its two networks hold the same weights
         if config.memory_type.startswith("per_"):
-            self._scorer = Learner(self._online, config)
+            self._scorer = make_learner(self._online, config)
             self._first_errors = FirstErrors(config, envs.lanes.size, self._scorer.errors)
         self._idle_since: float | None = None
 

@@ -24,10 +24,15 @@ class Compiled:
         self.traces: dict[tuple[Any, ...], Callable[[Arrays], Tensor]] = {}
 
     def __call__(self, *arguments: Any) -> np.ndarray:
-        key = tuple([(a.shape, a.dtype) if isinstance(a, np.ndarray) else a for a in arguments])
-        if (trace := self.traces.get(key)) is None:
-            trace = self.traces[key] = self._trace(arguments)
-        return trace([a for a in arguments if isinstance(a, np.ndarray)]).numpy()
+        key, arrays = [], []
+        for each in arguments:
+            if isinstance(each, np.ndarray):
+                arrays.append(each)
+                each = each.shape, each.dtype
+            key.append(each)
+        if (trace := self.traces.get(tuple(key))) is None:
+            trace = self.traces[tuple(key)] = self._trace(arguments)
+        return trace(arrays).numpy()
 
     def _trace(self, arguments: tuple[Any, ...]) -> Callable[[Arrays], Tensor]:
         specs = [

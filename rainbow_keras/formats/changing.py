@@ -13,6 +13,7 @@ from rainbow_keras.learning.optimizer import learning_rate
 from rainbow_keras.settings import RULES, Config, groups, names_in, require_effect
 
 _BAKED_IN = {"clip_rewards", "terminal_on_life_loss", "action_interval"}
+_BAKED_IN |= {"sequence_length", "burn_in_steps"}
 _IN_KERAS = {"adam_epsilon": "epsilon", "max_grad_norm": "global_clipnorm"}  # beside the rate
 
 

@@ -9,6 +9,9 @@ from rainbow_keras.settings.groups import ActingSettings
 
 def rediscount(rows: dict[str, Any], old: ActingSettings, gamma: float) -> bool:
     """Changes the memory's `rows`, if they still hold all that it takes."""
+    if old.enable_recurrence:  # its steps are stored one by one
+        rows["discount"] = gamma * (rows["discount"] != 0)
+        return bool(old.gamma)
     if old.enable_self_play or ("step_rewards" not in rows and old.multireward_steps > 1):
         return False
     rewards = rows.get("step_rewards", rows["reward"][:, None])

@@ -34,8 +34,11 @@ def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
     plain = _plain(model)
     # The agent's own division of uint8 pixels by 255 goes into the model.
     if not codec.keep_floats and any(f.unit_range and f.dtype == "uint8" for f in codec.fields):
-        window = keras.Input(plain.inputs[0].shape[1:], dtype="uint8")
-        plain = keras.Model(window, plain(layers.Rescaling(1 / 255)(window)))
+        first, *others = plain.inputs
+        window = keras.Input(first.shape[1:], dtype="uint8", name=first.name)
+        pixels = layers.Rescaling(1 / 255)(window)
+        inputs, scaled = ([x, *others] if others else x for x in (window, pixels))
+        plain = keras.Model(inputs, plain(scaled))
     with atomic(path, Path(path).suffix) as partial:
         if partial.suffix == ".keras":
             plain.save(partial)
@@ -51,7 +54,9 @@ def _as_tflite(model: keras.Model) -> bytes:
 
 
 def _plain(model: keras.Model) -> keras.Model:
-    source = keras.Model(input_structure(model), model.outputs[0])
+    source = keras.Model(
+        input_structure(model), model.outputs if model.outputs[1:] else model.outputs[0]
+    )
     return keras.models.clone_model(source, clone_function=lambda layer: layer, call_function=_call)
 
 

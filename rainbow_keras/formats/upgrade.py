@@ -49,7 +49,6 @@ def run_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
     if manifest["version"] < 2:
         recipe = manifest["recipe"]
         recipe.setdefault("test_epsilon", 0.01 if recipe.get("emulator") else 0.0)
-        recipe.setdefault("combine_actions", True)
     return manifest | {"changes": [_todays(change) for change in manifest.get("changes", [])]}
 
 

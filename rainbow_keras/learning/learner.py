@@ -13,7 +13,7 @@ from rainbow_keras.backend.packing import Layout, pack, unpack
 from rainbow_keras.learning.optimizer import make_optimizer, metric_functions
 from rainbow_keras.learning.q_function import KerasQFunction
 from rainbow_keras.learning.targets import Network, target_rule
-from rainbow_keras.learning.update import update
+from rainbow_keras.learning.update import Findings, update
 from rainbow_keras.memory.replay import Batch
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.settings.groups import OptimizerSettings
@@ -71,8 +71,9 @@ class Learner:
     def update(self, batch: Batch, nb_batches: int = 1, act_on: np.ndarray | None = None) -> Report:
         """An update for each of the batches, and before them any Q-values to act on."""
         online, nb_acting = self.online, 0 if act_on is None else len(act_on)
+        rewards = self._rewards_in(batch)
         for head in (online.head, self.target.head):
-            head.prepare(batch.rewards)
+            head.prepare(rewards)
         acting = [] if act_on is None else online.feeder.arrays(act_on)
         noise = online.noise.draw(nb_acting + PASSES * nb_batches, online.rng)
         report = self._fused(*self._packed(batch, nb_batches), acting, noise, self.head.nb_actions)
@@ -124,6 +125,9 @@ class Learner:
                 variable.assign(value)
         self.online.rng.bit_generator.state = state["noise_rng"]
 
+    def _rewards_in(self, batch: Batch) -> np.ndarray:
+        return batch.rewards
+
     def _packed(self, batch: Batch, nb_batches: int) -> tuple[Layout, np.ndarray, list[np.ndarray]]:
         windows = self.online.feeder.arrays(batch.windows.reshape(-1, *batch.windows.shape[2:]))
         return *pack(batch.transitions, batch.weights, nb_batches), windows
@@ -133,22 +137,24 @@ class Learner:
     def _update(
         self, batch: Transition, weights: Tensor, noise: list[Tensor]
     ) -> tuple[Tensor, list[Tensor]]:
+        found = self._descend(batch, weights, noise)
+        if self._settings.target_model_update < 1:
+            self._move_target(self._settings.target_model_update)
+        choices, steps = self.head.choices, found.steps
+        pair = (
+            found.targets.q_values[:, None],
+            choices.select(found.q_values, steps.action)[:, None],
+        )
+        values = [metric(*pair) for metric in self.metrics.values()]
+        values += [choices.best_value(found.q_values)]
+        means = [ops.sum(found.shares * _by_row(each, steps.reward.shape[0])) for each in values]
+        return found.errors, [found.loss, *means, self.head.watch(found.targets, steps.reward)]
+
+    def _descend(self, batch: Transition, weights: Tensor, noise: list[Tensor]) -> Findings:
         def run(network: KerasQFunction, states: list[Tensor], training: bool = False) -> Tensor:
             return network.outputs(states, "shared", noise.pop(0), training)
 
-        found = update(batch, weights, *self._networks(run), self._target_rule, self.optimizer)
-        if self._settings.target_model_update < 1:
-            self._move_target(self._settings.target_model_update)
-        taken = self.head.choices.select(found.q_values, batch.action)
-        pair = (found.targets.q_values[:, None], taken[:, None])
-        metrics = [ops.mean(metric(*pair)) for metric in self.metrics.values()]
-        mean_q = ops.mean(self.head.choices.best_value(found.q_values))
-        return found.errors, [
-            found.loss,
-            *metrics,
-            mean_q,
-            self.head.watch(found.targets, batch.reward),
-        ]
+        return update(batch, weights, *self._networks(run), self._target_rule, self.optimizer)
 
     def _errors(self, layout: Layout, table: Tensor, *windows: Tensor) -> Tensor:
         batch, _ = unpack(layout, table, windows, 0)
@@ -165,3 +171,8 @@ class Learner:
         for old, new in zip(self.target.model.weights, self.online.model.weights, strict=True):
             old.assign(new if rate == 1 else old + rate * (new - old))
         return ops.zeros(())
+
+
+def _by_row(values: Tensor, nb_rows: int) -> Tensor:
+    """A user's metric may give a value for each row, or one for the batch."""
+    return ops.broadcast_to(ops.ravel(ops.cast(values, "float32")), (nb_rows,))

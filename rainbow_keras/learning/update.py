@@ -15,6 +15,8 @@ class Findings(NamedTuple):
     errors: Tensor  # per sample; they become priorities
     targets: Targets
     q_values: Tensor  # of every action, in the batch's states
+    steps: Transition  # the batch, with a row for each of those
+    shares: Tensor  # of each row in a mean
 
 
 def update(
@@ -38,4 +40,6 @@ def update(
         loss = ops.mean(weights * losses) + sum(online.model.losses)
 
     descend(tape, loss, online.model.trainable_variables, optimizer)
-    return Findings(loss, errors, targets, online.head.q_values(outputs))
+    return Findings(
+        loss, errors, targets, online.head.q_values(outputs), batch, 1 / weights.shape[0]
+    )

@@ -12,11 +12,10 @@ _ROW_BYTES = 76  # per transition: its numbers, priority, tree nodes, and counts
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def bytes_when_full(capacity: int, frame_bytes: int, window_length: int, shared: bool) -> int:
-    """`shared` says that neighbours leave together, so a transition costs about one frame."""
-    nb_frames = capacity if shared else capacity * 2 * window_length
+def bytes_when_full(capacity: int, frame_bytes: int, window_length: int, nb_frames: int) -> int:
+    """A slot costs `nb_frames`: only its new ones, if it leaves together with its neighbours."""
     per_row = _ROW_BYTES + 8 * window_length  # two windows of ids
-    return pool_size(nb_frames) * frame_bytes + capacity * per_row
+    return pool_size(capacity * nb_frames) * frame_bytes + capacity * per_row
 
 
 def available_bytes() -> int:

@@ -61,6 +61,7 @@ class ReplayMemory:
     """
 
     can_sample_ahead = True  # several batches, before any of their errors come back
+    frames_per_slot = 1  # new ones, at most; a sequence has many
 
     def __init__(
         self,
@@ -298,4 +299,5 @@ class ReplayMemory:
 
     def _bytes_for(self, frame_bytes: int, window_length: int) -> int:
         shared = self.get_config()["per_eviction"] == "oldest"
-        return ram.bytes_when_full(self.capacity, frame_bytes, window_length, shared)
+        nb_frames = self.frames_per_slot if shared else 2 * window_length
+        return ram.bytes_when_full(self.capacity, frame_bytes, window_length, nb_frames)

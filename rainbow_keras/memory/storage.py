@@ -24,9 +24,9 @@ class Storage:
         self._add_columns(dict.fromkeys(STATES, (window_length,)))
 
     def write(self, slot: int, transition: Transition) -> None:
-        for name in self._absent:
-            if (value := getattr(transition, name)) is not None:
-                self._add_columns({name: np.shape(value)})
+        for place, name in self._absent:
+            if transition[place] is not None:
+                self._add_columns({name: np.shape(transition[place])})
         self.pool.retain(transition.state + transition.next_state)
         if slot < self.nb_added:
             old = self._rows[slot]
@@ -67,5 +67,5 @@ class Storage:
         self._rows = np.zeros(len(self.serials), columns)
         for name in names:
             self._rows[name][: len(old)] = old[name]
-        self._absent = [name for name in DTYPES if name not in self._shapes]
+        self._absent = [(i, name) for i, name in enumerate(DTYPES) if name not in self._shapes]
         self._present = attrgetter(*self._shapes)

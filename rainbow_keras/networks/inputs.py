@@ -17,13 +17,11 @@ _PROBE_SIZE = 13  # unlikely to equal any other axis, which would hide a mix-up
 
 
 class Feeder:
-    """Feeds one model. Frames cross into TensorFlow in their stored dtype, and are cast there."""
+    """Feeds a model. Frames cross into TensorFlow in their stored dtype, and are cast there."""
 
-    def __init__(
-        self, model: keras.Model, codec: Codec, window_length: int, hook: BatchHook
-    ) -> None:
+    def __init__(self, inputs: Any, codec: Codec, window_length: int, hook: BatchHook) -> None:
         self._codec, self._window_length = codec, window_length
-        self._structure = input_structure(model)
+        self._structure = inputs
         self._inputs = keras.tree.flatten(self._structure)
         self._hook = hook
         self._bytes_are_pixels = any(field.unit_range for field in codec.fields)
@@ -110,6 +108,11 @@ def with_inputs(
     """The user's model, wrapped in symbolic inputs if it has none."""
     if not isinstance(model, keras.Model):
         raise TypeError(f"model and torso must be Keras 3 models; got {model!r}.")
+    if stateful := [x.name for x in model._flatten_layers() if getattr(x, "stateful", False)]:
+        raise ValueError(
+            f"The layer {stateful[0]!r} is stateful, but replay shows a network its states out of "
+            "order. Remove it, and pass enable_recurrence=True for an agent that remembers."
+        )
     for name in ("scale_observations", "frame_differences"):
         if getattr(settings, name):
             raise ValueError(f"{name} is for the built-in network. Do that within your own.")

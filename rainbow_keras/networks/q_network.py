@@ -58,15 +58,20 @@ class Layers:
 
 
 def features_of(
-    fields: Sequence[Field], torso: keras.Model | None, settings: NetworkSettings, make: Layers
+    fields: Sequence[Field],
+    torso: keras.Model | None,
+    settings: NetworkSettings,
+    make: Layers,
+    extra: Sequence[Tensor] = (),
 ) -> tuple[Any, Tensor]:
-    """The network's inputs, and the features that its head takes."""
+    """The network's inputs, and the features that its head takes. `extra` ones join them."""
     if torso is None:
         inputs, features = _encoded(fields, settings, make)
     else:
         inputs, features = input_structure(torso), torso.outputs[0]
     if len(features.shape) != 2:
         features = layers.Flatten(name="torso_features")(features)
+    features = layers.Concatenate()([features, *extra]) if extra else features
     for index, units in enumerate(settings.hidden_layers):
         features = make.hidden(features, units, f"shared_{index}")
     return inputs, features

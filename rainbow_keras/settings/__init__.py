@@ -47,6 +47,10 @@ class Config(
         for name in ("window_length", "action_interval") if self.enable_self_play else ():
             if getattr(self, name) > 1:
                 raise ValueError(f"In self-play, {name} must be 1, or it would span both players.")
+        if self.enable_recurrence and self.enable_self_play:
+            raise ValueError("With enable_self_play, a recurrent state would leak between players.")
+        if self.enable_recurrence and self.window_length > 1:
+            raise ValueError("enable_recurrence remembers the earlier frames. Drop window_length.")
         if self.v_min >= self.v_max:
             raise ValueError(f"v_min must be below v_max; got {self.v_min} and {self.v_max}.")
         if self.target_model_update > 1 and self.target_model_update % 1:

@@ -20,6 +20,7 @@ _OUR_HEAD = {"model": None}
 _OUR_ENCODER = _OUR_HEAD | {"torso": None}
 _IMAGES = _OUR_ENCODER | {"enable_image_layer": True}
 _FIXED_SUPPORT = {"enable_c51": True, "scale_returns": False}
+_RECURRENCE = {"enable_recurrence": True}
 _MUNCHAUSEN = {"enable_munchausen": True}
 _OUR_ADAM = {"optimizer": None}
 _EPSILON = {"policy": None, "enable_noisynet": False}
@@ -40,6 +41,8 @@ class TaskSettings:
     enable_self_play: bool | None = setting(None, flag, fixed="decides what the values mean")
     input_shape: tuple[int, ...] | None = shaping(None, sizes)
     window_length: int = shaping(1, Whole(1, 10_000), in_weights=True)  # observations
+    enable_recurrence: bool = shaping(False, flag)
+    recurrent_units: int = shaping(128, values.state_width, needs=_RECURRENCE)
     leave_out: tuple[str, ...] = shaping((), values.part_names)
     robust_scaling: bool = shaping(True, flag)
     seed: int | None = setting(None, Whole(0), fixed=ONLY_AT_START)
@@ -47,6 +50,11 @@ class TaskSettings:
     @functools.cached_property
     def actions(self) -> Actions:
         return Branches(self.action_branches) if self.action_branches else Actions(self.nb_actions)
+
+    @property
+    def carry_size(self) -> int:
+        """A recurrent state, the last action and the last reward."""
+        return self.recurrent_units + self.nb_actions + 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +67,8 @@ class ActingSettings(TaskSettings):
     gamma: float = setting(0.99, FRACTION)  # per decision
     multireward_steps: int = setting(1, Whole())  # decisions
     cut_at_exploration: bool = setting(False, flag)
+    sequence_length: int = setting(64, Whole(1, 10_000), needs=_RECURRENCE)  # decisions
+    burn_in_steps: int = setting(16, Whole(0, 10_000), needs=_RECURRENCE)  # decisions before those
 
 
 @dataclass(frozen=True, kw_only=True)

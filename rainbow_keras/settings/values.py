@@ -27,6 +27,12 @@ def widths(name: str, value: Any) -> tuple[int, ...]:
     return tuple(WIDTH(f"A size in {name}", size) for size in sizes(name, value))
 
 
+def state_width(name: str, value: Any) -> int:
+    if (width := WIDTH(name, value)) % 4:
+        raise ValueError(f"{name} must be a multiple of 4; got {value!r}.")
+    return width
+
+
 def branches(name: str, value: Any) -> tuple[int, ...]:
     if not (found := sizes(name, value)):
         raise ValueError(f"{name} must list the size of each branch, or be None; got {value!r}.")

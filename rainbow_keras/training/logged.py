@@ -55,8 +55,13 @@ def add_episode(
             transitions.append(decision.as_transition(config))
             decision = None
 
-    memory = trainer.memory
-    if memory.nb_added - trainer.added_at_update + len(transitions) > memory.capacity:
+    memory, nb_slots = trainer.memory, 1 if config.enable_recurrence else len(transitions)
+    if config.enable_recurrence and len(transitions) > memory.frames_per_slot:
+        raise ValueError(
+            "A log has no recurrent states to start a sequence from, so an episode must fit into "
+            f"one. Build the agent with sequence_length={len(transitions)} or more."
+        )
+    if memory.nb_added - trainer.added_at_update + nb_slots > memory.capacity:
         raise ValueError(
             f"The memory holds {memory.capacity:,} transitions, so this episode would push out "
             "some that no update has seen. Build the agent with a larger memory_max_size."

@@ -1,18 +1,17 @@
 """The algorithm: act, learn when due, store, and sync the target network."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rainbow_keras.acting.actor import Actor
 from rainbow_keras.acting.play import Play
+from rainbow_keras.acting.recurrent_actor import make_actor
 from rainbow_keras.learning.learner import Learner
-from rainbow_keras.memory.n_step import NStepWriter
 from rainbow_keras.memory.replay import ReplayMemory
+from rainbow_keras.memory.writers import writers_for
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import generator
 from rainbow_keras.settings import Config
@@ -34,9 +33,8 @@ class Trainer:
         self, config: Config, learner: Learner, codec: Codec, memory: ReplayMemory
     ) -> None:
         self.config, self.learner, self.memory = config, learner, memory
-        spans = config.window_length, config.multireward_steps
-        self.new_writer = functools.partial(NStepWriter, memory, *spans)
-        self.actor = Actor(learner.online, codec, None, config, self.new_writer)
+        self.new_writer = writers_for(memory, config)
+        self.actor = make_actor(learner.online, codec, None, config, self.new_writer)
         self.policy_rng = generator(config.seed, "policy")
         self.env_rng = generator(config.seed, "env")
         memory.rng = generator(config.seed, "memory")

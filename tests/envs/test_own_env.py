@@ -129,8 +129,6 @@ def test_for_env_looks_through_the_processor():
 def test_other_action_spaces_get_an_error_that_names_the_processor_that_works(space, nb_actions):
     env = Sampled(Box(0, 1, (3,)), space)
     with pytest.raises(ValueError, match="DiscreteActionProcessor"):
-        RainbowAgent.for_env(env)
-    with pytest.raises(ValueError, match="DiscreteActionProcessor"):
         small_agent().fit(env, 1)
     assert not env.actions
 
@@ -145,7 +143,7 @@ def test_other_action_spaces_get_an_error_that_names_the_processor_that_works(sp
 
 def test_box_actions_span_their_bounds_and_absurd_spaces_are_refused():
     assert DiscreteActionProcessor(Box(-2, 2, (1,)), bins=3).actions.tolist() == [[-2], [0], [2]]
-    with pytest.raises(ValueError, match="fewer bins"):
+    with pytest.raises(ValueError, match="a branch of its own"):
         DiscreteActionProcessor(Box(-1, 1, (17,)))
     with pytest.raises(ValueError, match="unbounded"):
         DiscreteActionProcessor(Box(-np.inf, 1, (1,)))

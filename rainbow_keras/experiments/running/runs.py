@@ -188,11 +188,9 @@ def _run(
         limits = (recipe.nb_max_episode_steps, recipe.training_episode_steps)
         with contextlib.ExitStack() as stack:
             if agent.config.enable_self_play:
-                board, interval = (
-                    stack.enter_context(new_env(recipe, own)),
-                    recipe.steps // NB_TESTS,
-                )
-                keepers.insert(0, StrengthLog(board, folder.strength_log, max(interval, 1)))
+                board = stack.enter_context(new_env(recipe, own))
+                interval = max(1, recipe.steps // NB_TESTS)
+                keepers.insert(0, StrengthLog(board, folder.strength_log, interval))
             history = agent.fit(
                 stack.enter_context(actors.remote_envs(recipe, own, ray)) if recipe.actors else env,
                 recipe.steps - agent.step,

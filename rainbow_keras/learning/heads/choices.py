@@ -21,6 +21,12 @@ def select(per_action: Tensor, actions: Tensor) -> Tensor:
 class OneChoice:
     """The usual agent, which picks one of its A actions."""
 
+    def __init__(self, nb_actions: int) -> None:
+        self._nb_actions = nb_actions
+
+    def one_hot(self, action: Tensor) -> Tensor:
+        return ops.one_hot(action, self._nb_actions)
+
     def finish(self, outputs: Tensor) -> Tensor:
         """Adds any last layer that these choices need."""
         return outputs
@@ -64,7 +70,7 @@ class BranchChoices(OneChoice):
 
     def select(self, outputs: Tensor, choice: Tensor) -> Tensor:
         # The D chosen outputs hold V D times over, and V is the mean of all the outputs.
-        return select(outputs, self._spread(choice) - (len(self._sizes) - 1) / len(self._owners))
+        return select(outputs, self.one_hot(choice) - (len(self._sizes) - 1) / len(self._owners))
 
     def narrow(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
         return self.select(outputs, choice)[:, None], ops.ones((outputs.shape[0], 1))
@@ -79,13 +85,13 @@ class BranchChoices(OneChoice):
         return scores - ops.take(ops.logsumexp(self._by_branch(scores), 2), self._owners, axis=1)
 
     def log_chance(self, log_policy: Tensor, action: Tensor) -> Tensor:
-        return select(log_policy, self._spread(action))
+        return select(log_policy, self.one_hot(action))
 
     def _by_branch(self, values: Tensor) -> Tensor:
         """[B, A] to [B, D, the largest branch]."""
         return ops.where(self._is_real, ops.take(values, self._places, axis=1), -3e38)
 
-    def _spread(self, choice: Tensor) -> Tensor:
+    def one_hot(self, choice: Tensor) -> Tensor:
         """[B, D] actions as [B, A] probabilities, which a soft choice is already."""
         if keras.backend.is_float_dtype(choice.dtype):
             return choice

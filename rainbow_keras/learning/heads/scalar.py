@@ -27,7 +27,7 @@ class Head:
             two_sided = bool(settings.enable_self_play)
             self.scale = ReturnScale(settings.enable_c51, settings.robust_scaling, two_sided)
         sizes = settings.action_branches
-        self.choices = BranchChoices(sizes) if sizes else OneChoice()
+        self.choices = BranchChoices(sizes) if sizes else OneChoice(self.nb_actions)
         self.last_layers: list[Any] = []  # under dueling, the value's and then the advantages'
 
     def build(self, features: Tensor, make: Layers) -> tuple[Tensor, Tensor]:
