@@ -108,6 +108,8 @@ class EnvLoop:
         self._events, self._metrics = events, metrics
         self._logs_steps = events.listens_to("on_step_end")
         self._logs_actions = events.listens_to("on_action_end")
+        self._announces_steps = events.listens_to("on_step_begin")
+        self._announces_actions = events.listens_to("on_action_begin")
         self._env_actions: list[Any] = [None] * self.lanes.size
 
     @contextlib.contextmanager
@@ -150,7 +152,7 @@ class EnvLoop:
             if episode.is_reset and episode.start_steps:
                 self._set_action(lane, self._start_action(episode))
             elif episode.is_reset and not episode.repeats:
-                if self._events.listens_to("on_step_begin"):
+                if self._announces_steps:
                     logs = {"observation": episode.observation, "episode": episode.number}
                     self._emit(episode, "on_step_begin", episode.nb_steps, logs)
                 episode.repeats = self._rules.action_repetition
@@ -161,7 +163,7 @@ class EnvLoop:
     def send(self, actions: list[Action]) -> None:
         for lane, action in zip(self._waiting, actions, strict=True):
             self._set_action(lane, action)
-        if self._events.listens_to("on_action_begin"):
+        if self._announces_actions:
             for lane, action in enumerate(self._env_actions):
                 if self._episodes[lane].is_reset:
                     self._emit(self._episodes[lane], "on_action_begin", action)
@@ -283,8 +285,9 @@ class EnvLoop:
 
     def _read_player(self, episode: Episode, info: dict[str, Any], terminated: bool) -> None:
         """One agent that played both sides would learn to let one of them win."""
-        player = info.get("player")
-        if self._settings.enable_self_play is None and isinstance(player, numbers.Integral | str):
+        if "player" not in info or self._settings.enable_self_play is not None:
+            return
+        if isinstance(player := info["player"], numbers.Integral | str):
             if episode.player not in (None, player):
                 raise ValueError(
                     "info['player'] changed, as in a game of two. Pass enable_self_play=True, or "

@@ -1,6 +1,6 @@
 """All that we need of TensorFlow itself: compiled functions, gradients and a loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import tensorflow as tf
 from rainbow_keras.backend.fingerprint import fingerprint
 
 Tensor = Any
-Arrays = list[np.ndarray]
+Trace = Callable[[Sequence[Any]], np.ndarray]  # takes all the arguments, of which arrays count
 GradientTape = tf.GradientTape
 
 # XLA never frees a program, so an agent runs an earlier one's, on its own variables, if it can.
@@ -21,20 +21,15 @@ class Compiled:
 
     def __init__(self, function: Callable[..., Tensor], jit_compile: bool) -> None:
         self._function, self._jit_compile = function, jit_compile
-        self.traces: dict[tuple[Any, ...], Callable[[Arrays], Tensor]] = {}
+        self.traces: dict[tuple[Any, ...], Trace] = {}
 
     def __call__(self, *arguments: Any) -> np.ndarray:
-        key, arrays = [], []
-        for each in arguments:
-            if isinstance(each, np.ndarray):
-                arrays.append(each)
-                each = each.shape, each.dtype
-            key.append(each)
-        if (trace := self.traces.get(tuple(key))) is None:
-            trace = self.traces[tuple(key)] = self._trace(arguments)
-        return trace(arrays).numpy()
+        key = tuple([(a.shape, a.dtype) if isinstance(a, np.ndarray) else a for a in arguments])
+        if (trace := self.traces.get(key)) is None:
+            trace = self.traces[key] = self._trace(arguments)
+        return trace(arguments)
 
-    def _trace(self, arguments: tuple[Any, ...]) -> Callable[[Arrays], Tensor]:
+    def _trace(self, arguments: tuple[Any, ...]) -> Trace:
         specs = [
             tf.TensorSpec(a.shape, a.dtype) if isinstance(a, np.ndarray) else a for a in arguments
         ]
@@ -46,12 +41,10 @@ class Compiled:
         try:
             return _private_call(trace, self._jit_compile)
         except (ImportError, AttributeError):
-            return lambda arrays: trace(
-                *(arrays.pop(0) if isinstance(spec, tf.TensorSpec) else spec for spec in specs)
-            )
+            return lambda arguments: trace(*arguments).numpy()
 
 
-def _private_call(trace: Any, jit_compile: bool) -> Callable[[Arrays], Tensor]:
+def _private_call(trace: Any, jit_compile: bool) -> Trace:
     """The public call checks its arguments anew each time, which takes as long as an update."""
     from tensorflow.python.eager import context, execute
 
@@ -60,11 +53,10 @@ def _private_call(trace: Any, jit_compile: bool) -> Callable[[Arrays], Tensor]:
     first = _first_traces.setdefault(fingerprint(trace), trace) if jit_compile else trace
     name, variables = first.name, trace.captured_inputs
 
-    def call(arrays: Arrays, keep_alive: Any = trace) -> Tensor:
+    def call(arguments: Sequence[Any], keep_alive: Any = trace) -> np.ndarray:
         # Naming no device leaves the arrays on the host, and is five times as fast as naming "".
-        return run(name, 1, [tensor(array, None) for array in arrays] + variables, options, state)[
-            0
-        ]
+        inputs = [tensor(each, None) for each in arguments if isinstance(each, np.ndarray)]
+        return run(name, 1, inputs + variables, options, state)[0].numpy()
 
     return call
 
