@@ -1,6 +1,9 @@
 import json
 import re
+import runpy
+import types
 
+import numpy as np
 import pytest
 from PIL import Image
 from toys import ROOT, run_python
@@ -104,3 +107,55 @@ def test_an_atari_run_can_be_scored_with_sticky_actions(capsys):
 def test_sticky_actions_are_refused_outside_atari():
     with pytest.raises(ValueError, match="Only the Atari presets"):
         evaluate(example_path("results/pendulum_vector/seed-0"), sticky_actions=0.25)
+
+
+def example(name):
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+
+
+def test_connect_four_has_its_rules_and_its_opponent_wins_or_blocks():
+    game = example("connect_four")
+    env, opponent = game["ConnectFour"](), game["look_ahead"](2)
+
+    def after(columns):
+        env.reset()
+        *earlier, last = (env.step(int(column)) for column in columns)
+        assert not any(step[2] for step in earlier)
+        return last
+
+    for columns in ("0101010", "0011223", "01122323353", "65544343313"):
+        assert after(columns)[1:3] == (1, True)
+    assert after("000000")[4]["action_mask"].tolist() == [False] + [True] * 6
+    for columns, move in (("06162", 3), ("061606", 6), ("051525", 3)):
+        board, *_, info = after(columns)
+        assert {opponent(board, info["action_mask"]) for _ in range(9)} == {move}
+
+
+def test_the_inventorys_day_is_a_worked_example():
+    shop = example("inventory")
+    env = shop["Inventory"](2, lorry_cost=10)
+    env.reset()
+    env.np_random = types.SimpleNamespace(poisson=lambda means: np.array([1, 5]))
+    goods, reward, *_ = env.step(np.array([4, 0]))
+    assert (goods.tolist(), reward) == ([[3, 4], [2, 0]], -(1 + 3 * 4 + 10))
+    assert shop["base_stock"](np.array([8, 9]))(goods).tolist() == [1, 5]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "words"), [("inventory", "base-stock's"), ("memory", "With recurrence")]
+)
+def test_a_short_run_plots_its_rivals(tmp_path, name, words):
+    arguments = ("--steps", 2_200, "--out", tmp_path / "plot.png")
+    assert words in run_python(ROOT / "examples" / f"{name}.py", *arguments)[0]
+    assert (tmp_path / "plot.png").stat().st_size > 1_000
+
+
+@pytest.mark.slow
+def test_connect_four_trains_and_plays_a_person(tmp_path):
+    script = (ROOT / "examples" / "connect_four.py", "--folder", tmp_path)
+    assert "4 moves ahead" in run_python(*script, "train", "--steps", 2_200)[0]
+    (moves := tmp_path / "moves").write_text("x\n" + "1\n2\n3\n4\n5\n6\n7\n" * 7)
+    with moves.open() as typed:
+        output, _ = run_python(*script, "play", stdin=typed)
+    assert "Choose one of" in output and re.search(r"(You (win|lose)|A draw)\.$", output)

@@ -3,11 +3,12 @@
 import json
 import shutil
 
+import games  # noqa: F401  (registers the env of a stored run)
 import gymnasium as gym
 import numpy as np
 import pytest
 import surface
-from toys import FIXTURES, Counting, everything_in, run_python
+from toys import FIXTURES, Counting, Sampled, everything_in, run_python
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.experiments import PRESETS, evaluate, resume
@@ -139,3 +140,23 @@ def test_keras_files_load_once_noisy_dense_is_imported():
     names = ("c51.keras", "quantiles.keras")
     output, _ = run_python("-c", LOAD, *(V1 / name for name in names))
     assert json.loads(output) == [pytest.approx(EXPECTED[name], abs=1e-4) for name in names]
+
+
+def test_for_env_takes_the_second_releases_weights_for_images():
+    expected = json.loads((V2 / "images.json").read_text())
+    env = Sampled(gym.spaces.Box(0, 255, (16, 16), np.uint8))
+    agent = RainbowAgent.for_env(env, **expected["changes"])
+    agent.load_weights(V2 / "images.weights.h5")
+    found = agent.compute_q_values(np.full((2, 16, 16), 99, np.uint8))
+    np.testing.assert_allclose(found, expected["q_values"], atol=1e-4)
+
+
+def test_a_version_2_run_folder_scores_the_same_and_goes_on(tmp_path):
+    run = shutil.copytree(FIXTURES / "v3" / "run", tmp_path / "run")
+    assert evaluate(run) == json.loads((run / "summary.json").read_text())["test"]
+    assert resume(run, steps=60, verbose=0)["steps"] == 60
+    assert (
+        (run / "strength.csv")
+        .read_text()
+        .startswith((FIXTURES / "v3/run/strength.csv").read_text())
+    )

@@ -5,6 +5,7 @@ from unittest import mock
 import gymnasium as gym
 import numpy as np
 import pytest
+from games import Masked, Sticks
 from hypothesis import given
 from hypothesis import strategies as st
 from pretend_ray import PretendRay, new_name
@@ -17,6 +18,8 @@ from rainbow_keras.apex.course import RemoteEnvs
 from rainbow_keras.apex.parcels import Inbox, Outbox, Parcel
 from rainbow_keras.apex.traffic import Traffic
 from rainbow_keras.memory.n_step import NStepWriter
+
+QUICK = {"nb_steps_warmup": 60, "jit_compile": False, "batch_size": 4, "hidden_layers": [8]}
 
 
 def named_env():
@@ -166,3 +169,21 @@ def test_traffic_is_read_as_shares(monkeypatch):
     traffic.count(Parcel([], [], seconds_working=1, seconds_waiting=2), 10)
     traffic.count(Parcel([], [], seconds_working=1, seconds_waiting=4), 30)
     assert traffic.read() == {"learner_waits": 0.25, "actors_wait": 0.75, "weights_age": 20}
+
+
+def test_actors_play_both_sides_of_a_game():
+    agent = RainbowAgent.for_env(Sticks(), enable_self_play=True, multireward_steps=1, **QUICK)
+    fit(agent, 2, 100, Sticks)
+    batch = everything_in(agent.memory)
+    later = batch.next_states[:, 0]
+    expected = agent.gamma * np.select([later == 0, later == 5], [0, 1], -1)
+    assert batch.discounts == pytest.approx(expected)
+
+
+def test_actors_carry_a_state_take_branches_and_score_their_sequences():
+    recurrence = {"enable_recurrence": True, "sequence_length": 1, "burn_in_steps": 0}
+    agent = RainbowAgent.for_env(Masked(), memory_type="per_proportional", **recurrence | QUICK)
+    ray, _ = fit(agent, 2, 100, Masked)
+    rows = everything_in(agent.memory).transitions
+    assert (rows.carry.any(axis=1) == rows.state[:, 0, 3]).all() and rows.action.shape[1:] == (1, 3)
+    assert agent.nb_updates and len(ray.handles[0].parcels[0].errors) == 50
