@@ -6,7 +6,6 @@ import numpy as np
 
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import env_actions, spaces
-from rainbow_keras.envs.petting_zoo import TWO_PLAYERS
 from rainbow_keras.settings import Config, require_effect
 from rainbow_keras.settings.values import DISTRIBUTIONS
 
@@ -104,7 +103,7 @@ def settings_for(env: Any, changes: dict[str, Any], bins: int | None) -> dict[st
     is_box = spaces.is_a(spaces.single_space(env, "action"), "Box")
     if bins is not None and not (is_box and told.get("action_branches")):
         raise ValueError("action_bins is for Box actions that no processor numbers. Drop it.")
-    if (getattr(env, "metadata", None) or {}).get(TWO_PLAYERS):
+    if (getattr(env, "metadata", None) or {}).get(spaces.TWO_PLAYERS):
         told["enable_self_play"] = True
     settings = fitted_to(told.get("observation_space"), told | changes) | told | changes
     chosen = Config.from_settings({k: v for k, v in settings.items() if k not in PARTS})

@@ -11,9 +11,8 @@ def test_joined_steps_begin_as_the_first_and_end_as_the_last():
         Transition("a", "b", 1, 2, 0.5, [1], [2]),
         Transition("b", "c", 0, 4, -0.5, [2], [3]),
     )
-    assert (
-        joined([first, last], 3)[:-1] == Transition("a", "c", 1, 2 + 0.5 * 4, -0.25, [1], [3])[:-1]
-    )
+    expected = Transition("a", "c", 1, 2 + 0.5 * 4, -0.25, [1], [3])
+    assert joined([first, last], 3)._replace(step_rewards=None) == expected
 
 
 def test_a_field_that_only_some_have_is_zero_in_the_others():

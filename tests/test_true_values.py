@@ -25,7 +25,7 @@ def test_a_heavy_fine_does_not_hide_a_small_difference(size, fine):
         return observation, [size * pays[0], size * pays[1], fine]
 
     agent = trained(quiz := Quiz(ask), 6_000)
-    assert share_right(agent, quiz) > 0.95
+    assert share_right(agent, quiz, 2_000) > 0.95
     assert q_values(agent, 0.5)[2] == pytest.approx(fine, rel=0.05)
 
 

@@ -13,6 +13,7 @@ import gymnasium as gym
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import petting_zoo
 from rainbow_keras.envs.masks import mask_reader
+from rainbow_keras.envs.spaces import PETTING_ZOO
 from rainbow_keras.settings.values import MOST_ENVS
 
 # What the dropped Atari ids meant, as arguments of the -v5 env.
@@ -40,10 +41,10 @@ def make_env(env_id: str, nb_envs: int = 1, **kwargs: Any) -> Any:
     mode = kwargs.pop("vectorization_mode", None)
     vector = {name: kwargs.pop(name) for name in ["autoreset_mode"] if name in kwargs}
     vector |= kwargs.pop("vector_kwargs", None) or {}
-    make: Any = petting_zoo.make if current.startswith(petting_zoo.PREFIX) else gym.make
+    make: Any = petting_zoo.make if current.startswith(PETTING_ZOO) else gym.make
     try:
         if nb_envs == 1 and mode is None:
-            return wrapped(make(current.removeprefix(petting_zoo.PREFIX), **kwargs), wrappers)
+            return wrapped(make(current.removeprefix(PETTING_ZOO), **kwargs), wrappers)
         if mode in (None, "sync", "async"):
             maker = functools.partial(make_env, current, wrappers=wrappers, **kwargs)
             envs = vector_of(maker, nb_envs, mode, **vector)

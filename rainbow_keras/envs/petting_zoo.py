@@ -6,8 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 
-PREFIX = "pettingzoo:"  # of an id, as in pettingzoo:classic/tictactoe-v3
-TWO_PLAYERS = "two_players"  # in an env's metadata, which wrappers and vector envs pass on
+from rainbow_keras.envs.spaces import PETTING_ZOO, TWO_PLAYERS
 
 
 def is_multi_agent(env: Any) -> bool:
@@ -27,7 +26,7 @@ def make(env_id: str, **kwargs: Any) -> "Turns":
     try:
         return Turns(pettingzoo.make("aec", name, **kwargs))
     except PettingZooRegistryError as error:
-        raise ValueError(f"Cannot make the env {PREFIX}{env_id}: {error}") from error
+        raise ValueError(f"Cannot make the env {PETTING_ZOO}{env_id}: {error}") from error
 
 
 class Turns(gym.Env):

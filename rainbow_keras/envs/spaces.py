@@ -8,6 +8,8 @@ import numpy as np
 
 from rainbow_keras.observations import Field, Path, fields_like, name_of
 
+PETTING_ZOO = "pettingzoo:"  # starts an id, as in pettingzoo:classic/tictactoe-v3
+TWO_PLAYERS = "two_players"  # in an env's metadata, which wrappers and vector envs pass on
 _FINEST = 1e-6  # of an observation's size
 
 

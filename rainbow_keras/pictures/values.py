@@ -20,7 +20,7 @@ def returns(
     """Each action's distribution of returns, for one window of processed observations."""
     names = name_actions(action_names, agent.config.nb_actions)
     if not has_distributions(agent):
-        raise ValueError("Only an agent with C51, quantiles or IQN learns distributions.")
+        raise ValueError("Distributions need enable_c51, enable_quantiles or enable_iqn.")
     with drawing(out, 7, 1 + 0.8 * len(names)) as picture:
         atoms, (chances,) = distributions_of(agent, [state])
         panels = picture.figure.subplots(len(names), sharex=True, sharey=True, squeeze=False)[:, 0]

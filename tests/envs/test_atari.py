@@ -1,5 +1,7 @@
 """Atari, on the real emulator."""
 
+import functools
+
 import numpy as np
 import psutil
 import pytest
@@ -84,7 +86,7 @@ def test_a_time_out_is_no_lost_life():
     ]
 
 
-@pytest.mark.parametrize("make", [GameWrapper, AtariEnvs])
+@pytest.mark.parametrize("make", [GameWrapper, functools.partial(AtariEnvs, max_idle_steps=2_000)])
 def test_fire_after_a_lost_life_is_a_switch_and_a_no_op_agent_still_ends(make):
     agent = atari_agent(test_policy=Always(NOOP), action_interval=500)
     assert play(agent, make(), seed=0)["nb_episode_steps"] == [2_000]

@@ -5,7 +5,7 @@ import sys
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from rainbow_keras.envs import petting_zoo
+from rainbow_keras.envs.spaces import PETTING_ZOO
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import ADJUSTABLE, RUN_KEYS, Recipe, own_parts, take_numbers
 from rainbow_keras.formats import archive, episode_log
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def recipe_of(folder: RunFolder, trust: bool, arguments: dict[str, Any]) -> Recipe:
     recipe, own = folder.recipe(), own_parts(arguments)
     names = [recipe.env, *(each if isinstance(each, str) else each[0] for each in recipe.wrappers)]
-    names[0] = names[0].removeprefix(petting_zoo.PREFIX)
+    names[0] = names[0].removeprefix(PETTING_ZOO)
     modules = {name.rpartition(":")[0] for name in names if ":" in name}
     if not trust and (new := modules - sys.modules.keys()):
         raise PermissionError(

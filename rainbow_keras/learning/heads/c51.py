@@ -13,7 +13,7 @@ from rainbow_keras.networks.q_network import Layers
 from rainbow_keras.settings.groups import HeadSettings
 
 _FADING = 6.0  # off the logit of an atom that has earned no mass yet
-_MOST_EMPHASIS = 10_000
+_MOST_EMPHASIS = 1e6
 _CLIPPING_LIMIT = 0.05  # of the targets, averaged over about a hundred calls
 
 

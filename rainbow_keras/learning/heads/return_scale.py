@@ -35,7 +35,7 @@ class Review(NamedTuple):
 class ReturnScale:
     """A pair here is how far something reaches below and above 0, which always counts."""
 
-    def __init__(self, of_logits: bool, bends: bool, two_sided: bool) -> None:
+    def __init__(self, of_logits: bool, bends: bool, two_sided: bool = False) -> None:
         def variable(*shape: int) -> keras.Variable:
             return keras.Variable(np.zeros(shape, np.float32), trainable=False)
 

@@ -24,7 +24,7 @@ def test_a_run_folder_describes_itself(tmp_path):
     summary = quick(tmp_path, seed=7, gamma=0.5)
     manifest = json.loads((tmp_path / "run.json").read_text())
     assert (manifest["version"], manifest["recipe"]["seed"], manifest["agent"]["gamma"]) == (
-        1,
+        2,
         7,
         0.5,
     )
@@ -181,6 +181,6 @@ def test_a_version_1_run_folder_is_scored_plotted_and_resumed(tmp_path):
     assert episodes(run)[: len(before)] == before != episodes(run)
 
     manifest = json.loads((run / "run.json").read_text())
-    (run / "run.json").write_text(json.dumps(manifest | {"version": 2}))
+    (run / "run.json").write_text(json.dumps(manifest | {"version": 99}))
     with pytest.raises(ValueError, match="newer"):
         resume(run)
