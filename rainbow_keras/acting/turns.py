@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from rainbow_keras.acting.answers import Mask
 from rainbow_keras.acting.env_loop import EnvLoop, Episode, Step
 from rainbow_keras.actions import Action
@@ -30,7 +32,7 @@ class SelfPlay(EnvLoop):
     def _read_player(self, episode: Episode, info: dict[str, Any], terminated: bool) -> None:
         if terminated:
             return
-        if not isinstance(player := info.get("player"), numbers.Real | str):
+        if not isinstance(player := info.get("player"), numbers.Real | str | np.bool_):
             raise ValueError(
                 "Self-play needs info['player'], a number or a name that says who moves next; "
                 f"at step {self.step + 1:,}, the env gave {player!r}."

@@ -28,6 +28,8 @@ def play(
     agent: RainbowAgent, env: Any, seed: int, nb_max_steps: int, callbacks: Sequence[Any] = ()
 ) -> list[list[Any]]:
     """For each step of one test episode, the window that its action was chosen from."""
+    if len(agent.config.action_branches or ()) > 1:
+        raise ValueError("This picture shows one decision a step, and the agent has several.")
     env, watcher = as_env(env), _Watcher(Whole()("nb_max_steps", nb_max_steps))
     limit = nb_max_steps if as_lanes(env).can_cut_episodes else None
     agent.test(env, 1, 1, [watcher, *callbacks], False, limit, verbose=0, seed=seed)

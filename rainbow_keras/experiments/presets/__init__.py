@@ -139,7 +139,6 @@ PRESETS = {
             "enable_noisynet": False,
             "enable_c51": False,
             "enable_quantiles": False,
-            "enable_iqn": False,
             "enable_munchausen": False,
             "multireward_steps": 1,
             "memory_type": "replay",
