@@ -57,6 +57,7 @@ setup(
         "pettingzoo": ["pettingzoo>=1.28,<2"],
         "ray": ["ray>=2.61,<3"],
         "tensorboard": ["tensorboard>=2.20"],
+        "tune": ["optuna>=4,<6", "tomli-w>=1.1"],
         "test": [
             "pytest>=8",
             "pytest-xdist>=3.6",

@@ -2,15 +2,22 @@
 
 import importlib
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from rainbow_keras import DiscreteActionProcessor, RainbowAgent, make_env
+from rainbow_keras import RainbowAgent, make_env
+
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+gym.register("TMaze-v0", "memory:TMaze")
+gym.register("LongTMaze-v0", "memory:TMaze", kwargs={"shortest": 200, "longest": 200})
 
 TEST_SEED = 1_000
 CURVE_POINTS = 30
@@ -45,6 +52,13 @@ def paying(factor: float) -> Callable[[gym.Env], gym.Env]:
     return lambda env: gym.wrappers.TransformReward(env, lambda reward: factor * float(reward))
 
 
+def showing(*entries: int) -> Callable[[gym.Env], gym.Env]:
+    space = gym.spaces.Box(-np.inf, np.inf, (len(entries),))
+    return lambda env: gym.wrappers.TransformObservation(env, lambda x: x[list(entries)], space)
+
+
+remembering = partial(Task, steps=100_000, describes_env={"enable_recurrence": True})
+
 TASKS = {
     "CartPole": cartpole(),
     "CartPole-x100": cartpole(paying(100)),
@@ -64,23 +78,31 @@ TASKS = {
     # With all six actions and sticky actions, as in the MinAtar paper.
     "MinAtar-Breakout": Task("MinAtar/Breakout-v0", 1_000_000),
     "MinAtar-SpaceInvaders": Task("MinAtar/SpaceInvaders-v0", 1_000_000),
+    "LunarLanderContinuous": Task("LunarLanderContinuous-v3"),
+    "BipedalWalker": Task("BipedalWalker-v3", 500_000),
+    "TMaze": remembering("TMaze-v0"),
+    "TMaze-200": remembering("LongTMaze-v0"),
+    "CartPole-no-velocities": remembering("CartPole-v1", wrap=showing(0, 2)),
+    "Pendulum-no-velocity": remembering("Pendulum-v1", wrap=showing(0, 1)),
+    "RepeatPrevious": remembering("popgym:popgym-RepeatPreviousEasy-v0"),
+    "RepeatFirst": remembering("popgym:popgym-RepeatFirstEasy-v0"),
+    "CountRecall": remembering("popgym:popgym-CountRecallEasy-v0"),
 }
 
 
 def run(task: Task, seed: int, steps: int, nb_envs: int, changes: dict[str, Any]) -> dict[str, Any]:
     """The greedy test score, the training curve, and the CPU seconds of building and training."""
     start, one = time.process_time(), task.make()
-    continuous = isinstance(one.action_space, gym.spaces.Box)
-    processor = DiscreteActionProcessor(one.action_space) if continuous else None
     env = one if nb_envs == 1 else gym.vector.SyncVectorEnv([task.make] * nb_envs)
-    changes = {"seed": seed, "processor": processor} | task.describes_env | changes
+    changes = {"seed": seed} | task.describes_env | changes
     agent = RainbowAgent.for_env(env, **changes)
-    log = agent.fit(env, steps, verbose=0).history
-    seconds = time.process_time() - start
+    history = agent.fit(env, steps, verbose=0)
+    log, seconds = history.history, time.process_time() - start
     test = agent.test(
         task.make(), task.test_episodes, visualize=False, verbose=0, seed=TEST_SEED
     ).history
     # Each step counts with the score of its episode, so quick episodes do not outweigh slow ones.
     per_step = np.repeat(log[task.measure], log["nb_episode_steps"])
     curve = [round(float(part.mean()), 3) for part in np.array_split(per_step, CURVE_POINTS)]
-    return {"score": statistics.fmean(test[task.measure]), "curve": curve, "cpu_seconds": seconds}
+    score, findings = statistics.fmean(test[task.measure]), list(history.findings)
+    return {"score": score, "curve": curve, "cpu_seconds": seconds, "findings": findings}

@@ -25,6 +25,7 @@ from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
+from rainbow_keras.diagnosis import diagnosed
 from rainbow_keras.envs import spaces
 from rainbow_keras.envs.env_actions import EnvActions, env_actions
 from rainbow_keras.envs.lanes import as_env, as_lanes, copied, refuse_overlap
@@ -165,6 +166,7 @@ class RainbowAgent(rl.core.Agent):
         """Trains for `nb_steps` more steps, summed over the envs. Ctrl-C returns early.
 
         With None for the env, it learns from what the memory holds already.
+        Signs that it is not learning become warnings, and the result's `findings`.
         """
         self._learner.require_compiled()
         if any(getattr(type(self), n) != getattr(RainbowAgent, n) for n in ("forward", "backward")):
@@ -180,7 +182,11 @@ class RainbowAgent(rl.core.Agent):
         self._hand_loop, self.stop_training = HandLoop(self._trainer), False
         stopped = functools.partial(getattr, self, "stop_training")
         trainer = self._trainer
-        with self._mode(True, trainer.policy_rng, env), self._steps(env, rules, events) as source:
+        with (
+            diagnosed(trainer, events.history),
+            self._mode(True, trainer.policy_rng, env),
+            self._steps(env, rules, events) as source,
+        ):
             self.plan.cover(self.step, nb_steps, 0 if env is None else self.nb_steps_warmup)
             events.history.interrupted = course.fit(trainer, source, events, nb_steps, stopped)
         return events.history

@@ -8,7 +8,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from rainbow_keras import __version__, experiments
@@ -16,6 +16,7 @@ from rainbow_keras.experiments.plotting.curves import AXES
 from rainbow_keras.experiments.recipe import RUN_KEYS, nested
 from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.text_files import read_config
+from rainbow_keras.figures import in_brief
 from rainbow_keras.messages import in_one_line, say
 from rainbow_keras.settings import canonical
 from rainbow_keras.strength import in_words
@@ -28,8 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # So that my_envs:Maze-v0 finds my_envs.py. Unasked, it might find what came with a run folder.
     if arguments.trust and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
-    resumable = arguments.run in (_train, _resume, _sweep)
-    hint = " Run `rainbow-keras resume`, or the same sweep, to go on."
+    resumable = arguments.run in (_train, _resume, _sweep, _tune)
+    hint = " Run `rainbow-keras resume`, or the same sweep or tuning, to go on."
     return in_one_line(lambda: arguments.run(arguments), hint if resumable else "")
 
 
@@ -47,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(run: Any, summary: str) -> Any:
         name = run.__name__.lstrip("_")
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.set_defaults(run=run, trust=run in (_train, _sweep))  # the user names their modules
+        sub.set_defaults(run=run, trust=run in (_train, _sweep, _tune))  # these name modules
         return sub.add_argument
 
     command(_list, "list the presets")
@@ -80,8 +81,16 @@ def _parser() -> argparse.ArgumentParser:
     _add_recipe_arguments(add)
     add("--seeds", type=_value, default=5, metavar="N", help="counted from --seed; default: 5")
     add("--vary", action="append", default=[], metavar="KEY=A,B", help="try each value")
-    add("--jobs", type=_value, metavar="N", help="runs at a time; default: one per core")
-    add("--ray", metavar="ADDRESS", help="a Ray cluster, or 'local' to start a private one")
+    _add_pool_arguments(add)
+
+    add = command(_tune, "search for better settings; run it again to go on")
+    _add_recipe_arguments(add)
+    add("--trials", type=_value, default=20, metavar="K", help="in all; default: %(default)s")
+    explained = "search KEY=LOW:HIGH or KEY=A,B,C in place of the usual settings"
+    add("--range", action="append", default=[], metavar="KEY=RANGE", help=explained)
+    explained = "fresh ones, to compare the winner with the defaults; default: %(default)s"
+    add("--seeds", type=_value, default=5, metavar="N", help=explained)
+    _add_pool_arguments(add)
 
     add = command(_plot, "plot runs or sweeps, with a table of final scores")
     add("folders", nargs="+", metavar="DIR")
@@ -106,6 +115,11 @@ def _add_recipe_arguments(add: Any) -> None:
     add("--seed", type=_value, metavar="S", help="default: 0")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
     add("--config", metavar="FILE.toml", help="a file of settings; the flags override it")
+
+
+def _add_pool_arguments(add: Any) -> None:
+    add("--jobs", type=_value, metavar="N", help="runs at a time; default: one per core")
+    add("--ray", metavar="ADDRESS", help="a Ray cluster, or 'local' to start a private one")
 
 
 def _add_actor_arguments(add: Any) -> None:
@@ -139,16 +153,32 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 def _sweep(arguments: argparse.Namespace) -> None:
     vary: dict[str, list[Any]] = {}
     for key, text in (_split(item, "--vary") for item in arguments.vary):
-        # Commas inside brackets belong to a list, as in hidden_layers=[64],[64,64].
-        vary.setdefault(key, []).extend(map(_value, re.split(r",(?![^\[(]*[\])])", text)))
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop the children too
-    try:
+        vary.setdefault(key, []).extend(_values(text))
+    with _stopping_the_children():
         options = _options(arguments, "seeds", "jobs", "ray") | _changes(arguments)
         results = experiments.sweep(arguments.preset, arguments.out, vary=vary, **options)
-    finally:
-        signal.signal(signal.SIGTERM, usual)
     if failed := [str(run) for run, failure in results.items() if failure is not None]:
         raise RuntimeError(f"{len(failed)} of {len(results)} runs failed: {', '.join(failed)}")
+
+
+def _tune(arguments: argparse.Namespace) -> None:
+    ranges = {
+        key: tuple(map(_value, text.split(":"))) if ":" in text else _values(text)
+        for key, text in (_split(item, "--range") for item in arguments.range)
+    }
+    with _stopping_the_children():
+        options = _options(arguments, "trials", "seeds", "jobs", "ray") | _changes(arguments)
+        experiments.tune(arguments.preset, arguments.out, ranges=ranges or None, **options)
+
+
+@contextlib.contextmanager
+def _stopping_the_children() -> Iterator[None]:
+    """Takes SIGTERM as Ctrl-C, which passes it on."""
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def _plot(arguments: argparse.Namespace) -> None:
@@ -176,6 +206,11 @@ def _split(item: str, flag: str) -> tuple[str, str]:
     return key.strip(), text
 
 
+def _values(text: str) -> list[Any]:
+    """Commas inside brackets belong to a list, as in hidden_layers=[64],[64,64]."""
+    return list(map(_value, re.split(r",(?![^\[(]*[\])])", text)))
+
+
 def _value(text: str) -> Any:
     """A number, a truth value or a list if it reads as one, and otherwise the text."""
     text = text.strip()
@@ -191,6 +226,10 @@ def _report(folder: str, summary: dict[str, Any]) -> None:
     print(f"{folder} is finished: {summary['steps']:,} steps, {summary['episodes']:,} episodes.")
     if summary["test"]:
         print(_describe_test(summary["test"]))
+    if random := summary.get("random_play"):
+        print(
+            f"Random play: {in_brief(random['score'])} (over {random['episodes']} of those seeds)"
+        )
 
 
 def _describe_test(test: dict[str, Any]) -> str:
@@ -201,6 +240,6 @@ def _describe_test(test: dict[str, Any]) -> str:
     switches = f"; the {test['protocol']} protocol" if "protocol" in test else ""
     switches += "".join(f"; {key}={value}" for key, value in protocol.items())
     return (
-        f"Test score: {test['mean']:.1f} (raw mean over reset seeds {seed} to "
+        f"Test score: {in_brief(test['mean'])} (raw mean over reset seeds {seed} to "
         f"{seed + len(scores) - 1}; lowest {min(scores):.1f}, highest {max(scores):.1f}{switches})"
     )

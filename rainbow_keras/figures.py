@@ -20,6 +20,11 @@ STYLE: Any = {
 _CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "AppleGothic", "Malgun Gothic")
 
 
+def in_brief(score: float) -> str:
+    """With one decimal, or more for a score that would vanish in that."""
+    return f"{score:,.1f}" if abs(score) >= 1 or not score else f"{score:.3g}"
+
+
 class Shown:
     """A file that works as a path, and that a notebook shows."""
 

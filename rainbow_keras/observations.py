@@ -144,7 +144,10 @@ class Field:
 
     def _require_finite(self, value: np.ndarray) -> None:
         if np.count_nonzero(np.isfinite(value)) < value.size:  # twice as fast as all()
-            raise BadObservation(f"{self._label} is not finite: it holds NaN or infinity")
+            first, *others = np.argwhere(~np.isfinite(value)).tolist()
+            entry = f"its entry {first} is" if first else "it is"
+            more = f", and {len(others)} more are NaN or infinite" if others else ""
+            raise BadObservation(f"{self._label} is not finite: {entry} {value[*first]}{more}")
 
     def _pick(self, observation: Any) -> np.ndarray:
         try:

@@ -56,3 +56,19 @@ class StopAfterSeconds(Callback):
     def on_step_begin(self, step: int, logs: Any = None) -> None:
         if time.monotonic() >= self._deadline:
             self.model.stop_training = self.ran_out = True
+
+
+class StopBelow(Callback):
+    """For a run's `hurdles`. `earlier` are the last step and the score of its episodes so far."""
+
+    def __init__(self, hurdles: list[list[float]], earlier: list[tuple[float, float]]) -> None:
+        super().__init__()
+        self._hurdles, self._episodes, self.fell_short = list(hurdles), earlier, False
+
+    def on_episode_end(self, episode: int, logs: Any = None) -> None:
+        self._episodes.append((logs["nb_steps"], logs["episode_score"]))
+        while self._hurdles and self._hurdles[0][1] < logs["nb_steps"]:
+            start, end, needed = self._hurdles.pop(0)
+            scores = [score for step, score in self._episodes if start < step <= end]
+            if scores and statistics.fmean(scores) < needed:
+                self.model.stop_training = self.fell_short = True

@@ -1,4 +1,4 @@
-"""Training, resuming, sweeping and comparing: what the `rainbow-keras` command calls.
+"""Training, resuming, sweeping, tuning and comparing: what the `rainbow-keras` command calls.
 
 Importing this loads neither TensorFlow nor Matplotlib.
 """
@@ -10,6 +10,7 @@ from rainbow_keras.experiments.presets import PRESETS
 from rainbow_keras.experiments.running.runs import evaluate, load_agent, resume, train
 from rainbow_keras.experiments.shipped import example_path
 from rainbow_keras.experiments.sweeps.grid import sweep
+from rainbow_keras.experiments.tuning.search import tune
 
 __all__ = [
     "PRESETS",
@@ -23,4 +24,5 @@ __all__ = [
     "resume",
     "sweep",
     "train",
+    "tune",
 ]

@@ -139,7 +139,9 @@ class RunFolder:
         summary = self.read_summary()
         enough_episodes = 0 < recipe.episodes <= summary.get("episodes", 0)
         out_of_time = 0 < recipe.max_minutes <= summary.get("max_minutes", 0)
-        return enough_episodes or out_of_time or summary.get("steps", 0) >= recipe.steps
+        is_pruned = bool(recipe.hurdles) and "pruned" in summary
+        is_cut_short = enough_episodes or out_of_time or is_pruned
+        return is_cut_short or summary.get("steps", 0) >= recipe.steps
 
     def _results(self) -> list[Path]:
         logs = [self.episodes, episode_log.rescue_path(self.episodes), self.strength_log]

@@ -56,6 +56,8 @@ class Recipe:
     vectorization_mode: str = "sync"
     own: list[str] = dataclasses.field(default_factory=list)  # of OWN_KEYS; no file holds them
     actors: int = 0  # processes that play `nb_envs` envs each; with 0, the learner plays itself
+    # For `tune`: [from, to, score]. The run ends if its episodes between the steps average less.
+    hurdles: list[list[float]] = dataclasses.field(default_factory=list)
 
     @classmethod
     def make(cls, name: str, changes: Mapping[str, Any]) -> "Recipe":

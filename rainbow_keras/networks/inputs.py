@@ -23,7 +23,7 @@ class Feeder:
         self._codec, self._window_length = codec, window_length
         self._structure = inputs
         self._inputs = keras.tree.flatten(self._structure)
-        self._hook = hook
+        self._hook, self.has_hook = hook, hook is not None
         self._bytes_are_pixels = any(field.unit_range for field in codec.fields)
 
     def arrays(self, windows: np.ndarray) -> list[np.ndarray]:

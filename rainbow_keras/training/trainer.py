@@ -16,6 +16,7 @@ from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import generator
 from rainbow_keras.settings import Config
 from rainbow_keras.training.plan import Plan
+from rainbow_keras.training.record import Witness
 
 ShouldStop = Callable[[], bool]
 
@@ -33,7 +34,7 @@ class Trainer:
         self, config: Config, learner: Learner, codec: Codec, memory: ReplayMemory
     ) -> None:
         self.config, self.learner, self.memory = config, learner, memory
-        self.new_writer = writers_for(memory, config)
+        self.new_writer = Witness(writers_for(memory, config))
         self.actor = make_actor(learner.online, codec, None, config, self.new_writer)
         self.policy_rng = generator(config.seed, "policy")
         self.env_rng = generator(config.seed, "env")

@@ -10,7 +10,7 @@ import numpy as np
 from rainbow_keras.checks import OneOf, Whole
 from rainbow_keras.experiments.plotting import statistics as stats
 from rainbow_keras.experiments.plotting.curves import AXES, Points
-from rainbow_keras.figures import drawing
+from rainbow_keras.figures import drawing, in_brief
 from rainbow_keras.files import PathLike
 
 Groups = dict[str, list[Points]]  # each label's seeds
@@ -64,7 +64,11 @@ class Chart:
             handles.append(_draw_group(axes, seeds, own_window, next(looks) | {"linestyle": "--"}))
         for level, dashes in zip(lines.values(), itertools.cycle(("--", ":", "-."))):
             handles.append(axes.axhline(level, color="0.35", linestyle=dashes, linewidth=1))
-        labels = [*ours, *self.others, *(f"{name} ({level:,.1f})" for name, level in lines.items())]
+        labels = [
+            *ours,
+            *self.others,
+            *(f"{name} ({in_brief(level)})" for name, level in lines.items()),
+        ]
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 5 else {}
         labels = [textwrap.fill(label, 44) for label in labels]
         axes.legend(handles, labels, fontsize=8, frameon=True, **place)

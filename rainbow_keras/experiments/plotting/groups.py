@@ -23,6 +23,7 @@ class Run(NamedTuple):
     test: dict[str, Any]
     machines: list[dict[str, Any]]
     is_self_play: bool
+    random_play: dict[str, Any]
 
     def points(self, x: str, y: str) -> curves.Points:
         return self.curve.axes[x], getattr(self.curve, y)
@@ -71,7 +72,8 @@ def load_run(folder: RunFolder, summary: dict[str, Any]) -> Run:
     curve = curves.read_episodes(folder.episodes, manifest.get("frames_per_step", 1))
     if is_self_play := bool(manifest.get("agent", {}).get("enable_self_play")):
         curve = strength.as_curve(strength_log.read(folder.strength_log), curve)
-    return Run(folder.recipe(), curve, summary.get("test", {}), manifest["machines"], is_self_play)
+    test, random_play = summary.get("test", {}), summary.get("random_play", {})
+    return Run(folder.recipe(), curve, test, manifest["machines"], is_self_play, random_play)
 
 
 def group_runs(runs: list[Run]) -> dict[str, list[Run]]:

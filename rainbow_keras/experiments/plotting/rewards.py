@@ -21,6 +21,8 @@ from rainbow_keras.formats import strength_log
 from rainbow_keras.strength import require_scores
 
 _HEADER = ["runs", "seeds", "final raw score of", "IQM", "95% interval", "median", "each seed"]
+_TASK_KEYS = ["env", "env_arguments", "wrappers", "processor", "own", "game"]
+_TASK_KEYS += ["nb_max_episode_steps", "action_bins"]
 
 
 def plot(
@@ -87,6 +89,7 @@ def plot_history(
     pendulum = type(agent.processor).__name__ == "PendulumProcessorForDQN"
     is_raw = y == "score" or (agent.processor is None and not agent.config.clip_rewards)
     lines = references.lines(env, pendulum and y == "reward") if is_raw or pendulum else {}
+    lines = lines or _warm_up_line(history, y)
     chart.save(env, ours, lines, _caption({f"{agent.step:,} steps"}, [describe_machine()]))
 
 
@@ -112,11 +115,31 @@ def _draw_runs(chart: Chart, runs: list[Run]) -> list[list[str]]:
     changed = any(_changes_the_scale(run.recipe, y) for run in runs)
     comparable = len(envs) == len(scaled) == 1 and whole_episodes and not changed
     lines = references.lines(envs[0], scaled.pop()) if comparable else {}
+    lines = (_random_line(runs, y) if whole_episodes else {}) | lines
     ours = {label: [run.points(x, y) for run in group] for label, group in grouped.items()}
     table = [_HEADER, *(_table_row(label, group) for label, group in grouped.items())]
     caption = _caption({_length(r.recipe) for r in runs}, [m for r in runs for m in r.machines])
     chart.save(", ".join(envs), ours, lines, caption, _aligned(table))
     return table
+
+
+def _random_line(runs: list[Run], y: str) -> dict[str, float]:
+    """What the runs measured themselves, if they share a task and its scale."""
+
+    def task(recipe: Recipe) -> Any:
+        scale = y == "reward" and recipe.settings.get("clip_rewards", False)
+        return [scale, *(getattr(recipe, key) for key in _TASK_KEYS)]
+
+    levels = [run.random_play[y] for run in runs if run.random_play]
+    is_shared = all(task(run.recipe) == task(runs[0].recipe) for run in runs)
+    return {"random policy": float(np.mean(levels))} if levels and is_shared else {}
+
+
+def _warm_up_line(history: Any, y: str) -> dict[str, float]:
+    """A history has no env to play in, but its first episodes came before any learning."""
+    is_early = np.array(history.history["nb_steps"]) <= history.model.config.nb_steps_warmup
+    values = np.array(history.history[f"episode_{y}"])[is_early]
+    return {"the warm-up": float(values.mean())} if len(values) else {}
 
 
 def _aligned(table: list[list[str]]) -> str:

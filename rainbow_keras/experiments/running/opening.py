@@ -41,6 +41,8 @@ def extended(folder: RunFolder, recipe: Recipe, changes: dict[str, Any]) -> Reci
     if fixed := changes.keys() & set(RUN_KEYS) - set(ADJUSTABLE):
         raise ValueError(f"{min(fixed)} cannot be changed: it would be another run. Train anew.")
     new = dataclasses.replace(recipe, **take_numbers(changes))
+    if "pruned" in folder.read_summary():  # to resume such a trial is to overrule `tune`
+        new = dataclasses.replace(new, hurdles=[])
     reached = max(archive.numbered(folder.checkpoints), default=0)
     if new.steps < reached:
         raise ValueError(

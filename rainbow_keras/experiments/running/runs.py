@@ -5,14 +5,11 @@ TensorFlow is imported inside the functions, so that a mistake is reported befor
 
 import contextlib
 import dataclasses
-import statistics
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rainbow_keras import switches
-from rainbow_keras.acting.policies import EpsGreedyQPolicy
 from rainbow_keras.checks import Real, Whole
-from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plotting.curves import read_episodes
 from rainbow_keras.experiments.plotting.replay_usage import plot_replay
@@ -144,7 +141,10 @@ def evaluate(
             raise ValueError(f"Only the Atari presets have sticky actions, not {recipe.preset!r}.")
         chance = Real(0, 1)("sticky_actions", sticky_actions)
         recipe = dataclasses.replace(recipe, game=recipe.game | {"sticky_actions": chance})
-    return _score(load_agent(run, **own), recipe, own, episodes, seed, video, visualize, opponent)
+    agent = load_agent(run, **own)
+    from rainbow_keras.experiments.running.scoring import score
+
+    return score(agent, recipe, own, episodes, seed, video, visualize, opponent)
 
 
 def _choose_kernels(recipe: Recipe) -> None:
@@ -165,15 +165,18 @@ def _run(
     from rainbow_keras.backend.compiled import device
     from rainbow_keras.callbacks import Checkpoints, CSVLogger, StopAfterEpisodes
     from rainbow_keras.callbacks.actor_log import ActorLog
-    from rainbow_keras.callbacks.stopping import StopAfterSeconds
+    from rainbow_keras.callbacks.stopping import StopAfterSeconds, StopBelow
     from rainbow_keras.callbacks.strength_log import NB_TESTS, StrengthLog
     from rainbow_keras.experiments.running.building import frames_per_step, new_env
+    from rainbow_keras.experiments.running.scoring import random_play, score
 
     rows = episode_log.up_to(episode_log.read(folder.episodes), agent.step)
     folder.summary.unlink(missing_ok=True)
     episode_log.write(folder.episodes, rows)
     folder.update(agent=agent.get_config(), frames_per_step=frames_per_step(recipe, env))
     folder.note_machine(device())
+    findings: dict[str, str] = {}
+    hurdles = StopBelow(recipe.hurdles, [(float(row[1]), float(row[4])) for row in rows])
     episodes_left = recipe.episodes - episode_log.count_episodes(rows)
     clock = StopAfterSeconds(60 * recipe.max_minutes - (float(rows[-1][5]) if rows else 0))
     if agent.step < recipe.steps and (episodes_left > 0 or not recipe.episodes):
@@ -184,6 +187,7 @@ def _run(
             Checkpoints(folder.checkpoints, recipe.checkpoint_interval),
             *([StopAfterEpisodes(episodes_left)] if recipe.episodes else []),
             *([clock] if recipe.max_minutes else []),
+            *([hurdles] if recipe.hurdles else []),
         ]
         limits = (recipe.nb_max_episode_steps, recipe.training_episode_steps)
         with contextlib.ExitStack() as stack:
@@ -201,53 +205,21 @@ def _run(
         if history.interrupted:
             plot_run(folder)
             raise KeyboardInterrupt
+        findings = history.findings
 
     log, usage = read_episodes(folder.episodes), agent.memory.usage()
+    nb_tests = 0 if hurdles.fell_short else recipe.test_episodes
     summary = {
         "steps": agent.step,
         "episodes": int(log.axes["episode"].max(initial=-1)) + 1,
         "training_seconds": float(log.axes["time"].max(initial=0)),
-        "test": _score(agent, recipe, own, recipe.test_episodes, TEST_SEED),
+        "test": score(agent, recipe, own, nb_tests, TEST_SEED),
+        "random_play": random_play(agent, recipe, own, nb_tests),
+        "findings": findings,
         "replay": {name: getattr(usage, name) for name in _REPLAY_FIGURES},
     } | ({"max_minutes": recipe.max_minutes} if clock.ran_out else {})
+    summary |= {"pruned": True} if hurdles.fell_short else {}
     plot_replay(agent.memory, folder.replay_plot)
     plot_run(folder, summary)
     write_json(folder.summary, summary)  # last: it marks the run as finished
     return summary
-
-
-def _score(
-    agent: "RainbowAgent",
-    recipe: Recipe,
-    own: dict[str, Any],
-    episodes: int,
-    seed: int,
-    video: PathLike | None = None,
-    visualize: bool = False,
-    opponent: Any = None,
-) -> dict[str, Any]:
-    from rainbow_keras.callbacks.viewer import GIF_FRAMES
-    from rainbow_keras.experiments.running.building import new_env
-
-    if not episodes:
-        return {}
-    if recipe.test_epsilon:
-        agent.test_policy = EpsGreedyQPolicy(recipe.test_epsilon)
-    if video is not None:
-        with new_env(recipe, own, filmed=True) as env:
-            agent.record(env, video, seed=seed, nb_max_steps=GIF_FRAMES)
-    with new_env(recipe, own, filmed=visualize) as env:
-        limit = recipe.nb_max_episode_steps or None
-        options: Any = {"nb_max_episode_steps": limit, "seed": seed, "opponent": opponent}
-        history = agent.test(env, episodes, visualize=visualize, verbose=0, **options)
-    if history.interrupted:
-        raise KeyboardInterrupt
-    scores = history.history["episode_score"]
-    test = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
-    test |= {"strength": history.strength} if agent.config.enable_self_play else {}
-    test |= {"nb_cut": history.nb_cut} if history.nb_cut and not limit else {}
-    test |= {"epsilon": recipe.test_epsilon} if recipe.test_epsilon else {}
-    if recipe.emulator:
-        name = protocol_name(recipe.game, recipe.test_epsilon, bool(limit))
-        test |= {"protocol": name, "game": recipe.game}
-    return test

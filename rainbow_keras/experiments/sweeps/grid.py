@@ -7,13 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rainbow_keras.apex.connection import require_ray
 from rainbow_keras.checks import Whole
-from rainbow_keras.experiments.folder import RunFolder, nb_cores
+from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.plotting.rewards import plot
 from rainbow_keras.experiments.recipe import Recipe, own_parts
-from rainbow_keras.experiments.sweeps import ray_cluster
-from rainbow_keras.experiments.sweeps.workers import finish_locally
+from rainbow_keras.experiments.sweeps.pool import finish_all, open_pool, require_usable, unfinished
 from rainbow_keras.files import PathLike
 
 _MOST_RUNS = 10_000
@@ -46,35 +44,16 @@ def sweep(
     """
     recipes = _recipes(preset, Path(out), seeds, vary or {}, changes)
     jobs = None if jobs is None else Whole()("jobs", jobs)
-    if ray is not None:
-        require_ray()
-    for run, recipe in recipes.items():
-        _require_compatible(RunFolder(run), recipe)
     own = own_parts(changes)
-    if ray is None and "env" not in own:  # a cluster may have envs that this machine lacks
-        _require_envs(recipes)
+    require_usable(recipes, ray, own)
 
     results: dict[Path, str | None] = dict.fromkeys(recipes)
-    to_do = {}
-    for run, recipe in recipes.items():
-        folder = RunFolder(run)
-        if not folder.manifest.exists():
-            with folder.locked():
-                folder.require_free(overwrite=False)
-                folder.create(recipe)
-        if not folder.is_finished(recipe):
-            to_do[run] = recipe
+    to_do = unfinished(recipes)
     if verbose:
         print(f"{len(to_do)} runs to do, {len(recipes) - len(to_do)} finished already.", flush=True)
     if to_do:
-        if ray is None:
-            outcomes = finish_locally(to_do, min(jobs or nb_cores(), len(to_do)), own)
-        else:
-            outcomes = ray_cluster.finish_on_ray(to_do, ray, jobs, own)
-        for run, failure in outcomes:
-            results[run] = failure
-            if verbose:
-                print(f"{run}: {_outcome(run, failure)}", flush=True)
+        with open_pool(ray, jobs, len(to_do), own) as pool:
+            results |= finish_all(pool, to_do, verbose)
 
     summaries = {run: RunFolder(run).read_summary() for run in recipes}
     if finished := [run for run, summary in summaries.items() if summary.get("episodes")]:
@@ -113,39 +92,3 @@ def _recipes(
                 raise ValueError(f"Two runs would share {run}. Remove the repeated value.")
             recipes[run] = Recipe.make(preset, changes | variant | {"seed": seed})
     return recipes
-
-
-def _require_compatible(folder: RunFolder, recipe: Recipe) -> None:
-    """A sweep may take its runs further, but must never mix two experiments in one folder."""
-    if not folder.manifest.exists():
-        folder.require_free(overwrite=False)
-        return
-    old, new = folder.recipe().flat(), recipe.flat()
-    for key in sorted((old.keys() | new.keys()) - {"steps"}):
-        if old.get(key) != new.get(key):
-            raise FileExistsError(
-                f"{folder.path} holds a run with {key}={old.get(key, 'its default')}, not "
-                f"{new.get(key, 'its default')}. Choose another folder."
-            )
-
-
-def _require_envs(recipes: dict[Path, Recipe]) -> None:
-    """A wrong id shared by every run is a mistake in the command, and should create no folders."""
-    from rainbow_keras.envs.atari import rom_name
-    from rainbow_keras.envs.make import make_env, refuse_running_statistics
-
-    first, *rest = recipes.values()
-    if any(recipe.env != first.env for recipe in rest):
-        return
-    if first.emulator is None:
-        with make_env(first.env, wrappers=first.wrappers, **first.env_arguments) as env:
-            refuse_running_statistics(env)
-    else:
-        rom_name(first.env)
-
-
-def _outcome(run: Path, failure: str | None) -> str:
-    if failure is not None:
-        return f"FAILED: {failure}"
-    test = RunFolder(run).read_summary()["test"]
-    return f"test score {test['mean']:.1f}" if test else "finished"

@@ -5,13 +5,12 @@ import os
 import pickle
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from rainbow_keras.apex.connection import connected
 from rainbow_keras.apex.host import settle_in
 from rainbow_keras.experiments.folder import LOCK, RunFolder
 from rainbow_keras.experiments.recipe import Recipe
@@ -23,36 +22,50 @@ from rainbow_keras.formats import archive
 Files = dict[str, bytes]  # by their paths within a run folder
 
 
-def finish_on_ray(
-    runs: dict[Path, Recipe], address: str, nb_jobs: int | None, own: dict[str, Any]
-) -> Iterator[Result]:
-    """Each run asks for one CPU and its RAM. `address` is a cluster's, or "local"."""
-    caller = (os.getcwd(), list(map(os.path.abspath, sys.path)), cloudpickle.dumps(own))
-    with connected(address, nb_jobs) as ray, contextlib.ExitStack() as locks:
+class RayPool:
+    """Each run asks for one CPU and its RAM."""
+
+    def __init__(self, ray: Any, size: int | None, own: dict[str, Any]) -> None:
+        self._ray = ray
+        self.size = size or max(1, int(sum(n["Resources"].get("CPU", 0) for n in ray.nodes())))
+        self._caller = os.getcwd(), list(map(os.path.abspath, sys.path)), cloudpickle.dumps(own)
         # By default, Ray starts a lost task over in silence, and for ever if it ran out of RAM.
-        task = ray.remote(num_cpus=1, max_retries=0, max_calls=1)(_in_worker)
-        variants = {run.parent: recipe for run, recipe in runs.items()}
-        needs = {name: task.remote(*caller, _ram_of, recipe) for name, recipe in variants.items()}
-        pending = {}
-        for run, recipe in runs.items():
-            try:
-                locks.enter_context(RunFolder(run).locked())
-                sized = task.options(memory=_on_offer(ray, ray.get(needs[run.parent])))
-                pending[sized.remote(*caller, _finish, _pack(run), recipe.steps)] = run
-            except (RuntimeError, ray.exceptions.RayError) as error:
-                yield run, _cause(error)
-        while pending:
-            (done,), _ = ray.wait(list(pending))
-            run = pending.pop(done)
-            try:
-                files, failure = ray.get(done)
-                _unpack(files, run)
-            except ray.exceptions.RayError as error:
-                failure = _cause(error)
-            yield run, failure
+        self._task = ray.remote(num_cpus=1, max_retries=0, max_calls=1)(_in_worker)
+        self._needs: dict[Path, float] = {}  # bytes, by the folder of runs that differ in seed only
+        self._pending: dict[Any, Path] = {}
+        self._failed: list[Result] = []
+        self._locks = contextlib.ExitStack()
+
+    def start(self, run: Path, recipe: Recipe) -> None:
+        ray, task, caller = self._ray, self._task, self._caller
+        try:
+            self._locks.enter_context(RunFolder(run).locked())
+            if run.parent not in self._needs:
+                # With no CPU of its own, or it would wait for a whole run to end.
+                probe = task.options(num_cpus=0).remote(*caller, _ram_of, recipe)
+                self._needs[run.parent] = ray.get(probe)
+            sized = task.options(memory=_on_offer(ray, self._needs[run.parent]))
+            self._pending[sized.remote(*caller, _finish, _pack(run), recipe.steps)] = run
+        except (RuntimeError, ray.exceptions.RayError) as error:
+            self._failed.append((run, _cause(error)))
+
+    def next_result(self) -> Result:
+        if self._failed:
+            return self._failed.pop(0)
+        (done,), _ = self._ray.wait(list(self._pending))
+        run = self._pending.pop(done)
+        try:
+            files, failure = self._ray.get(done)
+        except self._ray.exceptions.RayError as error:
+            return run, _cause(error)
+        _unpack(files, run)
+        return run, failure
+
+    def close(self) -> None:
+        self._locks.close()
 
 
-def _on_offer(ray: Any, nb_bytes: int) -> int:
+def _on_offer(ray: Any, nb_bytes: float) -> int:
     """Ray would wait for ever to grant more RAM than a node has, so ask for all of one at most."""
     nodes = [node["Resources"] for node in ray.nodes() if "CPU" in node["Resources"]]
     return int(min(nb_bytes, max((node["memory"] for node in nodes), default=nb_bytes)))

@@ -5,8 +5,7 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
@@ -63,13 +62,22 @@ class Workers:
             child.terminate()
 
 
-def finish_locally(runs: dict[Path, Recipe], nb_jobs: int, own: dict[str, Any]) -> Iterator[Result]:
-    """Takes each run to its number of steps, and yields results as they come."""
-    workers = Workers(max(1, nb_cores() // nb_jobs), nb_jobs, cloudpickle.dumps(own))
-    with ThreadPoolExecutor(nb_jobs) as pool:
-        try:
-            futures = [pool.submit(workers.finish, run, runs[run].steps) for run in runs]
-            yield from (future.result() for future in as_completed(futures))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-            workers.stop()
+class LocalPool:
+    """Runs wait their turn, and `size` of them go at a time."""
+
+    def __init__(self, size: int, own: dict[str, Any]) -> None:
+        self.size, self._threads = size, ThreadPoolExecutor(size)
+        self._workers = Workers(max(1, nb_cores() // size), size, cloudpickle.dumps(own))
+        self._pending: list[Future[Result]] = []
+
+    def start(self, run: Path, recipe: Recipe) -> None:
+        self._pending.append(self._threads.submit(self._workers.finish, run, recipe.steps))
+
+    def next_result(self) -> Result:
+        self._pending.remove(done := next(as_completed(self._pending)))
+        return done.result()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._workers.stop()
+        self._threads.shutdown()

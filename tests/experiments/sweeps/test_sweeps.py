@@ -10,7 +10,7 @@ from runs import QUICK, episodes
 from toys import run_python, same_weights
 
 from rainbow_keras.experiments import load_agent, resume, sweep, train
-from rainbow_keras.experiments.sweeps import grid, ray_cluster
+from rainbow_keras.experiments.sweeps import pool, ray_cluster
 
 COUNTING, CRASHES, RAISES = (f"troubled:{name}-v0" for name in ("Counting", "Crashes", "Raises"))
 
@@ -159,8 +159,8 @@ def test_on_ray_a_run_asks_for_its_ram_comes_back_and_is_not_retried(tmp_path, m
         nodes=lambda: [{"Resources": node}, {"Resources": {"memory": 10**12}}],
         exceptions=SimpleNamespace(RayError=RayError),
     )
-    monkeypatch.setattr(grid, "require_ray", lambda: None)
-    monkeypatch.setattr(ray_cluster, "connected", lambda *_: contextlib.nullcontext(ray))
+    monkeypatch.setattr(pool, "require_ray", lambda: None)
+    monkeypatch.setattr(pool, "connected", lambda *_: contextlib.nullcontext(ray))
     monkeypatch.setattr(ray_cluster, "settle_in", lambda *_: None)
     monkeypatch.setattr(ray_cluster.Workers, "finish", finish)
     sizes = {"memory_max_size": [10**6, 5 * 10**6]}

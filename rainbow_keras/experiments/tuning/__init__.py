@@ -1,0 +1,1 @@
+"""Searching for better settings, and checking on fresh seeds that they are better."""
