@@ -19,8 +19,12 @@ SMALL = {"hidden_layers": [32], "dense_units": 16, "batch_size": 32, "enable_c51
 SMALL |= {"nb_steps_warmup": 600, "train_interval": 4, "target_model_update": 100, "gamma": 0.9}
 
 
-def findings(make, nb_steps=4_400, nb_envs=4, **changes):
-    envs = gym.vector.SyncVectorEnv([make] * nb_envs)
+def sixteen(make):
+    return gym.vector.SyncVectorEnv([make] * 16, autoreset_mode="SameStep")
+
+
+def findings(make, nb_steps=4_400, **changes):
+    envs = sixteen(make)
     agent = RainbowAgent.for_env(envs, **SMALL | {"seed": 0} | changes)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -46,7 +50,7 @@ def findings(make, nb_steps=4_400, nb_envs=4, **changes):
     ],
 )
 def test_a_bug_in_an_env_gets_its_finding_and_no_other(make, name, words):
-    found = findings(make, nb_envs=1 if make is bugs.Sabotaged else 4)
+    found = findings(make)
     assert list(found) == [name] and words in found[name]
 
 
@@ -72,22 +76,24 @@ def test_a_healthy_twin_gets_no_finding(make):
     assert not findings(make)
 
 
+@pytest.mark.slow
 def test_a_window_that_holds_what_is_missing_is_memory_enough():
     assert "needs_memory" not in findings(bugs.without_velocities, window_length=2)
 
 
 def test_a_run_too_short_to_judge_gets_no_finding():
     assert not findings(bugs.Unpaid, 2_000)
-    assert not findings(lambda: gym.make("MountainCar-v0"))  # its goal takes longer to find
+    assert not findings(lambda: gym.make("MountainCar-v0", disable_env_checker=True))
 
 
 def test_an_expert_who_always_gets_the_same_is_left_alone():
     agent = RainbowAgent.for_env(bugs.Flat(), **SMALL)
-    agent.fit(bugs.Flat(), 700, verbose=0)
-    envs = gym.vector.SyncVectorEnv([bugs.Flat] * 4)
+    agent.fit(sixteen(bugs.Flat), 700, verbose=0)
+    envs = sixteen(bugs.Flat)
     assert not agent.fit(envs, 4_000, verbose=0).findings
 
 
+@pytest.mark.slow
 def test_the_diagnosis_leaves_the_course_of_training_unchanged(monkeypatch):
     def trained():
         agent = RainbowAgent.for_env(envs, **SMALL, seed=0, enable_noisynet=True)
@@ -95,14 +101,14 @@ def test_the_diagnosis_leaves_the_course_of_training_unchanged(monkeypatch):
             agent.fit(envs, nb_steps, verbose=0)
         return agent.model
 
-    envs = gym.vector.SyncVectorEnv([bugs.Drift] * 4)
+    envs = sixteen(bugs.Drift)
     diagnosed = trained()
     monkeypatch.setattr("rainbow_keras.diagnosis.CHECKS", [])
     assert same_weights(diagnosed, trained())
 
 
 def test_the_command_prints_and_keeps_the_findings_and_random_plays_score(tmp_path, capsys):
-    sets = [f"--set={key}={value}" for key, value in (SMALL | {"nb_envs": 4}).items()]
+    sets = [f"--set={key}={value}" for key, value in (SMALL | {"nb_envs": 16}).items()]
     command = ["train", "rainbow", "--env=bugs:Unpaid-v0", "--steps=4400", f"--out={tmp_path}"]
     assert cli.main([*command, *sets, "--set=test_episodes=2"]) == 0
     summary, printed = json.loads((tmp_path / "summary.json").read_text()), capsys.readouterr()

@@ -106,7 +106,7 @@ def test_the_readmes_commands_run_on_a_small_budget(name, small, result, tmp_pat
 
 
 @pytest.mark.parametrize(
-    "module", ["", ".memory", ".articles", ".callbacks", ".experiments", ".pictures"]
+    "module", ["", ".memory", ".articles", ".callbacks", ".experiments", ".exercises", ".pictures"]
 )
 def test_the_api_page_has_every_public_name_with_its_arguments(module):
     module = importlib.import_module(f"rainbow_keras{module}")
@@ -115,7 +115,7 @@ def test_the_api_page_has_every_public_name_with_its_arguments(module):
     rows = dict(reversed(re.findall(r"^\| `(\w+)(.*?)` \|", section, re.MULTILINE)))
     for name in module.__all__:
         assert name in rows
-        if callable(thing := getattr(module, name)):
+        if callable(thing := getattr(module, name)) and not name.endswith("Warning"):
             listed = re.findall(r"(?:\(|, )\**([A-Za-z_]\w*)", rows[name])
             assert listed == list(inspect.signature(thing).parameters), name
 

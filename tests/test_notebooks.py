@@ -11,14 +11,14 @@ from nbclient import NotebookClient
 from toys import ROOT
 
 SMALL_BUDGETS = {
-    "seven_parts": "STEPS, TOY_STEPS = 3_300, 640",
+    "build_rainbow": "STEPS, UPDATES = 520, 50",
     "pendulum_vector": "STEPS, TEST_EPISODES = 400, 1",
     "pendulum_pixels": "STEPS, NB_ENVS, TEST_EPISODES = 1_020, 1, 1",
     "replay_memories": "STEPS, EPISODES, TOY_SEEDS, CORRIDOR_STEPS, CLIFF_SIZES = 99, 3, 1, 99, 3",
     "breakout": "STEPS, NB_ENVS, GAMES, FILM_STEPS = 3_000, 1, 1, 20",
-    "own_environment": "STEPS = 2_100",
+    "own_environment": "STEPS = 1_050",
 }
-HEAVY = ("seven_parts", "pendulum_pixels")
+HEAVY = ("pendulum_pixels", "own_environment")
 NAMES = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
 
 
@@ -26,9 +26,12 @@ def read(name):
     return nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
 
 
-def assert_it_shows_everything(notebook):
+def assert_it_shows_everything(name, notebook):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     data = [(output.output_type, output.get("data", {})) for output in outputs]
+    if name == "build_rainbow":
+        assert sum("image/png" in shown for _, shown in data) == 10
+        return
     assert any(kind == "display_data" and "image/png" in shown for kind, shown in data)  # live
     assert any(kind == "execute_result" and "image/png" in shown for kind, shown in data)
     assert any("image/gif" in shown.get("text/html", "") for _, shown in data)
@@ -42,7 +45,7 @@ def test_a_notebook_runs_on_a_small_budget(name, tmp_path):
     (cell,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
     cell.source += f"\n{SMALL_BUDGETS[name]}"
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
-    assert_it_shows_everything(notebook)
+    assert_it_shows_everything(name, notebook)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -51,7 +54,7 @@ def test_a_notebook_is_committed_with_the_outputs_of_one_clean_run(name):
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert '"stderr"' not in json.dumps(notebook)
-    assert_it_shows_everything(notebook)
+    assert_it_shows_everything(name, notebook)
     assert notebook.cells[0].source == read(NAMES[0]).cells[0].source
 
 

@@ -9,7 +9,7 @@ from rainbow_keras.acting.actor import OpenWriter, Writer
 from rainbow_keras.transition import Transition
 
 _KEPT_STEPS, _KEPT_BYTES = 8_000, 16_000_000  # of the first episodes, and as much of the last
-_KEPT_AT_ONCE = 4  # episodes under way; those of any other envs are only counted
+_MOST_AT_ONCE, _FEWEST_AT_ONCE = 32, 4  # episodes kept while under way, by the size of a frame
 
 
 class Record:
@@ -22,7 +22,8 @@ class Record:
 
     def watch(self, writer: Writer, first_frame: np.ndarray) -> "Episode":
         self._room = min(_KEPT_STEPS, _KEPT_BYTES // first_frame.nbytes)
-        is_kept = self._nb_being_kept < _KEPT_AT_ONCE
+        at_once = _MOST_AT_ONCE if first_frame.nbytes <= 256 else _FEWEST_AT_ONCE
+        is_kept = self._nb_being_kept < at_once
         self._nb_being_kept += is_kept
         return Episode(self, writer, first_frame, self._room * is_kept)
 

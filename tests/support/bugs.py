@@ -95,14 +95,14 @@ class WithDial(Timed):
         return np.array([self.place, np.cos(angle), np.sin(angle)], np.float32)
 
 
-class Sabotaged(Drift):
-    """After 3,000 steps, the actions do nothing and the wind is strong."""
+class Sabotaged(Corridor):
+    """In each of 16 envs, the controls come loose after two thirds of the run."""
 
     nb_steps = 0
 
     def step(self, action):
         self.nb_steps += 1
-        return super().step(action if self.nb_steps < 3_000 else self.np_random.integers(2))
+        return super().step(action if self.nb_steps < 180 else self.np_random.integers(2))
 
 
 def without_velocities():
