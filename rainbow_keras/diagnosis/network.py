@@ -56,7 +56,8 @@ def wrong_values(run: Evidence) -> str | None:
     q_values, last_q_values = np.split(_q_values(run, at, time), 2)
     choices = run.q_function.head.choices
     believed = np.mean(choices.select(q_values, steps.actions[rows]))
-    collected = returns[rows] + weights[rows] * np.array(choices.best_value(last_q_values))
+    last_values = np.clip(np.array(choices.best_value(last_q_values)), *_possible_returns(run))
+    collected = returns[rows] + weights[rows] * last_values
 
     gap, larger = abs(believed - collected.mean()), max(abs(believed), abs(collected.mean()))
     if gap <= max(0.6 * larger, 1.5 * collected.std(), *np.abs(run.record.rewards)):
@@ -67,6 +68,13 @@ def wrong_values(run: Evidence) -> str | None:
         "scale_returns=True and enable_double_dqn=True; then raise target_model_update if the "
         "values are too large, or lower it if they are too near 0."
     )
+
+
+def _possible_returns(run: Evidence) -> np.ndarray:
+    """The lowest and highest. Beyond them, a wrong value would vouch for the ones before it."""
+    rewards = np.array([0, *run.record.rewards])
+    rewards = np.append(rewards, -rewards) if run.settings.enable_self_play else rewards
+    return np.array([rewards.min(), rewards.max()]) / max(1 - run.settings.gamma, 1e-6)
 
 
 def _can_ask(run: Evidence) -> bool:
