@@ -126,7 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["train", "play"])
     parser.add_argument("--folder", type=Path, default=Path("runs/connect_four"))
-    parser.add_argument("--steps", type=int, default=2_000_000, help="in all")
+    parser.add_argument("--steps", type=int, default=3_000_000, help="in all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--second", action="store_true", help="let the agent start")
     options = parser.parse_args()

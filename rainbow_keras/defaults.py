@@ -59,10 +59,14 @@ _FOR_MANY_VALUES: dict[str, Any] = {"enable_c51": False, "delta_clip": None}
 
 # Each player must also learn to answer the moves that it would never make itself.
 _FOR_SELF_PLAY: dict[str, Any] = {"final_epsilon": 0.2, "max_random_steps": 1, "gamma": 0.95}
+# Positions are many and cheap, so fresh ones teach more than replaying old ones.
 _FOR_BOARDS: dict[str, Any] = {
-    "grid_encoder": [[64, 4, 1]],
-    "hidden_layers": [256],
+    "grid_encoder": [[128, 4, 1]],
     "batch_size": 128,
+    "train_interval": 32,
+    "memory_max_size": 300_000,
+    "target_model_update": 2_000,
+    "learning_rate": 2e-3,
 }
 
 # A batch and the memory count sequences.
