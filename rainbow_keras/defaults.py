@@ -53,9 +53,8 @@ _FOR_IMAGES: dict[str, Any] = {
 
 _FOR_BRANCHES: dict[str, Any] = {"hidden_layers": [256, 256], "dense_units": 128}
 
-# C51 needs 51 outputs for every value of every branch, which would take most of the time.
-_MANY_VALUES = 32
-_FOR_MANY_VALUES: dict[str, Any] = {"enable_c51": False, "delta_clip": None}
+# Every value of every branch has its own atoms, and 51 for each would take most of the time.
+_MANY_VALUES, _FEWER_ATOMS = 32, 15
 
 # Each player must also learn to answer the moves that it would never make itself.
 _FOR_SELF_PLAY: dict[str, Any] = {"final_epsilon": 0.2, "max_random_steps": 1, "gamma": 0.95}
@@ -123,8 +122,9 @@ def fitted_to(observation_space: Any, changes: dict[str, Any]) -> dict[str, Any]
     settings, fields = rainbow_before(changes), spaces.fields_of(observation_space)
     own_network = changes.get("model") is not None or changes.get("torso") is not None
     if np.size(branches := changes.get("action_branches", 0)) > 1:
-        is_wide = np.sum(branches) > _MANY_VALUES and not any(map(changes.get, DISTRIBUTIONS))
-        settings |= _FOR_BRANCHES | (_FOR_MANY_VALUES if is_wide else {})
+        settings |= _FOR_BRANCHES
+        if np.sum(branches) > _MANY_VALUES and (settings | changes)["enable_c51"]:
+            settings["nb_atoms"] = _FEWER_ATOMS
     settings |= _FOR_SELF_PLAY if changes.get("enable_self_play") else {}
     if any(field.looks_like_grid for field in fields):
         settings |= _FOR_GRIDS | (_FOR_BOARDS if changes.get("enable_self_play") else {})

@@ -54,8 +54,8 @@ class OneChoice:
 class BranchChoices(OneChoice):
     """A choice in each of D branches: Q = V + the sum of the chosen advantages.
 
-    This is DecQN's decomposition (Seyde et al., 2023), with a sum where it has a mean. An output
-    is V + one advantage, so each branch can pick its best alone. C51's logits add up likewise.
+    This is DecQN's decomposition (Seyde et al., 2023), which takes their mean. An output is
+    V + one advantage, so each branch can pick its best alone. C51's logits add up likewise.
     """
 
     def __init__(self, sizes: Sequence[int]) -> None:
@@ -101,10 +101,13 @@ class BranchChoices(OneChoice):
 
 @register
 def one_value(outputs: Tensor, sizes: Sequence[int]) -> Tensor:
-    """Shifts the branches to one mean, which is then the state's value V."""
+    """Shifts the branches to one mean, which is then the state's value V.
+
+    It also divides the advantages by sqrt(D), so that the noise in their sum does not grow with D.
+    """
     owners = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     shares = (owners[:, None] == np.arange(len(sizes))) / np.array(sizes)
     x = ops.moveaxis(outputs, 1, -1)
     means = ops.matmul(x, shares.astype(np.float32))
-    excess = means - ops.mean(means, axis=-1, keepdims=True)
-    return ops.moveaxis(x - ops.take(excess, owners, axis=-1), -1, 1)
+    advantages = (x - ops.take(means, owners, axis=-1)) / len(sizes) ** 0.5
+    return ops.moveaxis(ops.mean(means, axis=-1, keepdims=True) + advantages, -1, 1)
