@@ -21,7 +21,8 @@ slow = pytest.mark.slow
 
 def test_a_joint_value_is_the_states_plus_each_advantage():
     # V is 10, and the advantages are (-1, 1) and (-3, 0, 3).
-    outputs, choices = one_value(tensor([[19, 21, -3, 0, 3]]), [2, 3]), BranchChoices([2, 3])
+    raw = tensor([[20, 20, 0, 0, 0]]) + 2**0.5 * tensor([[-1, 1, -3, 0, 3]])
+    outputs, choices = one_value(raw, [2, 3]), BranchChoices([2, 3])
     np.testing.assert_allclose(outputs, [[9, 11, 7, 10, 13]], rtol=1e-6)
     pairs = list(itertools.product(range(2), range(3)))
     joint = np.array(choices.select(outputs, keras.ops.convert_to_tensor(pairs)))

@@ -8,13 +8,20 @@ import pytest
 from toys import ROOT
 
 from rainbow_keras import RainbowAgent, cli
+from rainbow_keras.defaults import RAINBOW
 from rainbow_keras.settings import Config
+from rainbow_keras.training.trainer import Trainer
 
 PAGES = [
     ROOT / "CHANGELOG.md",
     *(ROOT / folder / "README.md" for folder in ("", "notebooks", "examples/results")),
     *sorted((ROOT / "docs").glob("*.md")),
 ]
+
+
+def without_warm_up(trainer, *arguments, build=Trainer.__init__):
+    build(trainer, *arguments)
+    trainer.warm_until = 0
 
 
 def python_in(page):
@@ -38,7 +45,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.filterwarnings("ignore:No update ran", "ignore:Nothing is shown")
+@pytest.mark.filterwarnings("error:No update ran", "ignore:Nothing is shown")
 @pytest.mark.parametrize(
     "name",
     [
@@ -60,10 +67,12 @@ def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(Trainer, "__init__", without_warm_up)
+    monkeypatch.setitem(RAINBOW, "jit_compile", False)  # it would take longer than the runs
     names = {}
-    exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=200", python_in(name)), names)
+    exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=280", python_in(name)), names)
     assert isinstance(names["agent"], RainbowAgent)
-    assert names["agent"].step >= 200
+    assert names["agent"].step >= 280 and names["agent"].nb_updates
 
 
 def test_the_articles_snippet_runs():
@@ -79,8 +88,9 @@ def test_the_memory_snippet_runs():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:No update ran")
+@pytest.mark.filterwarnings("error:No update ran")
 def test_the_experiments_snippet_runs_on_a_small_budget(tmp_path, monkeypatch):
+    monkeypatch.setattr(Trainer, "__init__", without_warm_up)
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(re.sub(r"steps=(\d+)_000", r"steps=\g<1>0", python_in("docs/experiments.md")), names)
@@ -91,7 +101,11 @@ def test_the_experiments_snippet_runs_on_a_small_budget(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "small", "result"),
     [
-        ("sweep", "--seeds=1 --steps=600 --set=test_episodes=1", "runs/acrobot/comparison.png"),
+        (
+            "sweep",
+            "--seeds=1 --steps=600 --set=test_episodes=1 --set=nb_steps_warmup=500",
+            "runs/acrobot/comparison.png",
+        ),
         pytest.param("evaluate", "--episodes=1", "out.gif", marks=pytest.mark.slow),
     ],
 )
