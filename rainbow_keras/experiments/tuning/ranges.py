@@ -21,7 +21,7 @@ def usual_ranges(recipe: Recipe, changes: Mapping[str, Any]) -> Ranges:
     ranges: Ranges = {
         "learning_rate": (now.learning_rate / 10, now.learning_rate * 4),
         "gamma": [0.95, 0.98, 0.99, 0.995],
-        "multireward_steps": (1, 10),
+        "multireward_steps": (1, 8),
         "train_interval": sorted({max(1, now.train_interval // factor) for factor in (1, 2, 4)}),
         "target_model_update": (
             (max(1, int(period) // 8), int(period) * 4)

@@ -27,7 +27,11 @@ def luck(winner: list[float], defaults: list[float]) -> float:
 def verdict(best: Trial, scores: Scores) -> tuple[bool, bool, str]:
     """Whether the winner is ahead, whether that is beyond chance, and both in words."""
     if not best.number:
-        return False, False, "No trial was better than the defaults, so best.toml keeps them."
+        return (
+            False,
+            False,
+            "Every other trial was pruned or failed, so best.toml keeps the defaults.",
+        )
     winner, defaults = (statistics.fmean(scores[side]) for side in ("winner", "defaults"))
     facts = (
         f"On {len(scores['winner'])} fresh seeds, trial {best.number} averages {in_brief(winner)} "

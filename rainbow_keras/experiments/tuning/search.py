@@ -62,9 +62,11 @@ def tune(
 
     with RunFolder(out).locked(), pools.open_pool(ray, jobs, max(trials, 2 * seeds), own) as pool:
         done = search.run_trials(pool, trials)
-        if not (scored := [trial for trial in done if trial.score is not None]):
-            raise RuntimeError(f"Every trial failed. The defaults did so with: {done[0].failure}")
-        best = max(scored, key=lambda trial: trial.score or 0.0)
+        # Trial 0's one score is as noisy as any, so the best of the others meets it regardless.
+        scored = [trial for trial in done[1:] if trial.score is not None]
+        if done[0].failure is not None:
+            raise RuntimeError(f"The defaults failed, so nothing can beat them: {done[0].failure}")
+        best = max(scored, key=lambda trial: trial.score or 0.0, default=done[0])
         scores = search.compare(pool, best, seeds, verbose) if best.number else {}
     return search.conclude(done, best, scores)
 
@@ -124,10 +126,9 @@ class _Search:
                 trial = Trial.read(running.pop(run), run, self.ranges, failure)
                 outcome = pools.outcome(run, failure)
             done.append(trial)
-            settings = ", ".join(f"{k}={v}" for k, v in trial.settings.items()) or "the defaults"
-            self.say(
-                f"[{len(done)}/{count}] Trial {trial.number}, {settings}: {outcome}", flush=True
-            )
+            settings = ", ".join(f"{k}={v}" for k, v in trial.settings.items())
+            name = f"Trial {trial.number}" if trial.number else "The defaults"
+            self.say(f"[{len(done)}/{count}] {name}, {settings}: {outcome}", flush=True)
         return sorted(done, key=lambda trial: trial.number)
 
     def compare(self, pool: pools.Pool, best: Trial, nb_seeds: int, verbose: int) -> report.Scores:

@@ -11,7 +11,7 @@ from rainbow_keras.experiments.tuning.ranges import Ranges
 
 _STRETCHES = ((0.3, 0.5), (0.55, 0.75))  # of a trial's steps; it may be pruned after each
 _FEWEST_RIVALS = 4
-_NB_RANDOM_TRIALS = 8
+_NB_RANDOM_TRIALS = 4  # few, since the untuned settings are a good place to start from
 
 
 class Trial(NamedTuple):
@@ -25,7 +25,8 @@ class Trial(NamedTuple):
     def read(cls, number: int, run: Path, ranges: Ranges, failure: str | None = None) -> "Trial":
         folder = RunFolder(run)
         recipe, summary = folder.recipe(), folder.read_summary()
-        settings = {key: recipe.flat()[key] for key in ranges} if number else {}
+        used = folder.read().get("agent", {}) | recipe.flat()
+        settings = {key: used[key] for key in ranges if key in used}
         if failure is not None:
             return cls(number, settings, failure=failure)
         log, midway = read_episodes(folder.episodes), []
@@ -51,7 +52,7 @@ def suggest(trials: list[Trial], ranges: Ranges, seed: int) -> dict[str, Any]:
 
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler = optuna.samplers.TPESampler(n_startup_trials=_NB_RANDOM_TRIALS, seed=seed % 2**32)
+    sampler = optuna.samplers.TPESampler(n_startup_trials=_NB_RANDOM_TRIALS + 1, seed=seed % 2**32)
     study = optuna.create_study(sampler=sampler, direction="maximize")
     optuna.logging.set_verbosity(verbosity)
 
@@ -63,7 +64,7 @@ def suggest(trials: list[Trial], ranges: Ranges, seed: int) -> dict[str, Any]:
     for trial in trials:
         told = {k: str(_plain(v)) if k in choices else v for k, v in trial.settings.items()}
         states = optuna.trial.TrialState
-        if told and all(told[key] in choices[key] for key in choices):
+        if all(_is_within(told.get(key), choices.get(key, ranges[key])) for key in ranges):
             past = optuna.trial.create_trial(
                 state=states.PRUNED if trial.score is None else states.COMPLETE,
                 value=trial.score,
@@ -84,6 +85,12 @@ def _distribution(values: Any) -> Any:
     low, high = values
     kind = distributions.FloatDistribution if type(low) is float else distributions.IntDistribution
     return kind(low, high, log=0 < 10 * low <= high)
+
+
+def _is_within(value: Any, values: Any) -> bool:
+    if isinstance(values, tuple):
+        return value is not None and values[0] <= value <= values[1]
+    return value in values
 
 
 def _plain(value: Any) -> Any:
