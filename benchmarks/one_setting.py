@@ -1,6 +1,6 @@
 """`for_env` with no tuning, on every small task. Run it again to go on where it stopped.
 
-MiniGrid, MinAtar and LunarLander need: pip install -r benchmarks/requirements.txt
+MiniGrid, MinAtar, POPGym and LunarLander need: pip install -r benchmarks/requirements.txt
 """
 
 import argparse

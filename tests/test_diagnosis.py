@@ -62,6 +62,15 @@ def test_a_dead_layer_in_a_model_of_ones_own_is_found():
     assert list(findings(bugs.Corridor, torso=torso, hidden_layers=[])) == ["dead_units"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["lstm", "iqn", "munchausen"])
+def test_any_network_can_be_asked_and_raises_no_alarm(kind):
+    inner = keras.layers.TimeDistributed(keras.layers.Dense(8, "relu"))
+    torso = keras.Sequential([keras.Input((2, 2)), inner, keras.layers.LSTM(16, "relu")])
+    changes = {"torso": torso, "window_length": 2} if kind == "lstm" else {f"enable_{kind}": True}
+    assert not findings(bugs.Corridor, **changes)
+
+
 def test_values_that_cannot_keep_up_are_found():
     found = findings(
         lambda: gym.wrappers.TransformReward(bugs.Drift(), lambda r: 9 + r),

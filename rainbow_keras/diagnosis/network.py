@@ -11,7 +11,7 @@ from rainbow_keras.diagnosis.evidence import Evidence
 
 _NB_STATES, _FEWEST_DISTINCT = 128, 8
 _RECENT = 2_000  # steps
-_DEAD = 0.8  # the share that is too much. A healthy network also has many.
+_DEAD = 2 / 3  # the share that is too much. A healthy network has some too.
 
 
 def dead_units(run: Evidence) -> str | None:
@@ -95,7 +95,9 @@ def _listening_to_relus(layers: list[Any]) -> Iterator[list[np.ndarray]]:
 
     def listening(call: Any) -> Any:
         def listen(*arguments: Any, **options: Any) -> Any:
-            heard.append(np.array(outputs := call(*arguments, **options)))
+            outputs = call(*arguments, **options)
+            if hasattr(outputs, "numpy"):  # not so inside a loop, as for an LSTM's cell
+                heard.append(outputs.numpy())
             return outputs
 
         return listen
