@@ -1,8 +1,9 @@
-"""`tune`: trials one after another, and then the winner against the defaults."""
+"""`tune`: trials, a play-off among the best, and then the winner against the defaults."""
 
 import dataclasses
 import importlib.util
 import json
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from rainbow_keras.settings import canonical
 
 FORMAT, VERSION = "rainbow_keras tuning", 1
 _MOST_TRIALS, _MOST_SEEDS = 10_000, 100
+_TRIALS_A_FINALIST, _MOST_FINALISTS = 6, 8
+_PLAY_OFF_SEEDS = (1_001, 1_002)  # above the trials' seed, and clear of the fresh ones
 _TRIAL_EPISODES = 20  # in a trial's test, which could otherwise take longer than its training
 
 
@@ -62,11 +65,9 @@ def tune(
 
     with RunFolder(out).locked(), pools.open_pool(ray, jobs, max(trials, 2 * seeds), own) as pool:
         done = search.run_trials(pool, trials)
-        # Trial 0's one score is as noisy as any, so the best of the others meets it regardless.
-        scored = [trial for trial in done[1:] if trial.score is not None]
         if done[0].failure is not None:
             raise RuntimeError(f"The defaults failed, so nothing can beat them: {done[0].failure}")
-        best = max(scored, key=lambda trial: trial.score or 0.0, default=done[0])
+        best = search.play_off(pool, done, verbose)
         scores = search.compare(pool, best, seeds, verbose) if best.number else {}
     return search.conclude(done, best, scores)
 
@@ -130,6 +131,29 @@ class _Search:
             name = f"Trial {trial.number}" if trial.number else "The defaults"
             self.say(f"[{len(done)}/{count}] {name}, {settings}: {outcome}", flush=True)
         return sorted(done, key=lambda trial: trial.number)
+
+    def play_off(self, pool: pools.Pool, trials: list[Trial], verbose: int) -> Trial:
+        """One seed is mostly luck, so the best few get more. Trial 0 meets the winner anyway."""
+        scored = [trial for trial in trials[1:] if trial.score is not None]
+        count = min(math.ceil(len(trials) / _TRIALS_A_FINALIST), _MOST_FINALISTS)
+        finalists = sorted(scored, key=lambda trial: -(trial.score or 0.0))[:count]
+        if len(finalists) < 2:
+            return (finalists or trials)[0]
+        seeds = [self.base.seed + offset for offset in _PLAY_OFF_SEEDS]
+        recipes = {
+            self.folder_of(trial.number, seed): self.recipe_of(trial.settings | {"seed": seed})
+            for trial in finalists
+            for seed in seeds
+        }
+        self.say(f"The best {len(finalists)} trials train on two more seeds.", flush=True)
+        pools.finish_all(pool, pools.unfinished(recipes), verbose)
+
+        def total(trial: Trial) -> float:
+            runs = (self.folder_of(trial.number, seed) for seed in (self.base.seed, *seeds))
+            summaries = [RunFolder(run).read_summary() for run in runs]
+            return sum(each["test"]["mean"] if each else -math.inf for each in summaries)
+
+        return max(finalists, key=total)
 
     def compare(self, pool: pools.Pool, best: Trial, nb_seeds: int, verbose: int) -> report.Scores:
         """The best of many trials has had luck, so both sides train again."""

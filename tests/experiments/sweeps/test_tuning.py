@@ -82,6 +82,16 @@ def test_a_lucky_winner_is_called_no_better(tuned, tmp_path):
     assert read_config(tmp_path / "best.toml") == {"env": "CartPole-v1", "steps": 100}
 
 
+def test_the_play_off_passes_over_a_trial_that_one_seed_flatters(tuned):
+    def score(recipe):
+        gamma = recipe.settings.get("gamma", 0)
+        return 1 + gamma / 100 if recipe.seed == 0 and gamma else -gamma
+
+    report = tuned(score, trials=7, ranges={"gamma": (0.1, 0.9)})
+    gammas = sorted(trial["settings"]["gamma"] for trial in report["trials"][1:] if trial["score"])
+    assert report["fresh_scores"]["winner"] == [-gammas[-2]] * 5
+
+
 def test_luck_counts_the_ways_of_dealing_out_the_scores():
     assert luck([4, 5, 6], [1, 2, 3]) == pytest.approx(1 / 20, abs=0.005)
     assert luck([2, 4], [1, 3]) == pytest.approx(2 / 6, abs=0.01)
