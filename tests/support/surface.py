@@ -9,6 +9,8 @@ MODULES = ("", ".memory", ".callbacks", ".experiments")
 
 
 def arguments(function):
+    if isinstance(function, type) and issubclass(function, Warning):
+        return None
     """Each argument's name, how it may be passed, and its default."""
     return [
         [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
