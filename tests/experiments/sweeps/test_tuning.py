@@ -1,4 +1,5 @@
 import contextlib
+import importlib.util
 import json
 import math
 
@@ -147,8 +148,8 @@ def test_a_run_that_misses_a_hurdle_ends_there_until_it_is_resumed(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--ray=local"]])
 def test_the_command_tunes_and_its_config_trains(tmp_path, flags):
-    if flags:
-        pytest.importorskip("ray")
+    if flags and not importlib.util.find_spec("ray"):  # importing it would keep it from starting
+        pytest.skip("needs the ray extra")
     command = ["tune", "dqn", "--env=CartPole-v1", "--steps=80", "--trials=3", "--seeds=1"]
     command += ["--range=gamma=0.5:0.9", "--range=train_interval=1,2", f"--out={tmp_path}/a"]
     assert cli.main([*command, *QUICK_FLAGS, *flags]) == 0
