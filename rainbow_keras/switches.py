@@ -13,6 +13,10 @@ def quieten_tensorflow() -> None:
     os.environ.setdefault(_ONEDNN, _OUR_OFF)
 
 
+def uses_onednn() -> bool:
+    return os.environ.get(_ONEDNN) == "1"
+
+
 def prefer_onednn() -> None:
     """Intel's kernels make convolutions quicker on an x86 CPU. A user's own choice stands."""
     if os.environ.get(_ONEDNN) == _OUR_OFF and "tensorflow" not in sys.modules:

@@ -61,6 +61,11 @@ def _private_call(trace: Any, jit_compile: bool) -> Trace:
     return call
 
 
+def under_xla(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    """While tracing without XLA: one part that it compiles all the same."""
+    return tf.function(function, jit_compile=True, autograph=False)(x)
+
+
 def descend(tape: Any, loss: Tensor, variables: list[Any], optimizer: Any) -> None:
     """One step down the gradient of a loss that the tape has recorded."""
     scale = optimizer.scale_loss(tf.ones_like(loss))  # above 1 only for float16

@@ -1,6 +1,6 @@
 """A Q-network that takes windows of frames: all that an actor needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import keras
@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from rainbow_keras.backend.compiled import Compiled, Tensor
+from rainbow_keras.learning import kernels
 from rainbow_keras.learning.heads import make_head
 from rainbow_keras.networks.inputs import BatchHook, Feeder, input_structure, with_inputs
 from rainbow_keras.networks.noisy import Noise, NoiseLayout, noise
@@ -50,6 +51,10 @@ class KerasQFunction:
         }
         supported = all(layer.supports_jit for layer in self.all_layers)
         self.jit_compile = supported if config.jit_compile is None else config.jit_compile
+        self._run: Callable[..., Tensor] = self.network
+        is_one_image = not self._own and len(self.network.inputs) == 1 and codec.fields[0].image
+        if config.jit_compile is None and is_one_image and kernels.onednn_is_quicker():
+            self.jit_compile, self._run = False, kernels.xla_up_to_the_convolutions(self.network)
         self._compile()
         if codec.is_settled or (codec.fields and hook is None):
             self.accept(codec)
@@ -94,7 +99,7 @@ class KerasQFunction:
     ) -> Tensor:
         """One pass through the network, while tracing."""
         with self._noise(mode, draws):
-            outputs = self.network(self.feeder.tensors(list(x)), training=training)
+            outputs = self._run(self.feeder.tensors(list(x)), training=training)
         return ops.cast(keras.tree.flatten(outputs)[0], "float32")
 
     def explore(self, x: Sequence[Tensor], draws: Tensor) -> Tensor:
