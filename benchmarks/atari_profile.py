@@ -1,4 +1,4 @@
-"""Where a round of `breakout-full` spends its CPU time. Run it idle.
+"""Where a round of `atari-cpu` spends its CPU time. Run it idle.
 
 TF_ENABLE_ONEDNN_OPTS=1 python benchmarks/atari_profile.py
 
@@ -18,8 +18,8 @@ from rainbow_keras import AtariEnvs, RainbowAgent, experiments
 from rainbow_keras.backend.compiled import Compiled, GradientTape
 from rainbow_keras.networks import Tensor
 
-PRESET = experiments.PRESETS["breakout-full"]
-REPEATS = 100
+PRESET = experiments.PRESETS["atari-cpu"]
+REPEATS = 50
 
 
 def cpu_ms(function: Callable[[], object]) -> float:
@@ -31,9 +31,12 @@ def cpu_ms(function: Callable[[], object]) -> float:
 
 
 def convolutions_ms(agent: RainbowAgent, windows: np.ndarray) -> float:
-    """From the pixels: two passes for the targets, and one with gradients."""
+    """From the prepared pixels: two passes for the targets, and one with gradients."""
     flatten = next(layer for layer in agent.layers if isinstance(layer, keras.layers.Flatten))
-    encoder = keras.Model(agent.model.input, flatten.input)
+    first = next(layer for layer in agent.layers if isinstance(layer, keras.layers.Conv2D))
+    prepare = keras.Model(agent.model.input, first.input)
+    pixels = [prepare(each).numpy() for each in windows]
+    encoder = keras.Model(first.input, flatten.input)
 
     def passes(*batches: Tensor) -> Tensor:
         with GradientTape() as tape:
@@ -42,7 +45,7 @@ def convolutions_ms(agent: RainbowAgent, windows: np.ndarray) -> float:
         return sum(ops.ravel(part)[0] for part in (*gradients, *map(encoder, batches[1:])))
 
     return cpu_ms(
-        partial(Compiled(passes, agent._learner.online.jit_compile), windows[0], *windows)
+        partial(Compiled(passes, agent._learner.online.jit_compile), pixels[0], *pixels)
     )
 
 
@@ -53,7 +56,7 @@ def optimizer_ms(agent: RainbowAgent) -> float:
         agent._learner.optimizer.apply([1e-3 * variable for variable in variables], variables)
         return ops.zeros(())
 
-    return cpu_ms(Compiled(descend, jit_compile=True))
+    return cpu_ms(Compiled(descend, agent._learner.online.jit_compile))
 
 
 def main() -> None:
@@ -68,7 +71,7 @@ def main() -> None:
         "Emulation": cpu_ms(lambda: envs.step(rng.integers(4, size=envs.num_envs))),
         "Gathering the batches": updates * cpu_ms(lambda: agent.memory.sample(size)),
         "Convolutions": convolutions,
-        "Dense layers and the loss": update - convolutions - optimizer,
+        "Pixels, dense layers and loss": update - convolutions - optimizer,
         "The optimizer": optimizer,
         "Acting": cpu_ms(lambda: learner.online.q_values(batch.windows[0, : envs.num_envs], True)),
     }

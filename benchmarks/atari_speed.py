@@ -1,7 +1,8 @@
-"""Breakout steps a second under `atari-cpu`, beside an older checkout. Run it idle.
+"""Breakout steps a second under `atari-cpu`, beside an older checkout's. Run it idle.
 
 git worktree add ../older 177c893
 python benchmarks/atari_speed.py ../older
+TF_ENABLE_ONEDNN_OPTS=1 python benchmarks/atari_speed.py --part impala --steps 1280
 """
 
 import argparse
@@ -19,7 +20,11 @@ from rainbow_keras import AtariEnvs, RainbowAgent
 from rainbow_keras.experiments import PRESETS
 
 PRESET = PRESETS["atari-cpu"]
-WARM_UP, SETTLING, TIMED = 6_400, 1_280, 12_800
+WARM_UP, SETTLING, TIMED = 6_400, 640, 9_600
+PARTS: dict[str, dict[str, Any]] = {
+    "impala": {"image_encoder": "impala"},
+    "iqn": {"enable_quantiles": False, "enable_iqn": True, "nb_quantiles": 8},
+}
 
 
 class Stopwatch(Callback):
@@ -34,13 +39,15 @@ class Stopwatch(Callback):
             self.readings.append((logs["nb_steps"], time.perf_counter(), time.process_time()))
 
 
-def timed_fit(envs: AtariEnvs, settings: dict[str, Any]) -> tuple[RainbowAgent, float, float]:
+def timed_fit(
+    envs: AtariEnvs, settings: dict[str, Any], nb_steps: int = TIMED
+) -> tuple[RainbowAgent, float, float]:
     """The agent, and the seconds and CPU seconds that a step took once it was learning."""
     settings = settings | {"nb_steps_warmup": WARM_UP, "seed": 0}
     agent = RainbowAgent(observation_space=envs.single_observation_space, nb_actions=4, **settings)
     agent.compile()
     watch = Stopwatch()
-    agent.fit(envs, WARM_UP + SETTLING + TIMED, callbacks=[watch], verbose=0)
+    agent.fit(envs, WARM_UP + SETTLING + nb_steps, callbacks=[watch], verbose=0)
     first, last = watch.readings[0], watch.readings[-1]
     steps, clock, cpu = (end - start for start, end in zip(first, last, strict=True))
     return agent, clock / steps, cpu / steps
@@ -70,12 +77,16 @@ def compare(older: Path, nb_rounds: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("older", type=Path, help="a checkout to compare with")
+    parser.add_argument("older", type=Path, nargs="?", help="a checkout to compare with")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--part", choices=PARTS, help="time only this checkout, with that part")
+    parser.add_argument("--steps", type=int, default=TIMED, help="to time, with --part")
     parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if not options.once:
+    if options.once or options.part:
+        envs = AtariEnvs("breakout", PRESET.nb_envs, **PRESET.game)
+        print(1 / timed_fit(envs, PRESET.settings | PARTS.get(options.part, {}), options.steps)[1])
+    elif options.older:
         compare(options.older, options.rounds)
     else:
-        envs = AtariEnvs("breakout", PRESET.nb_envs, **PRESET.game)
-        print(1 / timed_fit(envs, PRESET.settings)[1])
+        parser.error("Name an older checkout, or a --part.")

@@ -78,6 +78,10 @@ ATARI_PRESETS = {
             "enable_quantiles": True,
             "nb_quantiles": 16,
             "max_random_steps": 100,
+            "memory_type": "per_proportional",
+            "per_alpha": 0.5,
+            "per_enable_is": True,
+            "per_beta_steps": None,
         },
     ),
     "breakout-full": _deterministic(

@@ -1,0 +1,109 @@
+"""`atari-cpu` on eight games, beside Dopamine's agents. Run it again to go on where it stopped.
+
+Each finished game adds a line to runs.jsonl, from which the table and the plot are made.
+For a game on each of two cores, start it twice, under `taskset` and with different --games.
+"""
+
+import argparse
+import json
+import resource
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rainbow_keras import experiments
+from rainbow_keras.experiments.folder import RunFolder
+from rainbow_keras.experiments.references import PUBLISHED
+from rainbow_keras.figures import drawing
+
+SEED = 0  # trials used 100 and up
+WINDOW = 250_000  # steps under each point of a curve, as in Dopamine's
+STEPS = experiments.PRESETS["atari-cpu"].steps
+DOPAMINE = pd.read_csv(
+    Path(__file__).parents[1] / "examples/published/atari/dopamine.csv", index_col=["game", "agent"]
+).rename(columns=int)
+GAMES = list(DOPAMINE.index.unique("game"))
+AGENTS = list(DOPAMINE.index.unique("agent"))
+
+Results = dict[str, dict[str, Any]]
+
+
+def train(game: str, run: RunFolder) -> dict[str, Any]:
+    if run.manifest.exists():
+        summary = experiments.resume(run.path)
+    else:
+        summary = experiments.train("atari-cpu", run.path, env=f"ALE/{game}-v5", seed=SEED)
+    log = pd.read_csv(run.episodes)
+    window_ends = WINDOW * -(-log["nb_steps"].clip(upper=STEPS) // WINDOW)
+    curve = log["episode_score"].groupby(window_ends).mean().round(2)
+    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts in kB
+    found = {"game": game, "curve": list(curve.items()), "peak_gb": peak_gb, "summary": summary}
+    return found | run.read()
+
+
+def read_results(file: Path) -> Results:
+    lines = file.read_text().splitlines() if file.exists() else []
+    found = {result["game"]: result for result in map(json.loads, lines)}
+    return {game: found[game] for game in GAMES if game in found}
+
+
+def table(results: Results) -> pd.DataFrame:
+    """A share is (our score - random) / (Rainbow's - random)."""
+    games = list(results)
+    lines = pd.DataFrame([PUBLISHED[f"ALE/{game}-v5"] for game in games], games)
+    tests = pd.DataFrame([results[game]["summary"]["test"]["scores"] for game in games], games)
+    scores = DOPAMINE[STEPS].unstack().loc[games, AGENTS]
+    scores.insert(0, "ours", tests.mean(axis=1))
+    gains = scores.sub(lines["random policy"], axis=0)
+    normalised = gains.div(lines["human"] - lines["random policy"], axis=0)
+    rows = scores.assign(
+        standard_error=tests.sem(axis=1),
+        share=gains["ours"] / gains["Rainbow"],
+        minutes=[results[game]["summary"]["training_seconds"] / 60 for game in games],
+    )
+    medians = pd.concat([normalised.median(), rows[["share", "minutes"]].median()])
+    rows.loc["median, with scores human-normalised"] = medians
+    return rows.round(2)
+
+
+def plot(results: Results, out: Path) -> None:
+    with drawing(out, 12, 5.5) as picture:
+        panels = dict(zip(GAMES, picture.figure.subplots(2, 4, sharex=True).flat, strict=True))
+        for game, axes in panels.items():
+            for agent, colour in zip(AGENTS, ("C7", "C1", "C2"), strict=True):
+                theirs = DOPAMINE.loc[game, agent]
+                axes.plot(theirs.index / 1e6, theirs, f"{colour}.--", label=f"Dopamine's {agent}")
+            if game in results:
+                steps, scores = zip(*results[game]["curve"], strict=True)
+                axes.plot([step / 1e6 for step in steps], scores, "C0", label="Ours, in training")
+                test = results[game]["summary"]["test"]["mean"]
+                axes.plot(STEPS / 1e6, test, "C0*", markersize=11, label="Ours, in 30 test games")
+            axes.set(title=game, xlim=(0, 3.1))
+        picture.figure.supxlabel("steps, in millions", fontsize=10)
+        picture.figure.supylabel("score, by the standard protocol", fontsize=10)
+        keys = panels[next(iter(results))].get_legend_handles_labels()
+        picture.figure.legend(*keys, loc="outside upper center", ncols=5)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", nargs="*", choices=GAMES, default=GAMES)
+    parser.add_argument("--out", type=Path, default=Path("runs/eight_games"))
+    options = parser.parse_args()
+
+    file = options.out / "runs.jsonl"
+    for game in options.games:
+        if game not in read_results(file):
+            line = json.dumps(train(game, RunFolder(options.out / game)))
+            with file.open("a") as lines:
+                lines.write(line + "\n")
+    if not (results := read_results(file)):
+        parser.error(f"{options.out} holds no finished game. Name one with --games.")
+    table(results).to_csv(options.out / "scores.csv", index_label="game", lineterminator="\n")
+    plot(results, options.out / "eight_games.png")
+    print(table(results).to_string())
+
+
+if __name__ == "__main__":
+    main()
