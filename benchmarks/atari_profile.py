@@ -44,9 +44,7 @@ def convolutions_ms(agent: RainbowAgent, windows: np.ndarray) -> float:
         gradients = tape.gradient(loss, encoder.trainable_variables)
         return sum(ops.ravel(part)[0] for part in (*gradients, *map(encoder, batches[1:])))
 
-    return cpu_ms(
-        partial(Compiled(passes, agent._learner.online.jit_compile), pixels[0], *pixels)
-    )
+    return cpu_ms(partial(Compiled(passes, agent._learner.online.jit_compile), pixels[0], *pixels))
 
 
 def optimizer_ms(agent: RainbowAgent) -> float:

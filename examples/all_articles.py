@@ -37,7 +37,7 @@ PLOTS = [
         "The Rainbow article: Pendulum from vectors",
         "pendulum_vector",
         "reward.png",
-        "pendulum_vector_example.png",
+        "pendulum_vector.png",
         "--steps 15000",
     ),
     Plot(
