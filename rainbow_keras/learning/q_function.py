@@ -51,11 +51,12 @@ class KerasQFunction:
         }
         supported = all(layer.supports_jit for layer in self.all_layers)
         self.jit_compile = supported if config.jit_compile is None else config.jit_compile
+        self._compile()
+        # Acting stays with XLA: on a batch of one, oneDNN takes a hundred times as long.
         self._run: Callable[..., Tensor] = self.network
         is_one_image = not self._own and len(self.network.inputs) == 1 and codec.fields[0].image
         if config.jit_compile is None and is_one_image and kernels.onednn_is_quicker():
             self.jit_compile, self._run = False, kernels.xla_up_to_the_convolutions(self.network)
-        self._compile()
         if codec.is_settled or (codec.fields and hook is None):
             self.accept(codec)
 

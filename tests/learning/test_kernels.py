@@ -55,6 +55,12 @@ def test_the_split_network_learns_what_the_whole_one_does_and_is_saved_alike(tmp
     np.testing.assert_allclose(exported(windows), q_values, rtol=1e-4)
 
 
+def test_only_updates_leave_xla():
+    online = agent_for(Flicker())._learner.online
+    assert not online.jit_compile
+    assert all(call._jit_compile for call in (online._explore, online._exploit, online._spread))
+
+
 def test_other_networks_and_a_users_choice_keep_xla():
     for agent in (
         agent_for(gym.make("CartPole-v1")),
