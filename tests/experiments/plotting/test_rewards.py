@@ -132,9 +132,9 @@ def test_a_committed_table_gives_the_scores_that_the_docs_report():
 
 
 def test_a_long_axis_counts_in_millions(tmp_path, drawn):
-    plot(example_path("results/pong"), tmp_path / "a.png", x="frame")
+    plot(example_path("results/breakout_full"), tmp_path / "a.png", x="frame")
     assert drawn[0].get_xlabel() == "frame, in millions"
-    assert "2" in [label.get_text() for label in drawn[0].get_xticklabels()]
+    assert "10" in [label.get_text() for label in drawn[0].get_xticklabels()]
 
 
 def test_a_runs_own_plot_shows_raw_scores_beside_raw_reference_lines(tmp_path, drawn):
