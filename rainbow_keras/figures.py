@@ -11,6 +11,7 @@ from rainbow_keras.files import PathLike, atomic
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
     "svg.fonttype": "none",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -47,6 +48,18 @@ class Picture(Shown):
         return self.path.read_text("utf-8") if self.path.suffix.lower() == ".svg" else None
 
 
+def _label_log_axes_plainly(figure: Any) -> None:
+    """The usual labels are mathtext, which our style would print as it is typed."""
+    from matplotlib.ticker import LogFormatter, LogFormatterMathtext
+
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+                axis.set_major_formatter("{x:g}")
+            if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
+                axis.set_minor_formatter(LogFormatter())
+
+
 @contextlib.contextmanager
 def drawing(out: PathLike, width: float, height: float, dpi: int = 90) -> Iterator[Picture]:
     """Yields an empty picture of so many inches, and saves it afterwards."""
@@ -58,5 +71,6 @@ def drawing(out: PathLike, width: float, height: float, dpi: int = 90) -> Iterat
         picture = Picture(out)
         picture.figure = figure.Figure(figsize=(width, height), layout="constrained")
         yield picture
+        _label_log_axes_plainly(picture.figure)
         with atomic(out) as partial:
             picture.figure.savefig(partial, format=ending[1:], dpi=dpi)

@@ -16,7 +16,6 @@ def priorities(memory: ReplayMemory, out: PathLike) -> Picture:
         left, right = picture.figure.subplots(1, 2)
         left.hist(ordered, np.geomspace(ordered[-1] / 2, ordered[0] * 2, 50))
         left.set(xscale="log", xlabel="priority: the last error", ylabel="transitions")
-        left.xaxis.set_major_formatter("{x:g}")
         left.tick_params(which="minor", labelbottom=False)
         left.set_title(f"{len(ordered):,} transitions")
 

@@ -82,7 +82,6 @@ def plot_trials(
                 xs = list(map(str, xs))
             elif 0 < 10 * min(values) <= max(values):
                 axes.set_xscale("log")
-                axes.xaxis.set_major_formatter("{x:g}")  # the usual labels need mathtext
                 axes.xaxis.set_minor_formatter("")
             _scatter(axes, tried, xs)
 
