@@ -8,14 +8,16 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import surface
+from stored import AGENTS, observed
 from toys import FIXTURES, Counting, Sampled, everything_in, run_python
 
 from rainbow_keras import RainbowAgent
-from rainbow_keras.experiments import PRESETS, evaluate, resume
+from rainbow_keras.experiments import PRESETS, evaluate, resume, tune
 from rainbow_keras.experiments.recipe import RUN_KEYS
 
-V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
-RELEASED = json.loads((V1 / "surface.json").read_text())
+V1, V2, V3 = FIXTURES / "v1", FIXTURES / "v2", FIXTURES / "v3"
+RELEASES = [json.loads((folder / "surface.json").read_text()) for folder in (V1, V3)]
+EXPECTED_3 = json.loads((V3 / "agents.json").read_text())
 EXPECTED = json.loads((V1 / "for_env.json").read_text())
 EXPECTED_2 = json.loads((V2 / "expected.json").read_text())
 # Each has its upgrade step in the changelog.
@@ -25,9 +27,10 @@ NEW_DEFAULTS = {
 ONE, POLE = np.ones((1, 3)), np.array([[0.02, -0.3, 0.05, 0.4]])
 
 
-def test_every_released_call_still_binds_with_the_same_defaults():
+@pytest.mark.parametrize("release", RELEASES, ids=["0.1", "0.3"])
+def test_every_released_call_still_binds_with_the_same_defaults(release):
     today = surface.names()
-    for name, released in RELEASED["names"].items():
+    for name, released in release["names"].items():
         assert name in today
         if released is None:
             continue
@@ -39,11 +42,12 @@ def test_every_released_call_still_binds_with_the_same_defaults():
         assert all(default is not None or "VAR" in kind for _, kind, default in added), name
 
 
-def test_every_released_flag_setting_and_preset_remains():
-    assert RELEASED["flags"].items() <= json.loads(json.dumps(surface.flags())).items()
-    assert RELEASED["settings"].items() <= surface.settings().items()
-    assert set(RELEASED["presets"]) <= set(PRESETS)
-    assert set(RELEASED["run_keys"]) <= set(RUN_KEYS)
+@pytest.mark.parametrize("release", RELEASES, ids=["0.1", "0.3"])
+def test_every_released_flag_setting_and_preset_remains(release):
+    assert release["flags"].items() <= json.loads(json.dumps(surface.flags())).items()
+    assert release["settings"].items() <= surface.settings().items()
+    assert set(release["presets"]) <= set(PRESETS)
+    assert set(release["run_keys"]) <= set(RUN_KEYS)
 
 
 def test_a_for_env_checkpoint_opens_whole_and_learns_on_as_it_did():
@@ -160,3 +164,42 @@ def test_a_version_2_run_folder_scores_the_same_and_goes_on(tmp_path):
         .read_text()
         .startswith((FIXTURES / "v3/run/strength.csv").read_text())
     )
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_each_kind_of_agent_from_the_third_release_acts_and_learns_on_as_it_did(name):
+    agent, expected = RainbowAgent.load(V3 / f"{name}.rainbow"), EXPECTED_3[name]
+    found = observed(agent, AGENTS[name]()[0])
+    assert found["actions"] == expected["actions"]
+    np.testing.assert_allclose(found["outputs"], expected["outputs"], atol=1e-4)
+    assert (agent.nb_updates, len(agent.memory)) == (expected["updates"], expected["stored"])
+    assert everything_in(agent.memory).rewards.sum() == pytest.approx(expected["reward_sum"])
+
+    agent = RainbowAgent.load(V3 / f"{name}.rainbow")
+    agent.fit(AGENTS[name]()[0], 20, verbose=0)
+    later = observed(agent, AGENTS[name]()[0])["outputs"]
+    np.testing.assert_allclose(later, expected["outputs_20_steps_later"], rtol=0.01, atol=0.01)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_for_env_takes_each_kind_of_weights_from_the_third_release(name):
+    env, changes = AGENTS[name]()
+    agent = RainbowAgent.for_env(env, **changes)
+    agent.load_weights(V3 / f"{name}.weights.h5")
+    found = observed(agent, env)
+    assert found["actions"] == EXPECTED_3[name]["actions"]
+    np.testing.assert_allclose(found["outputs"], EXPECTED_3[name]["outputs"], atol=1e-4)
+
+
+def test_a_version_1_tuning_gives_its_report_again_without_training(tmp_path):
+    pytest.importorskip("optuna")
+    folder = shutil.copytree(V3 / "tuning", tmp_path / "tuning")
+    stored = json.loads((folder / "report.json").read_text())
+    ranges = {"gamma": [0.5, 0.9], "learning_rate": (1e-3, 1e-1)}
+    changes = {"env": "CartPole-v1", "steps": 40, "test_episodes": 2, "nb_steps_warmup": 10}
+    changes |= {"batch_size": 4, "train_interval": 2, "memory_max_size": 40, "nb_atoms": 3}
+    changes |= {"hidden_layers": [2], "dense_units": 2, "layer_norm": False, "jit_compile": False}
+    report = tune("rainbow", folder, trials=2, seeds=2, ranges=ranges, verbose=0, **changes)
+    assert report["best"] == stored["best"] == {"gamma": 0.9, "learning_rate": 0.001001}
+    assert report["fresh_scores"] == stored["fresh_scores"]
+    assert not list(folder.rglob("log.txt"))

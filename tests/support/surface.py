@@ -5,13 +5,13 @@ import importlib
 import inspect
 import json
 
-MODULES = ("", ".memory", ".callbacks", ".experiments")
+MODULES = ("", ".memory", ".articles", ".callbacks", ".experiments", ".exercises", ".pictures")
 
 
 def arguments(function):
+    """Each argument's name, how it may be passed, and its default."""
     if isinstance(function, type) and issubclass(function, Warning):
         return None
-    """Each argument's name, how it may be passed, and its default."""
     return [
         [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
         for p in inspect.signature(function).parameters.values()
