@@ -23,8 +23,8 @@ from rl.callbacks import Callback
 
 from rainbow_keras import RainbowAgent, experiments
 from rainbow_keras.acting.env_loop import Rules
-from rainbow_keras.apex.collector import Collector, Job
-from rainbow_keras.apex.parcels import Inbox
+from rainbow_keras.apex.rollouts import Inbox
+from rainbow_keras.apex.worker import Collector, Job
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.running.building import new_agent, new_env

@@ -4,7 +4,7 @@ import lazy_loader
 
 from rainbow_keras import switches
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 switches.quieten_tensorflow()
 

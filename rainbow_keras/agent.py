@@ -15,20 +15,20 @@ import rl.core
 from rainbow_keras import defaults, storing
 from rainbow_keras.acting import epsilon, policies
 from rainbow_keras.acting.actor import Actor
-from rainbow_keras.acting.answers import read_mask, read_reward
 from rainbow_keras.acting.env_loop import EnvLoop, Rules, own_copy
 from rainbow_keras.acting.recurrent_actor import make_actor
 from rainbow_keras.acting.turns import Match, SelfPlay, as_opponent
+from rainbow_keras.acting.validation import read_mask, read_reward
 from rainbow_keras.actions import Action
-from rainbow_keras.apex.course import RemoteEnvs
+from rainbow_keras.apex.loop import RemoteEnvs
 from rainbow_keras.callbacks.dispatch import Dispatcher
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
 from rainbow_keras.diagnosis import diagnosed
 from rainbow_keras.envs import spaces
+from rainbow_keras.envs.adapters import adapt_env, as_env, copied, refuse_overlap
 from rainbow_keras.envs.env_actions import EnvActions, env_actions
-from rainbow_keras.envs.lanes import as_env, as_lanes, copied, refuse_overlap
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import export, weights
@@ -42,8 +42,9 @@ from rainbow_keras.observations import make_codec
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.settings import RULES, Config, canonical
 from rainbow_keras.strength import in_words, tally
-from rainbow_keras.training import course, logged
-from rainbow_keras.training.by_hand import HandLoop
+from rainbow_keras.training import logged
+from rainbow_keras.training import loop as course
+from rainbow_keras.training.manual_loop import HandLoop
 from rainbow_keras.training.plan import Plan
 from rainbow_keras.training.trainer import Trainer
 
@@ -131,7 +132,7 @@ class RainbowAgent(rl.core.Agent):
         `action_bins` sets how many values each dimension of a `Box` action gets.
         """
         env = as_env(env)
-        as_lanes(env)  # refuses what is no env
+        adapt_env(env)  # refuses what is no env
         changes = canonical(changes, also=(*defaults.PARTS, "action_bins"))
         bins = changes.pop("action_bins", None)
         agent = cls(**defaults.settings_for(env, changes, bins))
@@ -264,7 +265,7 @@ class RainbowAgent(rl.core.Agent):
         """Plays one episode into a GIF. A notebook shows the result."""
         env = as_env(env)
         recorder = Recorder(env, path)
-        limit = nb_max_steps if as_lanes(env).can_cut_episodes else None
+        limit = nb_max_steps if adapt_env(env).can_cut_episodes else None
         self.test(env, 1, 1, [recorder], False, nb_max_episode_steps=limit, verbose=0, seed=seed)
         return recorder.save()
 

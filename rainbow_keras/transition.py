@@ -27,13 +27,15 @@ class Transition(NamedTuple):
     action: Int
     reward: Float
     discount: Float  # what the next state's value counts for: gamma^steps, or 0 at a terminal
-    forbidden: Flag = None  # the actions that a mask ruled out
-    next_forbidden: Flag = None
+    illegal_actions: Flag = None  # the actions that a mask ruled out
+    next_illegal_actions: Flag = None
     step_rewards: Float = None  # of several steps, before discounting, so that gamma can change
     # For a recurrent agent, which stores sequences
-    carry: Float = None  # the state, and the last action and reward, before the first step
-    counts: Flag = None  # whether a step is learned from: it is neither burn-in nor padding
-    joins: Flag = None  # whether the n-step returns of earlier steps may run on through it
+    recurrent_state: Float = (
+        None  # the state, and the last action and reward, before the first step
+    )
+    loss_mask: Flag = None  # whether a step is learned from: it is neither burn-in nor padding
+    return_mask: Flag = None  # whether the n-step returns of earlier steps may run on through it
 
 
 DTYPES = {name: hint.__metadata__[0] for name, hint in Transition.__annotations__.items()}

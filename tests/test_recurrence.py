@@ -74,8 +74,10 @@ def test_each_env_stores_its_own_state_and_a_reward_that_never_varied_need_not_b
         inputs = [rows.state[first, time][None, None], action, reward, state]
         state = np.array(agent.model(inputs)[1])
         action, reward = np.eye(3)[[rows.action[first, time]]], rows.reward[first, time][None, None]
-    np.testing.assert_allclose(rows.carry[second], np.hstack([state, action, reward])[0], atol=1e-4)
-    assert not rows.carry[rows.state[:, 0, 2] == 0].any()
+    np.testing.assert_allclose(
+        rows.recurrent_state[second], np.hstack([state, action, reward])[0], atol=1e-4
+    )
+    assert not rows.recurrent_state[rows.state[:, 0, 2] == 0].any()
     steady = new_agent(OneState())
     steady.fit(OneState(), 20, verbose=0)
     assert steady._learner.online.only_reward() == 1
@@ -87,7 +89,7 @@ def sequence(discounts, joins):
     flags = keras.ops.convert_to_tensor([[[0, 1, 1, 1, 1, 0]], [joins]], "bool")
     numbers = tensor([[9, 1, 2, 4, 8, 0]]), tensor([discounts])
     steps = Transition(None, None, keras.ops.zeros((1, 6), "int32"), *numbers)
-    return steps._replace(counts=flags[0], joins=flags[1])
+    return steps._replace(loss_mask=flags[0], return_mask=flags[1])
 
 
 @pytest.mark.parametrize(
@@ -111,8 +113,8 @@ def test_a_worked_example_of_the_targets_the_loss_and_the_priority(last_discount
 
 def test_the_mask_is_that_of_the_step_that_a_return_ends_at():
     batch = sequence([0.5] * 5 + [0], [1, 1, 1, 1, 1, 0])
-    steps = as_steps(batch._replace(next_forbidden=keras.ops.eye(6, dtype="bool")[None]), 3)
-    assert np.argmax(steps.next_forbidden, axis=1)[1:5].tolist() == [3, 4, 4, 4]
+    steps = as_steps(batch._replace(next_illegal_actions=keras.ops.eye(6, dtype="bool")[None]), 3)
+    assert np.argmax(steps.next_illegal_actions, axis=1)[1:5].tolist() == [3, 4, 4, 4]
 
 
 @pytest.mark.parametrize("name", ["q.keras", "q.tflite"])

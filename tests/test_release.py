@@ -98,7 +98,7 @@ def test_version_2_checkpoints_open_whole(name, path):
     assert agent.nb_updates == int(agent.optimizer.iterations) == expected["updates"]
     sums = {column: np.sum(getattr(batch, column), dtype=float) for column in expected["sums"]}
     assert sums == pytest.approx(expected["sums"])
-    np.testing.assert_equal(batch.transitions.next_forbidden, expected.get("forbidden"))
+    np.testing.assert_equal(batch.transitions.next_illegal_actions, expected.get("forbidden"))
 
 
 def test_a_version_2_checkpoint_learns_on_as_it_did():

@@ -17,8 +17,8 @@ def test_joined_steps_begin_as_the_first_and_end_as_the_last():
 
 def test_a_field_that_only_some_have_is_zero_in_the_others():
     batch = stacked([Transition(1, 2, 3, 4, 5), Transition(6, 7, 8, 9, 10, [True, False])])
-    np.testing.assert_equal(batch.forbidden, [[0, 0], [1, 0]])
-    assert batch.next_forbidden is None
+    np.testing.assert_equal(batch.illegal_actions, [[0, 0], [1, 0]])
+    assert batch.next_illegal_actions is None
 
 
 CARRY = """
@@ -27,7 +27,7 @@ import keras
 from pretend_ray import PretendRay
 from toys import Counting, small_agent
 from rainbow_keras import RainbowAgent
-from rainbow_keras.apex.course import RemoteEnvs
+from rainbow_keras.apex.loop import RemoteEnvs
 from rainbow_keras.learning import learner
 
 def spy(batch, *rest, update=learner.update):

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rainbow_keras.acting.answers import Mask
-from rainbow_keras.acting.choosing import BranchChooser, Chooser, new_chooser
+from rainbow_keras.acting.action_selector import BranchChooser, Chooser, new_chooser
+from rainbow_keras.acting.validation import Mask
 from rainbow_keras.actions import Action
 from rainbow_keras.observations import Codec
 from rainbow_keras.settings.groups import ActingSettings
@@ -61,9 +61,15 @@ class Decision:
         # The next state's value is for whoever moves in it. The other player's counts against us.
         discount = 0.0 if self.terminal else -settings.gamma if self.turn_passes else settings.gamma
         forbidden = None if self.mask is None else ~self.mask
-        next_forbidden = None if self.next_mask is None else ~self.next_mask
+        next_illegal_actions = None if self.next_mask is None else ~self.next_mask
         return Transition(
-            None, self.next_frame, self.action, self.reward, discount, forbidden, next_forbidden
+            None,
+            self.next_frame,
+            self.action,
+            self.reward,
+            discount,
+            forbidden,
+            next_illegal_actions,
         )
 
 

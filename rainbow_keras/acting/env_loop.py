@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainbow_keras.acting.answers import Mask, read_mask, read_reward
 from rainbow_keras.acting.events import Events, Logs
+from rainbow_keras.acting.validation import Mask, read_mask, read_reward
 from rainbow_keras.actions import Action
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import spaces
+from rainbow_keras.envs.adapters import Outcome, adapt_env, cannot_cut, copied
 from rainbow_keras.envs.env_actions import env_actions
-from rainbow_keras.envs.lanes import Outcome, as_lanes, cannot_cut, copied
 from rainbow_keras.envs.raw_reward import RAW_REWARD
 from rainbow_keras.observations import BadObservation
 from rainbow_keras.settings.groups import ActingSettings
@@ -89,7 +89,7 @@ class EnvLoop:
         metrics: Callable[[], list[float]],  # for the step logs
         rng: np.random.Generator,
     ) -> None:
-        self.lanes = as_lanes(env)
+        self.lanes = adapt_env(env)
         self.to_env = env_actions(env, processor, settings)
         self._is_numbered = not (
             settings.action_branches or spaces.overrides(processor, "process_action")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rainbow_keras.acting.actor import Actor, Decision, OpenWriter, QFunction
-from rainbow_keras.acting.answers import Mask
+from rainbow_keras.acting.validation import Mask
 from rainbow_keras.observations import Codec
 from rainbow_keras.settings.groups import ActingSettings
 from rainbow_keras.transition import Transition
@@ -18,7 +18,7 @@ class RecurrentActor(Actor):
 
     def reset(self, nb_lanes: int) -> None:
         super().reset(nb_lanes)
-        self._carries = np.zeros((nb_lanes, self._settings.carry_size), np.float32)
+        self._carries = np.zeros((nb_lanes, self._settings.recurrent_state_size), np.float32)
 
     def begin(self, lane: int, observation: Any, mask: Mask) -> None:
         super().begin(lane, observation, mask)
@@ -30,7 +30,9 @@ class RecurrentActor(Actor):
         return q_values
 
     def _complete(self, lane: int, decision: Decision) -> Transition:
-        step = super()._complete(lane, decision)._replace(carry=self._carries[lane].copy())
+        step = (
+            super()._complete(lane, decision)._replace(recurrent_state=self._carries[lane].copy())
+        )
         chosen = self._settings.actions.one_hot(decision.action)
         self._carries[lane] = np.concatenate([self._states[lane], chosen, [decision.reward]])
         return step

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_keras.acting.answers import Mask
 from rainbow_keras.acting.env_loop import EnvLoop, Episode, Step
+from rainbow_keras.acting.validation import Mask
 from rainbow_keras.actions import Action
-from rainbow_keras.envs.lanes import Outcome, copied
+from rainbow_keras.envs.adapters import Outcome, copied
 from rainbow_keras.envs.raw_reward import RAW_REWARD
 
 Opponent = Callable[[Any, Mask], Any]  # like `agent.act`: the env's observation to its action

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rainbow_keras.apex.parcels import PARCEL_STEPS, Inbox, Parcel
+from rainbow_keras.apex.rollouts import PARCEL_STEPS, Inbox, Parcel
 from rainbow_keras.memory.replay import ReplayMemory, Scorer
 from rainbow_keras.memory.writers import writers_for
 from rainbow_keras.settings.groups import ActingSettings

@@ -31,7 +31,7 @@ class Host:
 
     def collect(self, *order: Any) -> Any:
         if self._collector is None:  # not in the constructor, whose errors Ray reports as a death
-            from rainbow_keras.apex.collector import Collector
+            from rainbow_keras.apex.worker import Collector
 
             self._collector = Collector(cloudpickle.loads(self._job), self._seed)
         return self._collector.collect(*order)

@@ -2,7 +2,7 @@
 
 import time
 
-from rainbow_keras.apex.parcels import Parcel
+from rainbow_keras.apex.rollouts import Parcel
 
 
 class Traffic:

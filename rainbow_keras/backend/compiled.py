@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.fingerprint import fingerprint
 
-Tensor = Any
 Trace = Callable[[Sequence[Any]], np.ndarray]  # takes all the arguments, of which arrays count
 GradientTape = tf.GradientTape
 

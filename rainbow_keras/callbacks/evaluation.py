@@ -9,7 +9,7 @@ from typing import Any
 from rl.callbacks import Callback
 
 from rainbow_keras.checks import Real, Whole
-from rainbow_keras.envs.lanes import as_env, refuse_overlap
+from rainbow_keras.envs.adapters import as_env, refuse_overlap
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import archive
 

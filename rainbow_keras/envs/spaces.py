@@ -2,11 +2,14 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
+import gymnasium as gym
 import numpy as np
 
 from rainbow_keras.observations import Field, Path, fields_like, name_of
+
+Env: TypeAlias = gym.Env | gym.vector.VectorEnv  # old Gym envs pass for the first
 
 PETTING_ZOO = "pettingzoo:"  # starts an id, as in pettingzoo:classic/tictactoe-v3
 TWO_PLAYERS = "two_players"  # in an env's metadata, which wrappers and vector envs pass on

@@ -19,7 +19,7 @@ from rainbow_keras.files import PathLike, atomic
 from rainbow_keras.formats import upgrade
 
 FORMAT = "rainbow_keras checkpoint"
-VERSION = 3
+VERSION = 4
 _MANIFEST = "manifest.json"
 
 

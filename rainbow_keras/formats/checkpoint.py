@@ -6,7 +6,7 @@ from rainbow_keras import __version__
 from rainbow_keras.formats.weights import layer_sizes
 from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.optimizer import NAMED_METRICS, restore_optimizer
-from rainbow_keras.memory.homemade import HomemadeMemory
+from rainbow_keras.memory.adapter import MemoryAdapter
 from rainbow_keras.observations import Codec, Field
 from rainbow_keras.training.trainer import Trainer
 
@@ -54,7 +54,7 @@ def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any, is_given: b
     if not state.get("memory"):
         trainer.warm_until = trainer.step + trainer.config.nb_steps_warmup
         trainer.steps_unlearned = 0
-    elif isinstance(trainer.memory, HomemadeMemory):
+    elif isinstance(trainer.memory, MemoryAdapter):
         raise ValueError(
             "A memory of your own class cannot take the saved transitions. "
             "Leave them out with include_memory=False."

@@ -9,7 +9,7 @@ import keras
 from rainbow_keras.acting import epsilon, policies
 from rainbow_keras.envs import cartpole, pendulum, processors
 from rainbow_keras.memory import ReplayMemory
-from rainbow_keras.memory.homemade import HomemadeMemory
+from rainbow_keras.memory.adapter import MemoryAdapter
 
 # By name, the policies and processors that a file may ask for. A subclass is the user's own.
 _OURS: dict[str, Any] = {
@@ -44,7 +44,7 @@ def describe_ours(part: Any) -> dict[str, Any]:
 
 def _describe_memory(memory: ReplayMemory) -> dict[str, Any] | None:
     """The settings describe every memory but a subclass, or one with the user's own rule."""
-    if isinstance(memory, HomemadeMemory):
+    if isinstance(memory, MemoryAdapter):
         return {"class": type(memory.own).__name__, "config": None}
     if not type(memory).__module__.startswith("rainbow_keras."):
         return {"class": type(memory).__name__, "config": None}

@@ -9,13 +9,31 @@ from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.seeding import generator
 
 _DROPPED_SETTINGS = ("bfloat16",)
+_COLUMNS = {  # of the memory, by their names up to version 3
+    "forbidden": "illegal_actions",
+    "next_forbidden": "next_illegal_actions",
+    "carry": "recurrent_state",
+    "counts": "loss_mask",
+    "joins": "return_mask",
+}
 
 
 def checkpoint(state: dict[str, Any], version: int) -> dict[str, Any]:
     """A checkpoint's state as today's version has it. It may come without some of its parts."""
     state.setdefault("env_actions", [state.get("first_action", 0)])
-    if version >= 3:
-        return state
+    if version < 3:
+        state = _to_version_3(state)
+    if version < 4:
+        _to_version_4(state)
+    return state
+
+
+def _to_version_4(state: dict[str, Any]) -> None:
+    if storage := (state.get("memory") or {}).get("storage"):
+        storage["rows"] = {_COLUMNS.get(name, name): rows for name, rows in storage["rows"].items()}
+
+
+def _to_version_3(state: dict[str, Any]) -> dict[str, Any]:
     state = {"changes": [], "follows_plan": False, "layers": None, **state}
     state["settings"] = _todays(state["settings"]) | {"robust_scaling": False}
     state["settings"]["enable_self_play"] = False
@@ -96,5 +114,5 @@ def _split_into_columns(storage: dict[str, Any]) -> None:
     rows = {name: storage["rows"][name] for name in storage["rows"].dtype.names}
     rows["state"], rows["next_state"] = rows.pop("windows").swapaxes(0, 1)
     if (forbidden := storage.pop("forbidden")) is not None:
-        rows["next_forbidden"] = forbidden
+        rows["next_illegal_actions"] = forbidden
     storage["rows"] = rows

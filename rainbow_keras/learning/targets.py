@@ -28,14 +28,16 @@ TargetRule = Callable[[Network, Network, Transition], Targets]
 def dqn(online: Network, target: Network, batch: Transition) -> Targets:
     """Mnih et al., 2015: the target network both picks the best next action and values it."""
     later = target.run(batch.next_state)
-    best = target.head.choices.best(_legal(target.head.q_values(later), batch.next_forbidden))
+    best = target.head.choices.best(_legal(target.head.q_values(later), batch.next_illegal_actions))
     return target.head.bootstrap(batch.reward, batch.discount, later, best)
 
 
 def double_dqn(online: Network, target: Network, batch: Transition) -> Targets:
     """Van Hasselt et al., 2016: the online network picks, so an overrated action gains nothing."""
     later = target.run(batch.next_state)
-    best = online.head.choices.best(_legal(online.q_values(batch.next_state), batch.next_forbidden))
+    best = online.head.choices.best(
+        _legal(online.q_values(batch.next_state), batch.next_illegal_actions)
+    )
     return target.head.bootstrap(batch.reward, batch.discount, later, best)
 
 
@@ -49,12 +51,12 @@ def munchausen(
     next_q = target.head.q_values(later)
     if settings.enable_double_dqn:
         next_q = online.q_values(batch.next_state)
-    next_log_policy = choices.log_policy(_legal(next_q / temperature, batch.next_forbidden))
+    next_log_policy = choices.log_policy(_legal(next_q / temperature, batch.next_illegal_actions))
     next_policy = ops.exp(next_log_policy)
     entropy = -temperature * ops.sum(next_policy * next_log_policy, axis=1)
 
     q_values = target.q_values(batch.state)
-    log_policy = choices.log_policy(_legal(q_values / temperature, batch.forbidden))
+    log_policy = choices.log_policy(_legal(q_values / temperature, batch.illegal_actions))
     bonus = alpha * ops.clip(temperature * choices.log_chance(log_policy, batch.action), -unit, 0)
     rewards = batch.reward + (batch.discount * entropy + bonus)
     return target.head.bootstrap(rewards, batch.discount, later, next_policy)

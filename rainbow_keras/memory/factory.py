@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from rainbow_keras.memory.adapter import METHODS, MemoryAdapter
 from rainbow_keras.memory.greedy import PERGreedyMemory
-from rainbow_keras.memory.homemade import METHODS, HomemadeMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
 from rainbow_keras.memory.replay import ReplayMemory
@@ -44,4 +44,4 @@ def as_memory(memory: Any) -> ReplayMemory:
             f"methods; {type(memory).__name__} lacks {' and '.join(missing)}. "
             "DQNAgent also takes keras-rl's SequentialMemory."
         )
-    return HomemadeMemory(memory)
+    return MemoryAdapter(memory)

@@ -26,7 +26,7 @@ class SequenceWriter:
 
     def append(self, step: Transition) -> None:
         self._frames.append(self._pool.put(step.next_state))
-        self._steps.append(step._replace(next_state=None, joins=self._joins))
+        self._steps.append(step._replace(next_state=None, return_mask=self._joins))
         self._joins = True
         if len(self._steps) == self._size:
             self._write()
@@ -46,13 +46,13 @@ class SequenceWriter:
 
     def _write(self) -> None:
         nb_padding = self._size - len(self._steps)
-        steps = [step._replace(carry=None) for step in self._steps]
+        steps = [step._replace(recurrent_state=None) for step in self._steps]
         rows = stacked(steps + [Transition(None, None, None, None, None)] * nb_padding)
         places, blanks = np.arange(self._size), [BLANK] * nb_padding
         sequence = rows._replace(
             state=self._frames[:-1] + blanks,
             next_state=self._frames[1:] + blanks,
-            carry=self._steps[0].carry,
-            counts=(self._nb_written <= places) & (places < len(steps)),
+            recurrent_state=self._steps[0].recurrent_state,
+            loss_mask=(self._nb_written <= places) & (places < len(steps)),
         )
         self._memory.store(sequence)

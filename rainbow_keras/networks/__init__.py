@@ -5,7 +5,10 @@ from typing import Any
 import keras
 import numpy as np
 
-Tensor = Any
+from rainbow_keras.backend import Tensor
+
+__all__ = ["Tensor", "assign", "register"]
+
 # Saved models find our layers and functions by these registered names, which must never change.
 register = keras.saving.register_keras_serializable(package="rainbow_keras")
 

@@ -12,7 +12,7 @@ from PIL import Image
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.callbacks.viewer import Gif, Recorder
 from rainbow_keras.checks import Whole
-from rainbow_keras.envs.lanes import as_env
+from rainbow_keras.envs.adapters import as_env
 from rainbow_keras.figures import STYLE
 from rainbow_keras.files import PathLike
 from rainbow_keras.pictures.actions import action_colours, name_actions

@@ -8,7 +8,7 @@ import numpy as np
 
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.checks import Whole
-from rainbow_keras.envs.lanes import as_env, as_lanes, copied
+from rainbow_keras.envs.adapters import adapt_env, as_env, copied
 
 _BATCH = 64  # windows; always as many, because each new count would compile a new function
 
@@ -31,7 +31,7 @@ def play(
     if len(agent.config.action_branches or ()) > 1:
         raise ValueError("This picture shows one decision a step, and the agent has several.")
     env, watcher = as_env(env), _Watcher(Whole()("nb_max_steps", nb_max_steps))
-    limit = nb_max_steps if as_lanes(env).can_cut_episodes else None
+    limit = nb_max_steps if adapt_env(env).can_cut_episodes else None
     agent.test(env, 1, 1, [watcher, *callbacks], False, limit, verbose=0, seed=seed)
     length, held = agent.config.window_length, agent.config.action_interval
     blank = keras.tree.map_structure(np.zeros_like, watcher.observations[0])

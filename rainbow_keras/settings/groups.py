@@ -37,6 +37,7 @@ _RANKS = _OUR_MEMORY | {"memory_type": "per_rankbase"}
 class TaskSettings:
     nb_actions: int = shaping(dataclasses.MISSING, Whole())
     action_branches: tuple[int, ...] | None = shaping(None, values.branches, in_weights=True)
+    action_combinations: tuple[int, ...] | None = shaping(None, values.branches, in_weights=True)
     # None: the env must not look like a game of two players
     enable_self_play: bool | None = setting(None, flag, fixed="decides what the values mean")
     input_shape: tuple[int, ...] | None = shaping(None, sizes)
@@ -52,7 +53,7 @@ class TaskSettings:
         return Branches(self.action_branches) if self.action_branches else Actions(self.nb_actions)
 
     @property
-    def carry_size(self) -> int:
+    def recurrent_state_size(self) -> int:
         """A recurrent state, the last action and the last reward."""
         return self.recurrent_units + self.nb_actions + 1
 

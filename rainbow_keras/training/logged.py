@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rainbow_keras.acting.actor import Decision
-from rainbow_keras.acting.answers import read_flag, read_mask, read_reward
-from rainbow_keras.envs.lanes import copied
+from rainbow_keras.acting.validation import read_flag, read_mask, read_reward
+from rainbow_keras.envs.adapters import copied
 from rainbow_keras.training.trainer import Trainer
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_keras.acting.play import Play
+from rainbow_keras.acting.collector import Play
 from rainbow_keras.acting.recurrent_actor import make_actor
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.memory.replay import ReplayMemory

@@ -149,7 +149,8 @@ def test_the_mask_holds_everywhere(settings, mode):
     assert len(play(agent, env, 3)["episode_score"]) == 3
     batch = everything_in(agent.memory)
     assert (
-        batch.transitions.next_forbidden == np.eye(3)[batch.next_states[:, 0, 2].astype(int) % 3]
+        batch.transitions.next_illegal_actions
+        == np.eye(3)[batch.next_states[:, 0, 2].astype(int) % 3]
     ).all()
 
 

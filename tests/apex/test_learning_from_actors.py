@@ -13,9 +13,9 @@ from rl.callbacks import Callback
 from toys import Counting, Sampled, everything_in, one_step, small_agent
 
 from rainbow_keras import RainbowAgent, ReplayMemory
-from rainbow_keras.apex import ladder
-from rainbow_keras.apex.course import RemoteEnvs
-from rainbow_keras.apex.parcels import Inbox, Outbox, Parcel
+from rainbow_keras.apex import actor_epsilons as ladder
+from rainbow_keras.apex.loop import RemoteEnvs
+from rainbow_keras.apex.rollouts import Inbox, Outbox, Parcel
 from rainbow_keras.apex.traffic import Traffic
 from rainbow_keras.memory.n_step import NStepWriter
 
@@ -29,8 +29,8 @@ def named_env():
 @pytest.fixture(autouse=True)
 def steady_actors(monkeypatch):
     """Neither this process's variables nor the counts below depend on a pretended actor."""
-    monkeypatch.setattr("rainbow_keras.apex.collector._PARCEL_SECONDS", 1e9)
-    monkeypatch.setattr("rainbow_keras.apex.crew._WEIGHTS_SECONDS", 1e9)
+    monkeypatch.setattr("rainbow_keras.apex.worker._PARCEL_SECONDS", 1e9)
+    monkeypatch.setattr("rainbow_keras.apex.actor_pool._WEIGHTS_SECONDS", 1e9)
     with mock.patch.dict(os.environ):
         yield
 
@@ -71,7 +71,7 @@ def test_parcels_fill_a_memory_as_direct_writing_does(script):
             for sink in lanes.pop(lane) if event == "x" else lanes[lane]:
                 if event in "at":
                     mask, discount = np.array([time % 2, 0], bool), 0.9 * (event != "t")
-                    sink.append(one_step(lane, time, frame, discount, next_forbidden=mask))
+                    sink.append(one_step(lane, time, frame, discount, next_illegal_actions=mask))
                 else:
                     sink.cut() if event == "c" else sink.close()
     assert len(direct) == len(remote)
@@ -185,5 +185,7 @@ def test_actors_carry_a_state_take_branches_and_score_their_sequences():
     agent = RainbowAgent.for_env(Masked(), memory_type="per_proportional", **recurrence | QUICK)
     ray, _ = fit(agent, 2, 100, Masked)
     rows = everything_in(agent.memory).transitions
-    assert (rows.carry.any(axis=1) == rows.state[:, 0, 3]).all() and rows.action.shape[1:] == (1, 3)
+    assert (rows.recurrent_state.any(axis=1) == rows.state[:, 0, 3]).all() and rows.action.shape[
+        1:
+    ] == (1, 3)
     assert agent.nb_updates and len(ray.handles[0].parcels[0].errors) == 50

@@ -29,7 +29,7 @@ def steps_in(path):
 def test_an_endless_episode_is_cut_and_counted_but_a_long_one_is_spared(
     monkeypatch,
 ):
-    monkeypatch.setattr("rainbow_keras.training.course._LONG_EPISODE", 4)
+    monkeypatch.setattr("rainbow_keras.training.loop._LONG_EPISODE", 4)
     agent, endless = small_agent(), Evaluation(Counting([10**9]), 1, 1)
     limited = Evaluation(gym.wrappers.TimeLimit(Counting([10**9]), 5), 1, 1)
     with pytest.warns(UserWarning, match="1 of 1 test episodes had not ended after 4 steps"):

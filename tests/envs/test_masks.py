@@ -34,7 +34,7 @@ def test_the_mask_holds_in_training_tests_and_the_bootstrap(make):
     play(agent, make(), 2)
     batch = everything_in(agent.memory).transitions
     np.testing.assert_equal(
-        batch.next_forbidden, np.eye(3)[batch.next_state[:, 0, 2].astype(int) % 3]
+        batch.next_illegal_actions, np.eye(3)[batch.next_state[:, 0, 2].astype(int) % 3]
     )
 
 

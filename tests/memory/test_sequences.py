@@ -17,15 +17,17 @@ def test_each_step_counts_once_in_its_own_episode_and_frames_are_stored_once(
     for time in range(max(sizes)):
         for writer, start, size in zip(writers, starts, sizes, strict=True):
             if time < size:
-                writer.append(one_step(0, now := start + time, now + 1, carry=np.array([now])))
+                writer.append(
+                    one_step(0, now := start + time, now + 1, recurrent_state=np.array([now]))
+                )
             if time == size - 1:
                 writer.close()
     rows = everything_in(memory).transitions
     expected = [start + t for start, size in zip(starts, sizes, strict=True) for t in range(size)]
-    assert sorted(rows.state[rows.counts]) == sorted(rows.reward[rows.counts]) == expected
+    assert sorted(rows.state[rows.loss_mask]) == sorted(rows.reward[rows.loss_mask]) == expected
     assert len(memory._storage.pool) == sum(sizes) + len(sizes)
     for states, later, counts, carry in zip(
-        rows.state, rows.next_state, rows.counts, rows.carry, strict=True
+        rows.state, rows.next_state, rows.loss_mask, rows.recurrent_state, strict=True
     ):
         real = states[states > 0]
         assert real.tolist() == list(range(int(carry[0]), int(carry[0]) + len(real)))

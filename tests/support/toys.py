@@ -145,7 +145,7 @@ def batch_of(
     windows = np.array([states, states if next_states is None else next_states], np.float32)
     size = len(windows[0])
     *columns, weights = (np.broadcast_to(x, size) for x in (actions, rewards, discounts, weights))
-    transitions = Transition(*windows, *columns, next_forbidden=forbidden)
+    transitions = Transition(*windows, *columns, next_illegal_actions=forbidden)
     return Batch(windows, transitions, weights, np.arange(size), np.arange(size) + 1)
 
 
@@ -174,7 +174,9 @@ def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden
 
     config, masks = Config(nb_actions=len(target), **settings), {}
     if forbidden is not None:
-        masks = dict.fromkeys(("forbidden", "next_forbidden"), np.array([forbidden], bool))
+        masks = dict.fromkeys(
+            ("illegal_actions", "next_illegal_actions"), np.array([forbidden], bool)
+        )
     numbers = keras.ops.convert_to_tensor([action]), tensor([reward]), tensor([discount])
     batch, head = Transition(tensor([now]), tensor([target]), *numbers, **masks), make_head(config)
     networks = Network(lambda _: tensor([online]), head, None), Network(lambda x: x, head, None)

@@ -29,7 +29,7 @@ def require_usable(recipe: Recipe, address: str | None) -> None:
 
 @contextlib.contextmanager
 def remote_envs(recipe: Recipe, own: dict[str, Any], address: str | None) -> Iterator[Any]:
-    from rainbow_keras.apex.course import RemoteEnvs
+    from rainbow_keras.apex.loop import RemoteEnvs
     from rainbow_keras.experiments.running.building import agent_parts, new_env
 
     with connected(address or LOCAL, recipe.actors) as ray:

@@ -8,10 +8,10 @@ import gymnasium as gym
 import keras
 
 from rainbow_keras.agent import RainbowAgent
+from rainbow_keras.envs.adapters import as_env
 from rainbow_keras.envs.atari import FRAMES_PER_STEP, AtariEnvs
 from rainbow_keras.envs.cartpole import CartPoleProcessor
 from rainbow_keras.envs.game_wrapper import ArticleEnv
-from rainbow_keras.envs.lanes import as_env
 from rainbow_keras.envs.make import make_env, refuse_running_statistics, vector_of, wrapped
 from rainbow_keras.envs.pendulum import PendulumProcessorForDQN
 from rainbow_keras.envs.processors import DiscreteActionProcessor

@@ -30,10 +30,10 @@ class SequenceLearner(Learner):
 
     def adapt_to(self, batch: Batch) -> None:
         steps = batch.transitions
-        frames = steps.state[steps.counts][:, None]
+        frames = steps.state[steps.loss_mask][:, None]
         for place, layer in self.online.standardizers.items():
             layer.adapt(self.online.feeder.as_seen(frames, place))
-        if len(fed_back := steps.reward[steps.counts & (steps.discount != 0)]):
+        if len(fed_back := steps.reward[steps.loss_mask & (steps.discount != 0)]):
             self.online.reward_scale.adapt(fed_back[:, None])
 
     def q_values_along(self, frames: np.ndarray, actions: Any, rewards: Any) -> np.ndarray:
@@ -49,17 +49,17 @@ class SequenceLearner(Learner):
         return self._replay(results.astype(np.float32), *windows)[: len(frames)]
 
     def _rewards_in(self, batch: Batch) -> np.ndarray:
-        return batch.rewards[batch.transitions.counts]
+        return batch.rewards[batch.transitions.loss_mask]
 
     def _packed(self, batch: Batch, nb_batches: int) -> tuple[Layout, np.ndarray, list[np.ndarray]]:
         """Without the padding that all its sequences have."""
         steps, size = batch.transitions, len(batch.weights)
-        length = _padded(np.flatnonzero(steps.counts.any(axis=0))[-1] + 1)
-        carry = steps.carry
+        length = _padded(np.flatnonzero(steps.loss_mask.any(axis=0))[-1] + 1)
+        carry = steps.recurrent_state
         if carry is None:  # logged episodes
-            carry = np.zeros((size, self._settings.carry_size))
+            carry = np.zeros((size, self._settings.recurrent_state_size))
         steps = Transition(*(x if x is None else x[:, :length] for x in steps))._replace(
-            carry=carry
+            recurrent_state=carry
         )
         frames = batch.windows[:, :, :length]
         parts = self.online.feeder.arrays(frames.reshape(-1, 1, *frames.shape[3:]))
@@ -100,10 +100,12 @@ class SequenceLearner(Learner):
         size, length = batch.reward.shape
         chosen = self.head.choices.one_hot(ops.reshape(batch.action, (-1, *batch.action.shape[2:])))
         results = [ops.reshape(chosen, (size, length, -1)), batch.reward[..., None]]
-        return network.unroll(frames, batch.carry, ops.concatenate(results, -1), draws, training)
+        return network.unroll(
+            frames, batch.recurrent_state, ops.concatenate(results, -1), draws, training
+        )
 
     def _q_values_along(self, results: Tensor, *frames: Tensor) -> Tensor:
-        start = ops.zeros((1, self._settings.carry_size))
+        start = ops.zeros((1, self._settings.recurrent_state_size))
         outputs = self.online.unroll([x[None] for x in frames], start, results[None])
         return self.head.q_values(outputs)
 

@@ -15,12 +15,12 @@ def as_steps(batch: Transition, nb_steps: int) -> Transition:
     """[B * T] n-step transitions. Their states are row numbers among the [B * (T + 1)] outputs."""
     size, length = batch.reward.shape
     reward, discount, span = batch.reward, batch.discount, ops.ones((size, length), "int32")
-    goes_on = batch.counts
+    goes_on = batch.loss_mask
     for ahead in range(1, min(nb_steps, length)):
         later = [
             ops.pad(x[:, ahead:], [(0, 0), (0, ahead)]) for x in (batch.reward, batch.discount)
         ]
-        goes_on &= ops.pad(batch.joins[:, ahead:], [(0, 0), (0, ahead)]) & (discount != 0)
+        goes_on &= ops.pad(batch.return_mask[:, ahead:], [(0, 0), (0, ahead)]) & (discount != 0)
         reward = ops.where(goes_on, reward + discount * later[0], reward)
         discount = ops.where(goes_on, discount * later[1], discount)
         span += ops.cast(goes_on, "int32")
@@ -29,13 +29,13 @@ def as_steps(batch: Transition, nb_steps: int) -> Transition:
         return None if x is None else ops.reshape(x, (-1, *x.shape[2:]))
 
     rows = ops.reshape(ops.arange(size * (length + 1)), (size, -1))[:, :-1]
-    masks = flat(batch.next_forbidden)
+    masks = flat(batch.next_illegal_actions)
     masks = (
         None if masks is None else ops.take(masks, ops.arange(size * length) + flat(span) - 1, 0)
     )
-    reward, discount = (ops.where(batch.counts, x, 0.0) for x in (reward, discount))
-    fields = rows, rows + span, batch.action, reward, discount, batch.forbidden
-    return Transition(*map(flat, fields))._replace(next_forbidden=masks)
+    reward, discount = (ops.where(batch.loss_mask, x, 0.0) for x in (reward, discount))
+    fields = rows, rows + span, batch.action, reward, discount, batch.illegal_actions
+    return Transition(*map(flat, fields))._replace(next_illegal_actions=masks)
 
 
 def findings(
@@ -60,7 +60,7 @@ def findings(
     errors, losses = head.errors_and_losses(head.choices.select(outputs, steps.action), targets)
 
     # Padding and the burn-in count for nothing.
-    counts = ops.cast(batch.counts, "float32")
+    counts = ops.cast(batch.loss_mask, "float32")
     shares = counts / ops.sum(counts)
     loss = ops.sum(weights[:, None] * shares * ops.reshape(losses, counts.shape))
     errors = counts * ops.abs(ops.reshape(errors, counts.shape))

@@ -20,7 +20,7 @@ class Experience(tuple):
     transition: Transition
 
 
-class HomemadeMemory(ReplayMemory):
+class MemoryAdapter(ReplayMemory):
     """Stands between the agent and `own`, which holds the experiences and chooses among them."""
 
     can_sample_ahead = False  # the article's memories pop what they draw, until it is updated

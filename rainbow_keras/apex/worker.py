@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from rainbow_keras.acting.collector import Play
 from rainbow_keras.acting.env_loop import EnvLoop, Rules
 from rainbow_keras.acting.events import Events
-from rainbow_keras.acting.play import Play
 from rainbow_keras.acting.policies import EzGreedyQPolicy
 from rainbow_keras.acting.recurrent_actor import make_actor
 from rainbow_keras.acting.turns import SelfPlay
 from rainbow_keras.apex.first_errors import FirstErrors
-from rainbow_keras.apex.parcels import PARCEL_STEPS, Outbox, Parcel
+from rainbow_keras.apex.rollouts import PARCEL_STEPS, Outbox, Parcel
 from rainbow_keras.envs.spaces import batch_hook
 from rainbow_keras.learning.factory import make_learner, make_q_function
 from rainbow_keras.learning.learner import Learner

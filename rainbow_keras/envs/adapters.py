@@ -176,7 +176,7 @@ class VectorLanes:
 Lanes = SingleLane | VectorLanes
 
 
-def as_lanes(env: Any) -> Lanes:
+def adapt_env(env: Any) -> Lanes:
     if isinstance(env, gym.vector.VectorEnv):
         return VectorLanes(env)
     if not (hasattr(env, "reset") and hasattr(env, "step")):

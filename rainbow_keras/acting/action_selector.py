@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rainbow_keras.acting.answers import Mask
+from rainbow_keras.acting.validation import Mask
 from rainbow_keras.actions import Action, Actions, Branches
 
 

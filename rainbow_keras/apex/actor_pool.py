@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from rainbow_keras.acting.epsilon import epsilon_at
-from rainbow_keras.apex import ladder
-from rainbow_keras.apex.collector import Job
+from rainbow_keras.apex import actor_epsilons as ladder
 from rainbow_keras.apex.host import Host
-from rainbow_keras.apex.parcels import Inbox, Parcel
+from rainbow_keras.apex.rollouts import Inbox, Parcel
+from rainbow_keras.apex.worker import Job
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.training.trainer import Trainer
 

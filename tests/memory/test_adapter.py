@@ -61,7 +61,9 @@ def test_action_masks_come_back_with_their_experiences():
     agent = small_agent(memory=Popping())
     agent.fit(Masked(), 10, verbose=0)
     batch = agent.memory.sample(8)
-    assert (batch.transitions.next_forbidden.argmax(axis=1) == batch.next_states[:, 0, 2] % 3).all()
+    assert (
+        batch.transitions.next_illegal_actions.argmax(axis=1) == batch.next_states[:, 0, 2] % 3
+    ).all()
 
 
 def test_a_checkpoint_asks_for_it_and_warms_up_again(tmp_path):

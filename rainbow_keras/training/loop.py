@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Callable
 
 from rainbow_keras.acting.actor import Actor
+from rainbow_keras.acting.collector import Play
 from rainbow_keras.acting.env_loop import EnvLoop
 from rainbow_keras.acting.events import Events
-from rainbow_keras.acting.play import Play
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.training.interrupts import Interrupts
 from rainbow_keras.training.trainer import ShouldStop, Trainer

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from rainbow_keras.acting.env_loop import Rules
 from rainbow_keras.acting.events import Events
-from rainbow_keras.apex.collector import Job
-from rainbow_keras.apex.crew import Crew, Delivery
+from rainbow_keras.apex.actor_pool import Crew, Delivery
 from rainbow_keras.apex.traffic import Traffic
-from rainbow_keras.training.course import Source
+from rainbow_keras.apex.worker import Job
+from rainbow_keras.training.loop import Source
 from rainbow_keras.training.trainer import ShouldStop, Trainer
 
 _READING_STEPS = 1_000

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rainbow_keras.acting.answers import Mask, read_flag, read_reward
+from rainbow_keras.acting.validation import Mask, read_flag, read_reward
 from rainbow_keras.actions import Action
 from rainbow_keras.training.trainer import Trainer
 
