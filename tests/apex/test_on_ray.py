@@ -119,6 +119,46 @@ def test_actors_import_nothing_from_a_run_folder_that_we_stand_in(tmp_path):
     assert "is finished: 200 steps" in run_python(*command, cwd=tmp_path)[0]
 
 
+WITH_A_MOCK_INIT = """
+import json, os
+from unittest import mock
+from rainbow_keras.apex import connection
+from rainbow_keras.envs.variables import variables
+
+os.environ["RAY_OVERRIDE_RESOURCES"] = '{"TPU": 4}'
+with variables({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}):
+    import ray
+from ray._private import accelerators
+from ray._private.resource_and_label_spec import ResourceAndLabelSpec
+
+# The machine seems to have four of every accelerator, and its metadata server is a mock.
+ask_metadata = accelerators.tpu._get_tpu_metadata = mock.Mock(return_value=None)
+probe = mock.Mock(return_value=4)
+for manager in accelerators.get_all_accelerator_managers():
+    manager.get_current_node_num_accelerators = probe
+accelerators.get_accelerator_manager_for_resource("GPU")  # Ray chooses the maker of GPUs once
+probe.reset_mock()
+
+def init(address, num_cpus, num_gpus=None, resources=None, **others):
+    "Only works out the node's resources, as a real start does."
+    spec = ResourceAndLabelSpec(num_cpus, num_gpus, resources=resources).resolve(True, "127.0.0.1")
+    kinds = accelerators.get_all_accelerator_resource_names() | {"CPU"}
+    print(json.dumps({
+        "resources": {kind: n for kind, n in spec.to_resource_dict().items() if kind in kinds},
+        "probes": probe.call_count,
+        "metadata_requests": ask_metadata.call_count,
+    }))
+
+with mock.patch.object(ray, "init", init), connection.connected("local", 3):
+    pass
+"""
+
+
+def test_a_private_ray_probes_for_no_accelerator_and_asks_no_metadata_server():
+    report = json.loads(run_python("-c", WITH_A_MOCK_INIT, cwd=ROOT)[0])
+    assert report == {"resources": {"CPU": 3}, "probes": 0, "metadata_requests": 0}
+
+
 TWICE = """
 import json, os, psutil
 from pathlib import Path
@@ -156,12 +196,11 @@ def test_each_private_ray_stays_here_and_its_actors_have_the_users_home(tmp_path
 ON_TWO_NODES = """
 import sys, tempfile
 from runs import QUICK
-from rainbow_keras.apex.connection import _private_environment
+from rainbow_keras.apex.connection import private_environment, private_options
 from rainbow_keras.envs.variables import variables
 
-# A head that ray.init did not start would tell Ray's makers that its reporting is off.
-silent = {"RAY_USAGE_STATS_REPORT_URL": ""}
-with tempfile.TemporaryDirectory() as home, variables(_private_environment(home) | silent):
+# Both nodes are confined as a private Ray is, by the same variables and options.
+with tempfile.TemporaryDirectory() as home, variables(private_environment(home)):
     import ray
     from ray.cluster_utils import Cluster
     from rl.callbacks import Callback
@@ -172,8 +211,8 @@ with tempfile.TemporaryDirectory() as home, variables(_private_environment(home)
             actors = ray._private.state.actors().values()
             print(len({each["Address"]["NodeID"] for each in actors}), "nodes")
 
-    cluster = Cluster(True, head_node_args={"num_cpus": 1, "include_dashboard": False})
-    cluster.add_node(num_cpus=1)
+    cluster = Cluster(True, head_node_args=private_options(ray, 1))
+    cluster.add_node(**private_options(ray, 1))
     settings = QUICK | {"env": "CartPole-v1", "steps": 8_000, "memory_type": "per_proportional"}
     train("dqn", sys.argv[1], actors=2, ray=cluster.address, callbacks=[Nodes()], **settings)
     cluster.shutdown()
