@@ -1,7 +1,7 @@
-import dataclasses
 import importlib
 import inspect
 import re
+import runpy
 import shlex
 
 import pytest
@@ -9,7 +9,7 @@ from toys import ROOT
 
 from rainbow_keras import RainbowAgent, cli
 from rainbow_keras.defaults import RAINBOW
-from rainbow_keras.settings import Config
+from rainbow_keras.settings import RULES
 from rainbow_keras.training.trainer import Trainer
 
 PAGES = [
@@ -24,15 +24,25 @@ def without_warm_up(trainer, *arguments, build=Trainer.__init__):
     trainer.warm_until = 0
 
 
+def written_parameters(thing):
+    """Its parameters, without the settings that `document_settings` adds to a signature."""
+    parameters = list(inspect.signature(thing).parameters)
+    function = thing.__init__ if isinstance(thing, type) else thing
+    if hasattr(function, "__signature__"):
+        return [name for name in parameters if name not in RULES]
+    return parameters
+
+
 def python_in(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
 
 
-def test_the_settings_page_lists_every_setting_with_its_default():
+def test_the_settings_page_is_up_to_date_and_lists_every_setting():
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    listed = dict(re.findall(r"^\| `(\w+)`†? \| `?(.+?)`? \| ", page, re.MULTILINE))
-    defaults = {field.name: repr(field.default) for field in dataclasses.fields(Config)}
-    assert listed == defaults | {"nb_actions": "required"}
+    tool = runpy.run_path(str(ROOT / "tools" / "write_generated.py"))
+    assert page == tool["settings_page"](), "Run tools/write_generated.py."
+    listed = re.findall(r"^\| `(\w+)`†? \| (?:`.+?`|required) \| ", page, re.MULTILINE)
+    assert sorted(listed) == sorted(RULES)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -131,7 +141,7 @@ def test_the_api_page_has_every_public_name_with_its_arguments(module):
         assert name in rows
         if callable(thing := getattr(module, name)) and not name.endswith("Warning"):
             listed = re.findall(r"(?:\(|, )\**([A-Za-z_]\w*)", rows[name])
-            assert listed == list(inspect.signature(thing).parameters), name
+            assert listed == written_parameters(thing), name
 
 
 def test_the_files_that_the_articles_page_names_exist():

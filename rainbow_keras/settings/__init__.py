@@ -1,14 +1,14 @@
-"""The agent's settings: flat keywords for users, and inside, a group for each part."""
+"""The agent's settings. Users pass flat keywords, and each part of the agent reads one group."""
 
 import dataclasses
 import json
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from rainbow_keras.checks import nearest
 from rainbow_keras.settings import groups, values
 from rainbow_keras.settings.declaring import Rules
+from rainbow_keras.type_aliases import Settings
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
 
@@ -25,98 +25,141 @@ class Config(
     """All the groups, validated. Only code that wires parts together takes the whole of it."""
 
     def __post_init__(self) -> None:
+        self._check_each_value()
+        self._check_actions()
+        self._check_self_play()
+        self._check_observations()
+        self._check_head()
+        self._check_target_updates()
+        self._check_exploration()
+        self._check_memory()
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, object]) -> "Config":
+        """Builds it from a user's keywords, which may use aliases and leave `nb_actions` out."""
+        named = canonical(settings)
+        if named.get("nb_actions") is None:
+            named["nb_actions"] = _count_actions(named)
+        return cls(**named)
+
+    def to_settings(self) -> Settings:
+        """The settings as JSON would hold them."""
+        return json.loads(json.dumps(dataclasses.asdict(self)))
+
+    def _check_each_value(self) -> None:
+        """Also replaces each value by its standard form, such as a list by a tuple."""
         for name, rules in RULES.items():
             value = getattr(self, name)
-            is_optional = rules.optional or getattr(Config, name, 0) is None
             if name == "delta_clip" and value == math.inf:  # keras-rl's spelling of None
-                object.__setattr__(self, name, None)
-            elif value is not None or not is_optional:
-                object.__setattr__(self, name, rules.check(name, value))
-        self._check_combinations()
+                value = None
+            if value is not None or not rules.optional:
+                value = rules.check(name, value)
+            object.__setattr__(self, name, value)  # a frozen dataclass refuses plain assignment
 
-    def _check_combinations(self) -> None:
-        if self.memory_max_size < self.batch_size:
+    def _check_actions(self) -> None:
+        if self.action_branches and self.action_combinations:
             raise ValueError(
-                f"The memory's capacity (memory_max_size={self.memory_max_size}) is below "
-                f"batch_size={self.batch_size}. Raise the capacity or lower the batch size."
+                "action_branches and action_combinations are two ways to learn the same actions. "
+                "Give only one of them."
             )
-        if self.nb_actions != self.actions.count:
+        if self.action_branches and self.nb_actions != sum(self.action_branches):
             raise ValueError(
                 f"nb_actions={self.nb_actions} is not the sum of action_branches. Leave it out."
             )
-        for name in ("window_length", "action_interval") if self.enable_self_play else ():
+        if self.action_combinations and self.nb_actions != math.prod(self.action_combinations):
+            raise ValueError(
+                f"nb_actions={self.nb_actions} is not the product of action_combinations. "
+                "Leave it out."
+            )
+
+    def _check_self_play(self) -> None:
+        if not self.enable_self_play:
+            return
+        for name in ("window_length", "action_interval"):
             if getattr(self, name) > 1:
                 raise ValueError(f"In self-play, {name} must be 1, or it would span both players.")
-        if self.enable_recurrence and self.enable_self_play:
+        if self.enable_recurrence:
             raise ValueError("With enable_self_play, a recurrent state would leak between players.")
+
+    def _check_observations(self) -> None:
         if self.enable_recurrence and self.window_length > 1:
             raise ValueError("enable_recurrence remembers the earlier frames. Drop window_length.")
-        if self.v_min >= self.v_max:
-            raise ValueError(f"v_min must be below v_max; got {self.v_min} and {self.v_max}.")
-        if self.target_model_update > 1 and self.target_model_update % 1:
-            raise ValueError(
-                "target_model_update must be a soft rate below 1 or a whole number of steps; "
-                f"got {self.target_model_update}."
-            )
-        if self.target_update_unit == "episodes" and self.target_model_update < 1:
-            raise ValueError(
-                "With target_update_unit='episodes', target_model_update must be a whole number "
-                f"of episodes; got {self.target_model_update}."
-            )
         if self.frame_differences and self.window_length < 2:
             raise ValueError("frame_differences needs a window_length of 2 or more.")
         if self.invert_image and (self.frame_differences or self.remove_background):
             raise ValueError(
                 "frame_differences and remove_background do invert_image's work. Drop invert_image."
             )
-        if len(forms := [name for name in values.DISTRIBUTIONS if getattr(self, name)]) > 1:
+
+    def _check_head(self) -> None:
+        if self.v_min >= self.v_max:
+            raise ValueError(f"v_min must be below v_max; got {self.v_min} and {self.v_max}.")
+        forms = [name for name in values.DISTRIBUTIONS if getattr(self, name)]
+        if len(forms) > 1:
             raise ValueError(f"{' and '.join(forms)} are forms of one distribution. Turn one off.")
-        if self.epsilon_decay != "linear" and self.epsilon_schedule is not None:
-            raise ValueError("epsilon_schedule replaces epsilon_decay. Set one of them only.")
-        if self.epsilon_decay != "linear" and self.exploration_steps is None:
-            raise ValueError("epsilon_decay='exponential' needs a number for exploration_steps.")
-        if self.scale_returns and (self.v_min, self.v_max) != (Config.v_min, Config.v_max):
+        has_own_support = (self.v_min, self.v_max) != (Config.v_min, Config.v_max)
+        if self.scale_returns and has_own_support:
             raise ValueError("scale_returns finds its own v_min and v_max. Give it or them.")
-        keeps_no_order = self.memory_type in ("replay", "per_proportional", "td_error")
-        if self.per_eviction == "lowest" and keeps_no_order:
+
+    def _check_target_updates(self) -> None:
+        is_soft = self.target_model_update < 1
+        if not is_soft and self.target_model_update % 1 != 0:
+            raise ValueError(
+                "target_model_update must be a soft rate below 1 or a whole number of steps; "
+                f"got {self.target_model_update}."
+            )
+        if is_soft and self.target_update_unit == "episodes":
+            raise ValueError(
+                "With target_update_unit='episodes', target_model_update must be a whole number "
+                f"of episodes; got {self.target_model_update}."
+            )
+
+    def _check_exploration(self) -> None:
+        if self.epsilon_decay == "linear":
+            return
+        if self.epsilon_schedule is not None:
+            raise ValueError("epsilon_schedule replaces epsilon_decay. Set one of them only.")
+        if self.exploration_steps is None:
+            raise ValueError("epsilon_decay='exponential' needs a number for exploration_steps.")
+
+    def _check_memory(self) -> None:
+        if self.memory_max_size < self.batch_size:
+            raise ValueError(
+                f"The memory's capacity (memory_max_size={self.memory_max_size}) is below "
+                f"batch_size={self.batch_size}. Raise the capacity or lower the batch size."
+            )
+        is_unsorted = self.memory_type in ("replay", "per_proportional", "td_error")
+        if self.per_eviction == "lowest" and is_unsorted:
             raise ValueError(
                 "per_eviction='lowest' needs memory_type 'per_greedy' or 'per_rankbase'; "
                 f"got {self.memory_type!r}."
             )
 
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> "Config":
-        named = canonical(settings)
-        if (branches := named.get("action_branches")) is not None:
-            named.setdefault("nb_actions", sum(values.branches("action_branches", branches)))
-        if "nb_actions" not in named:
-            raise TypeError("nb_actions is required, unless you use RainbowAgent.for_env(env).")
-        return cls(**named)
 
-    def to_settings(self) -> dict[str, Any]:
-        """The settings as JSON would hold them."""
-        return json.loads(json.dumps(dataclasses.asdict(self)))
+RULES: dict[str, Rules] = {
+    field.name: field.metadata["rules"] for field in dataclasses.fields(Config)
+}
 
 
-RULES: dict[str, Rules] = {f.name: f.metadata["rules"] for f in dataclasses.fields(Config)}
-
-
-def require_effect(names: Iterable[str], arguments: Mapping[str, Any]) -> None:
-    """Refuses a setting that could do nothing beside the agent's other `arguments`."""
+def require_effect(names: Iterable[str], arguments: Mapping[str, object]) -> None:
+    """Refuses a setting among `names` that could do nothing beside the agent's `arguments`."""
     for name in names:
-        if name in RULES and (unmet := RULES[name].unmet(arguments)):
+        if name not in RULES:
+            continue
+        unmet = RULES[name].unmet(arguments)
+        if unmet:
             raise ValueError(f"{name} has no effect unless {unmet}. Set that, or drop {name}.")
 
 
 def names_in(group: type) -> set[str]:
-    """The settings that a group declares itself."""
+    """The settings that a group declares itself, without those that it inherits."""
     return set(group.__annotations__)
 
 
-def canonical(settings: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[str, Any]:
+def canonical(settings: Mapping[str, object], also: tuple[str, ...] = ()) -> Settings:
     """Resolves aliases, and refuses names that are neither settings nor listed in `also`."""
     valid = [*sorted(RULES), *also]
-    named: dict[str, Any] = {}
+    named: Settings = {}
     for given, value in settings.items():
         name = _ALIASES.get(given, given)
         if name not in valid:
@@ -126,3 +169,13 @@ def canonical(settings: Mapping[str, Any], also: tuple[str, ...] = ()) -> dict[s
             raise TypeError("dense_units and dence_units_num are the same setting; give only one.")
         named[name] = value
     return named
+
+
+def _count_actions(settings: Settings) -> int:
+    """The `nb_actions` that follows from the sizes of an action's dimensions."""
+    if settings.get("action_branches") is not None:
+        return sum(values.action_sizes("action_branches", settings["action_branches"]))
+    if settings.get("action_combinations") is not None:
+        sizes = values.action_sizes("action_combinations", settings["action_combinations"])
+        return math.prod(sizes)
+    raise TypeError("nb_actions is required, unless you use RainbowAgent.for_env(env).")

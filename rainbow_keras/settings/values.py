@@ -1,9 +1,12 @@
-"""The values that settings may take."""
+"""The values that settings may take. Each function here checks one kind, as in checks.py."""
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
 from rainbow_keras.checks import OneOf, Real, Whole, sizes
+
+Convolutions: TypeAlias = tuple[tuple[int, ...], ...]  # each is (filters, kernel size, stride)
 
 MEMORY_TYPES = ("replay", "per_greedy", "per_proportional", "per_rankbase", "td_error", "custom")
 RANK_LAWS = ("paper", "power", "linear")
@@ -19,54 +22,66 @@ WIDTH = Whole(1, 16_384)
 POSITIVE = Real(0, above=True)
 
 
-def encoder(name: str, value: Any) -> str | tuple[tuple[int, ...], ...]:
-    return OneOf(ENCODERS)(name, value) if isinstance(value, str) else convolutions(name, value)
+def encoder(name: str, value: object) -> str | Convolutions:
+    """Accepts the name of a built-in image encoder, or a list of convolutions."""
+    if isinstance(value, str):
+        return OneOf(ENCODERS)(name, value)
+    return convolutions(name, value)
 
 
-def widths(name: str, value: Any) -> tuple[int, ...]:
+def widths(name: str, value: object) -> tuple[int, ...]:
+    """Accepts a list of layers' widths."""
     return tuple(WIDTH(f"A size in {name}", size) for size in sizes(name, value))
 
 
-def state_width(name: str, value: Any) -> int:
-    if (width := WIDTH(name, value)) % 4:
+def state_width(name: str, value: object) -> int:
+    """Accepts the size of a recurrent state."""
+    width = WIDTH(name, value)
+    if width % 4 != 0:
         raise ValueError(f"{name} must be a multiple of 4; got {value!r}.")
     return width
 
 
-def branches(name: str, value: Any) -> tuple[int, ...]:
-    if not (found := sizes(name, value)):
-        raise ValueError(f"{name} must list the size of each branch, or be None; got {value!r}.")
+def action_sizes(name: str, value: object) -> tuple[int, ...]:
+    """Accepts the number of choices in each dimension of an action."""
+    found = sizes(name, value)
+    if not found:
+        raise ValueError(f"{name} must list the size of each dimension, or be None; got {value!r}.")
     return found
 
 
-def part_names(name: str, value: Any) -> tuple[str, ...]:
+def part_names(name: str, value: object) -> tuple[str, ...]:
+    """Accepts keys of a `Dict` observation or positions in a `Tuple`, or a single key."""
     names = [value] if isinstance(value, str) else value
-    if not (isinstance(names, tuple | list) and all(isinstance(n, str | int) for n in names)):
+    if not isinstance(names, tuple | list) or not all(isinstance(n, str | int) for n in names):
         raise ValueError(f"{name} must be a list of names, such as ['mission']; got {value!r}.")
     return tuple(map(str, names))
 
 
-def convolutions(name: str, value: Any) -> tuple[tuple[int, ...], ...]:
+def convolutions(name: str, value: object) -> Convolutions:
+    """Accepts a list of [filters, kernel size, stride]."""
     rows = _rows(name, value, "[filters, kernel size, stride]", 3)
     return tuple(widths(name, row) for row in rows)
 
 
-def epsilon_points(name: str, value: Any) -> tuple[tuple[int, float], ...]:
-    rows = _rows(name, value, "[step, epsilon]", 2)
+def epsilon_points(name: str, value: object) -> tuple[tuple[int, float], ...]:
+    """Accepts a list of [step, epsilon], with rising steps."""
     points = tuple(
-        (Whole(0)(f"A step in {name}", s), FRACTION(f"An epsilon in {name}", e)) for s, e in rows
+        (Whole(0)(f"A step in {name}", step), FRACTION(f"An epsilon in {name}", epsilon))
+        for step, epsilon in _rows(name, value, "[step, epsilon]", 2)
     )
-    if any(a[0] >= b[0] for a, b in itertools.pairwise(points)):
+    steps = [step for step, _ in points]
+    if any(earlier >= later for earlier, later in itertools.pairwise(steps)):
         raise ValueError(f"The steps in {name} must rise; got {value!r}.")
     return points
 
 
-def _rows(name: str, value: Any, form: str, width: int) -> Any:
-    lists = tuple | list
-    if not (
-        isinstance(value, lists)
-        and value
-        and all(isinstance(r, lists) and len(r) == width for r in value)
-    ):
-        raise ValueError(f"{name} must be a list of {form}; got {value!r}.")
-    return value
+def _rows(name: str, value: object, form: str, width: int) -> Sequence[Sequence[object]]:
+    """Accepts one or more lists of `width` entries. `form` shows such a list in the message."""
+
+    def is_row(row: object) -> bool:
+        return isinstance(row, tuple | list) and len(row) == width
+
+    if isinstance(value, tuple | list) and value and all(map(is_row, value)):
+        return value
+    raise ValueError(f"{name} must be a list of {form}; got {value!r}.")
