@@ -8,9 +8,11 @@ from rainbow_keras.messages import in_one_line
 
 
 def main() -> None:
+    run = sys.argv[1]
+    steps = int(sys.argv[2])
     # The user's own objects come down a pipe from the sweep's process, never from a file.
     own = pickle.loads(sys.stdin.buffer.read())
-    resume(sys.argv[1], steps=int(sys.argv[2]), trust=True, **own)
+    resume(run, steps=steps, trust=True, **own)
 
 
 if __name__ == "__main__":

@@ -6,65 +6,100 @@ from typing import Any
 from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.experiments.recipe import OWN_KEYS, RUN_KEYS, Recipe
 from rainbow_keras.settings import Config, canonical
+from rainbow_keras.type_aliases import Settings
 
-# A tuple is (low, high), and a list holds the choices.
-Ranges = dict[str, tuple[Any, ...] | list[Any]]
+Range = tuple[Any, Any] | list[Any]  # a tuple is (low, high), and a list holds the choices
+Ranges = dict[str, Range]
 
-_ABOUT_LEARNING = {"nb_envs", "action_bins", "training_episode_steps"}  # of the run's own keys
+# A run's other keys change the task or the test, so that scores could not be compared.
+_TUNABLE_RUN_KEYS = {"nb_envs", "action_bins", "training_episode_steps"}
 
 
-def usual_ranges(recipe: Recipe, changes: Mapping[str, Any]) -> Ranges:
-    """Around the preset's own values. What the user has set is left as it is."""
+def default_ranges(recipe: Recipe, changes: Settings) -> Ranges:
+    """Ranges around the preset's own values, for the settings that are not in `changes`."""
     base = rainbow_before(recipe.settings) if recipe.for_env else {}
-    now = Config.from_settings({"nb_actions": 1} | base | recipe.settings)
-    period = now.target_model_update
+    own = Config.from_settings({"nb_actions": 1} | base | recipe.settings)
+    train_intervals = {max(1, own.train_interval // factor) for factor in (1, 2, 4)}
     ranges: Ranges = {
-        "learning_rate": (now.learning_rate / 10, now.learning_rate * 4),
+        "learning_rate": (own.learning_rate / 10, own.learning_rate * 4),
         "gamma": [0.95, 0.98, 0.99, 0.995],
         "multireward_steps": (1, 8),
-        "train_interval": sorted({max(1, now.train_interval // factor) for factor in (1, 2, 4)}),
-        "target_model_update": (
-            (max(1, int(period) // 8), int(period) * 4)
-            if period >= 1
-            else (period / 8, period**0.5)
-        ),
+        "train_interval": sorted(train_intervals),
+        "target_model_update": _target_update_range(own.target_model_update),
     }
-    fixed = canonical(changes, also=RUN_KEYS + OWN_KEYS)
-    return {key: each for key, each in ranges.items() if key not in fixed and len(each) > 1}
+    return {key: each for key, each in ranges.items() if key not in changes and len(each) > 1}
 
 
-def checked(ranges: Mapping[str, Any], preset: str, changes: dict[str, Any]) -> Ranges:
-    ranges = canonical(ranges, also=RUN_KEYS + OWN_KEYS)
-    if not ranges:
+def checked_ranges(ranges: Mapping[str, object], preset: str, changes: Settings) -> Ranges:
+    """The ranges under the settings' usual names, if the preset accepts their ends and choices."""
+    named = canonical(ranges, also=RUN_KEYS + OWN_KEYS)
+    if not named:
         raise ValueError(
             "There is no setting left to search. Give a range, such as gamma=0.9:0.99."
         )
-    for key, values in ranges.items():
-        if key in {*RUN_KEYS, *OWN_KEYS} - _ABOUT_LEARNING:
-            raise ValueError(f"{key} cannot be tuned: it changes the task or the test. Use sweep.")
-        if isinstance(values, tuple):
-            are_numbers = all(type(value) in (int, float) for value in values)
-            is_range = are_numbers and len(values) == 2 and values[0] < values[1]
-        else:
-            is_range = isinstance(values, list) and len(values) > 1 and None not in values
-        if not is_range:
-            raise ValueError(
-                f"{key} needs a range, LOW:HIGH or (low, high), or else choices other than None, "
-                f"A,B or [a, b]; got {values!r}."
-            )
-        for value in values:
-            Recipe.make(preset, changes | {key: value})
-        if isinstance(values, tuple):  # 0:1 means whole numbers only to a setting that needs them
-            between = changes | {key: float(values[0] + 0.3183 * (values[1] - values[0]))}
-            ranges[key] = values if _is_refused(preset, between) else tuple(map(float, values))
-            if key == "target_model_update" and values[0] < 1 <= values[1]:
-                raise ValueError(f"{key} is a rate below 1 and a period from 1 up. Search one.")
-    return ranges
+    return {key: _checked_range(key, values, preset, changes) for key, values in named.items()}
 
 
-def _is_refused(preset: str, changes: dict[str, Any]) -> bool:
+def is_logarithmic(low: float, high: float) -> bool:
+    """Whether a range spans a factor of ten or more, and so is searched by its logarithm."""
+    return 0 < 10 * low <= high
+
+
+def is_number(value: object) -> bool:
+    """A bool does not count."""
+    return type(value) in (int, float)
+
+
+def value_text(value: object) -> str:
+    """A text that is the same for 1 and 1.0, and for a tuple and a list, as settings are."""
+    return str(_as_floats_and_lists(value))
+
+
+def _as_floats_and_lists(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return [_as_floats_and_lists(part) for part in value]
+    return float(value) if type(value) is int else value
+
+
+def _target_update_range(own: float) -> Range:
+    if own >= 1:  # the period of hard updates
+        period = int(own)
+        return max(1, period // 8), period * 4
+    return own / 8, own**0.5  # the rate of soft updates, which must stay below 1
+
+
+def _checked_range(key: str, values: object, preset: str, changes: Settings) -> Range:
+    if key in RUN_KEYS + OWN_KEYS and key not in _TUNABLE_RUN_KEYS:
+        raise ValueError(f"{key} cannot be tuned: it changes the task or the test. Use sweep.")
+    if not isinstance(values, tuple | list) or not _is_range(values):
+        raise ValueError(
+            f"{key} needs a range, LOW:HIGH or (low, high), or else choices other than None, "
+            f"A,B or [a, b]; got {values!r}."
+        )
+    for value in values:
+        Recipe.make(preset, changes | {key: value})
+    if isinstance(values, list):
+        return values
+
+    low, high = values
+    if key == "target_model_update" and low < 1 <= high:
+        raise ValueError(f"{key} is a rate below 1 and a period from 1 up. Search one.")
+    # The range 0:1 means whole numbers only to a setting that refuses a fraction.
+    fraction = float(low + 0.3183 * (high - low))
+    if _is_accepted(preset, changes | {key: fraction}):
+        return float(low), float(high)
+    return low, high
+
+
+def _is_range(values: Range) -> bool:
+    if isinstance(values, list):
+        return len(values) > 1 and None not in values
+    return len(values) == 2 and all(map(is_number, values)) and values[0] < values[1]
+
+
+def _is_accepted(preset: str, changes: Settings) -> bool:
     try:
         Recipe.make(preset, changes)
     except (TypeError, ValueError):
-        return True
-    return False
+        return False
+    return True

@@ -1,100 +1,62 @@
-"""What a tuning found: the verdict, best.toml, and the plot of the trials."""
+"""What a tuning found: the verdict, best.toml and report.json."""
 
 import statistics
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-
-from rainbow_keras.experiments.plotting.chart import COLOURS
-from rainbow_keras.experiments.tuning.ranges import Ranges
+from rainbow_keras.experiments.sweeps.significance import SIGNIFICANCE_LEVEL, judge_lead, p_value
 from rainbow_keras.experiments.tuning.trials import Trial
-from rainbow_keras.figures import drawing, in_brief
+from rainbow_keras.figures import in_brief
 from rainbow_keras.files import atomic
+from rainbow_keras.type_aliases import Json, Settings
 
-Scores = dict[str, list[float]]  # of the "defaults" and the "winner", on each fresh seed
-
-_SHUFFLES = 20_000
-
-
-def luck(winner: list[float], defaults: list[float]) -> float:
-    """How often the winner leads by as much when the same scores are dealt out at random."""
-    scores = np.tile([*winner, *defaults], (_SHUFFLES, 1))
-    dealt = np.random.default_rng(0).permuted(scores, axis=1)[:, : len(winner)].mean(axis=1)
-    return float(np.mean(dealt >= np.mean(winner) - 1e-9 * np.abs(scores).max()))
+FreshScores = dict[str, list[float]]  # of the "defaults" and the "winner", on each fresh seed
 
 
-def verdict(best: Trial, scores: Scores) -> tuple[bool, bool, str]:
-    """Whether the winner is ahead, whether that is beyond chance, and both in words."""
-    if not best.number:
-        return (
-            False,
-            False,
-            "Every other trial was pruned or failed, so best.toml keeps the defaults.",
-        )
-    winner, defaults = (statistics.fmean(scores[side]) for side in ("winner", "defaults"))
+class Verdict(NamedTuple):
+    settings: Settings  # the winner's, if it is ahead of the defaults, and otherwise empty
+    is_better: bool  # whether its lead is more than luck
+    text: str
+
+
+def judge(winner: Trial, scores: FreshScores) -> Verdict:
+    """Compares the winning trial with the defaults."""
+    if winner.number == 0:
+        text = "Every other trial was pruned or failed, so best.toml keeps the defaults."
+        return Verdict({}, False, text)
+    winner_mean = statistics.fmean(scores["winner"])
+    defaults_mean = statistics.fmean(scores["defaults"])
     facts = (
-        f"On {len(scores['winner'])} fresh seeds, trial {best.number} averages {in_brief(winner)} "
-        f"and the defaults {in_brief(defaults)}."
+        f"On {len(scores['winner'])} fresh seeds, trial {winner.number} averages "
+        f"{in_brief(winner_mean)} and the defaults {in_brief(defaults_mean)}."
     )
-    if winner <= defaults:
-        return False, False, f"{facts} It is no better, so best.toml keeps the defaults."
-    chance = luck(scores["winner"], scores["defaults"])
-    odds = f"luck gives such a lead {chance:.1%} of the time"
-    if chance > 0.05:
-        return True, False, f"{facts} It may be no better: {odds}. More --seeds would tell."
-    return True, True, f"{facts} It is better: {odds}."
+    if winner_mean <= defaults_mean:
+        return Verdict({}, False, f"{facts} It is no better, so best.toml keeps the defaults.")
+    chance = p_value(scores["winner"], scores["defaults"])
+    return Verdict(winner.settings, chance <= SIGNIFICANCE_LEVEL, f"{facts} {judge_lead(chance)}")
 
 
-def write_config(path: Path, settings: dict[str, Any], comment: str) -> None:
-    """TOML has no None, so a line says how to give such a setting."""
+def as_json(verdict: Verdict, scores: FreshScores, trials: list[Trial]) -> Json:
+    """What `tune` returns, and writes to report.json."""
+    rows = [trial._asdict() for trial in trials]
+    for row in rows:
+        del row["window_scores"]
+    return {
+        "best": verdict.settings,
+        "is_better": verdict.is_better,
+        "verdict": verdict.text,
+        "fresh_scores": scores,
+        "trials": rows,
+    }
+
+
+def write_config(path: Path, settings: Settings, comment: str) -> None:
+    """Writes a file for --config. TOML has no None, so a comment says how to give that."""
     import tomli_w
 
-    notes = [comment, *(f"Also pass --set {k}=none" for k, v in settings.items() if v is None)]
+    comments = [comment]
+    comments += [f"Also pass --set {key}=none" for key, value in settings.items() if value is None]
+    header = "".join(f"# {line}\n" for line in comments)
     text = tomli_w.dumps({key: value for key, value in settings.items() if value is not None})
     with atomic(path) as partial:
-        partial.write_text("".join(f"# {note}\n" for note in notes) + text, encoding="utf-8")
-
-
-def plot_trials(
-    path: Path, trials: list[Trial], ranges: Ranges, scores: Scores, title: str
-) -> None:
-    nb_rows = 1 + -(-len(ranges) // 3)
-    with drawing(path, 11, 0.6 + 2.8 * nb_rows) as picture:
-        picture.figure.suptitle(title, fontsize=10)
-        grid = picture.figure.add_gridspec(nb_rows, 3)
-        course = picture.figure.add_subplot(grid[0, :2], xlabel="trial", ylabel="test score")
-        course.xaxis.get_major_locator().set_params(integer=True)
-        _scatter(course, trials, [trial.number for trial in trials])
-        if trials[0].score is not None:
-            course.axhline(trials[0].score, color="0.35", linestyle="--", label="the defaults")
-        course.legend(fontsize=8, frameon=True)
-        if scores:
-            fresh = picture.figure.add_subplot(grid[0, 2], xlabel="on fresh seeds", sharey=course)
-            for side, each in scores.items():
-                fresh.plot([side] * len(each), each, "o", color=COLOURS[2], alpha=0.7)
-            fresh.set_xlim(-0.5, 1.5)
-        for place, (key, values) in enumerate(ranges.items()):
-            axes = picture.figure.add_subplot(grid[3 + place], xlabel=key, sharey=course)
-            tried = [trial for trial in trials if key in trial.settings]
-            xs = [trial.settings[key] for trial in tried]
-            if isinstance(values, list) and any(type(x) not in (int, float) for x in values):
-                xs = list(map(str, xs))
-            elif 0 < 10 * min(values) <= max(values):
-                axes.set_xscale("log")
-                axes.xaxis.set_minor_formatter("")
-            _scatter(axes, tried, xs)
-
-
-def _scatter(axes: Any, trials: list[Trial], xs: list[Any]) -> None:
-    """A trial with no score is a mark along the bottom."""
-    rows = list(zip(xs, trials, strict=True))
-    if done := [(x, trial.score) for x, trial in rows if trial.score is not None]:
-        axes.plot(*zip(*done, strict=True), "o", color=COLOURS[0], label="finished")
-    for label, marker, colour in (("pruned", "v", "0.5"), ("failed", "x", COLOURS[1])):
-        if own := [
-            x for x, t in rows if t.score is None and bool(t.failure) == (label == "failed")
-        ]:
-            look = {"color": colour, "label": label, "transform": axes.get_xaxis_transform()}
-            axes.plot(own, [0.02] * len(own), marker, **look)
-    axes.grid(alpha=0.25)
+        partial.write_text(header + text, encoding="utf-8")

@@ -1,108 +1,47 @@
-"""The trials so far, and what they suggest for the next. Their run folders are the only state."""
+"""A trial: one choice of settings, and how its run went. Its run folder is its only record."""
 
 import math
-import statistics
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.plotting.curves import read_episodes
-from rainbow_keras.experiments.tuning.ranges import Ranges
+from rainbow_keras.type_aliases import Settings
 
-_STRETCHES = ((0.3, 0.5), (0.55, 0.75))  # of a trial's steps; it may be pruned after each
-_FEWEST_RIVALS = 4
-_NB_RANDOM_TRIALS = 4  # few, since the untuned settings are a good place to start from
+# Where each window starts and ends, as shares of a trial's steps. It may be pruned after each.
+_PRUNING_WINDOWS = ((0.3, 0.5), (0.55, 0.75))
 
 
 class Trial(NamedTuple):
-    number: int  # 0 has the defaults
-    settings: dict[str, Any]
-    score: float | None = None  # in its test, unless it was pruned or it failed
-    midway: tuple[float, ...] = ()  # its training score in each stretch that it finished
+    number: int  # trial 0 has the defaults
+    settings: Settings  # only those that are searched
+    score: float | None = None  # in its test; None if it was pruned or it failed
+    window_scores: tuple[float, ...] = ()  # its mean training score in each window, or NaN
     failure: str | None = None
 
-    @classmethod
-    def read(cls, number: int, run: Path, ranges: Ranges, failure: str | None = None) -> "Trial":
-        folder = RunFolder(run)
-        recipe, summary = folder.recipe(), folder.read_summary()
-        used = folder.read().get("agent", {}) | recipe.flat()
-        settings = {key: used[key] for key in ranges if key in used}
-        if failure is not None:
-            return cls(number, settings, failure=failure)
-        log, midway = read_episodes(folder.episodes), []
-        for start, end in _stretches(recipe.steps):
-            scores = log.score[(start < log.axes["step"]) & (log.axes["step"] <= end)]
-            midway.append(scores.mean() if len(scores) and summary["steps"] > end else math.nan)
-        return cls(number, settings, summary["test"].get("mean"), tuple(midway))
+
+def pruning_windows(nb_steps: int) -> list[tuple[int, int]]:
+    """The steps at which each window starts and ends, in a trial of `nb_steps`."""
+    return [(round(start * nb_steps), round(end * nb_steps)) for start, end in _PRUNING_WINDOWS]
 
 
-def hurdles(trials: list[Trial], nb_steps: int) -> list[list[float]]:
-    """The median rule: a trial goes on only while it does as well as half of those before it."""
-    found = []
-    for place, stretch in enumerate(_stretches(nb_steps)):
-        scores = [t.midway[place] for t in trials if t.midway and not math.isnan(t.midway[place])]
-        if len(scores) >= _FEWEST_RIVALS:
-            found.append([*stretch, float(statistics.median(scores))])
-    return found
+def read_settings(run: Path, keys: Iterable[str]) -> Settings:
+    """The values that a run has for these keys."""
+    folder = RunFolder(run)
+    used = folder.read().get("agent", {}) | folder.recipe().flat()
+    return {key: used[key] for key in keys if key in used}
 
 
-def suggest(trials: list[Trial], ranges: Ranges, seed: int) -> dict[str, Any]:
-    """Optuna's TPE tries values that are common in the best trials, and rare in the others."""
-    import optuna
-
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler = optuna.samplers.TPESampler(n_startup_trials=_NB_RANDOM_TRIALS + 1, seed=seed % 2**32)
-    study = optuna.create_study(sampler=sampler, direction="maximize")
-    optuna.logging.set_verbosity(verbosity)
-
-    # Optuna's choices must be plain values, and ours may be lists, so it picks their text.
-    choices = {k: {str(_plain(x)): x for x in v} for k, v in ranges.items() if isinstance(v, list)}
-    space = {
-        key: _distribution(list(choices[key]) if key in choices else ranges[key]) for key in ranges
-    }
-    for trial in trials:
-        told = {k: str(_plain(v)) if k in choices else v for k, v in trial.settings.items()}
-        states = optuna.trial.TrialState
-        if all(_is_within(told.get(key), choices.get(key, ranges[key])) for key in ranges):
-            past = optuna.trial.create_trial(
-                state=states.PRUNED if trial.score is None else states.COMPLETE,
-                value=trial.score,
-                params=told,
-                distributions=space,
-                intermediate_values={i: x for i, x in enumerate(trial.midway) if not math.isnan(x)},
-            )
-            study.add_trial(past)
-    picked = study.ask(space).params
-    return {k: choices[k][v] if k in choices else _rounded(v, ranges[k]) for k, v in picked.items()}
-
-
-def _distribution(values: Any) -> Any:
-    from optuna import distributions
-
-    if isinstance(values, list):
-        return distributions.CategoricalDistribution(values)
-    low, high = values
-    kind = distributions.FloatDistribution if type(low) is float else distributions.IntDistribution
-    return kind(low, high, log=0 < 10 * low <= high)
-
-
-def _is_within(value: Any, values: Any) -> bool:
-    if isinstance(values, tuple):
-        return value is not None and values[0] <= value <= values[1]
-    return value in values
-
-
-def _plain(value: Any) -> Any:
-    """As a run folder gives it back, whether it was written as 1 or 1.0, a tuple or a list."""
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return float(value) if type(value) is int else value
-
-
-def _rounded(value: float, ends: Any) -> float:
-    return value if type(value) is int else min(max(float(f"{value:.4g}"), ends[0]), ends[1])
-
-
-def _stretches(nb_steps: int) -> list[tuple[int, int]]:
-    return [(round(start * nb_steps), round(end * nb_steps)) for start, end in _STRETCHES]
+def with_scores(trial: Trial, run: Path) -> Trial:
+    """The trial with the scores of its run, which has finished or was pruned."""
+    folder = RunFolder(run)
+    summary = folder.read_summary()
+    episodes = read_episodes(folder.episodes)
+    last_steps = episodes.axes["step"]
+    window_scores = []
+    for start, end in pruning_windows(folder.recipe().steps):
+        scores = episodes.score[(start < last_steps) & (last_steps <= end)]
+        has_score = len(scores) > 0 and summary["steps"] > end
+        window_scores.append(scores.mean() if has_score else math.nan)
+    return trial._replace(score=summary["test"].get("mean"), window_scores=tuple(window_scores))

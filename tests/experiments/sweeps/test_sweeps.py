@@ -10,7 +10,7 @@ from runs import QUICK, episodes
 from toys import run_python, same_weights
 
 from rainbow_keras.experiments import load_agent, resume, sweep, train
-from rainbow_keras.experiments.sweeps import pool, ray_cluster
+from rainbow_keras.experiments.sweeps import pool, ray_pool, run_folders
 
 COUNTING, CRASHES, RAISES = (f"troubled:{name}-v0" for name in ("Counting", "Crashes", "Raises"))
 
@@ -91,9 +91,9 @@ with connected("local", 2) as ray:
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
 @pytest.mark.slow
 def test_ray_resumes_a_run_brings_it_back_and_stays_on_loopback(tmp_path):
-    run, twin = tmp_path / "sweep" / "env=CartPole-v1" / "seed-0", tmp_path / "twin"
+    run, clone = tmp_path / "sweep" / "env=CartPole-v1" / "seed-0", tmp_path / "clone"
     train("dqn", run, env="CartPole-v1", steps=35, verbose=0, **QUICK)
-    shutil.copytree(run, twin)
+    shutil.copytree(run, clone)
     report = json.loads(run_python("-c", ON_RAY, tmp_path / "sweep")[0])
     assert "FAILED: the env broke" in report["output"]
     assert "1 of 2 runs failed" in report["output"]
@@ -102,9 +102,9 @@ def test_ray_resumes_a_run_brings_it_back_and_stays_on_loopback(tmp_path):
     assert report["bootstrapped"] == [True]  # which is what turns cloud detection off
     assert str(run) not in (run / "log.txt").read_text()  # it ran in a folder of its own
 
-    resume(twin, steps=60, verbose=0)
-    assert episodes(run) == episodes(twin)
-    assert same_weights(load_agent(run).model, load_agent(twin).model)
+    resume(clone, steps=60, verbose=0)
+    assert episodes(run) == episodes(clone)
+    assert same_weights(load_agent(run).model, load_agent(clone).model)
 
 
 KILLED = """
@@ -159,14 +159,14 @@ def test_on_ray_a_run_asks_for_its_ram_comes_back_and_is_not_retried(tmp_path, m
         nodes=lambda: [{"Resources": node}, {"Resources": {"memory": 10**12}}],
         exceptions=SimpleNamespace(RayError=RayError),
     )
-    monkeypatch.setattr(pool, "require_ray", lambda: None)
+    monkeypatch.setattr(run_folders, "require_ray", lambda: None)
     monkeypatch.setattr(pool, "connected", lambda *_: contextlib.nullcontext(ray))
-    monkeypatch.setattr(ray_cluster, "settle_in", lambda *_: None)
-    monkeypatch.setattr(ray_cluster.Workers, "finish", finish)
+    monkeypatch.setattr(ray_pool, "prepare_worker", lambda *_: None)
+    monkeypatch.setattr(ray_pool.Workers, "finish", finish)
     sizes = {"memory_max_size": [10**6, 5 * 10**6]}
     results = quick(tmp_path, seeds=1, vary=sizes, ray="local")
     assert list(results.values()) == [None, "The node ran low on memory."]
     assert {task.max_retries for task in tasks} == {0}
     memory = load_agent(next(iter(results)), include_memory=True).memory
     asked = [task.memory for task in tasks if hasattr(task, "memory")]
-    assert asked == [memory.nbytes + 2 * ray_cluster.ACTOR_BYTES, node["memory"]]
+    assert asked == [memory.nbytes + 2 * ray_pool.ACTOR_BYTES, node["memory"]]

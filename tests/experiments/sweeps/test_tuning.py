@@ -11,8 +11,8 @@ from rainbow_keras.experiments import resume, train, tune
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.sweeps import pool
+from rainbow_keras.experiments.sweeps.significance import p_value
 from rainbow_keras.experiments.text_files import read_config
-from rainbow_keras.experiments.tuning.report import luck
 
 pytest.importorskip("optuna")
 
@@ -93,9 +93,9 @@ def test_the_play_off_passes_over_a_trial_that_one_seed_flatters(tuned):
     assert report["fresh_scores"]["winner"] == [-gammas[-2]] * 5
 
 
-def test_luck_counts_the_ways_of_dealing_out_the_scores():
-    assert luck([4, 5, 6], [1, 2, 3]) == pytest.approx(1 / 20, abs=0.005)
-    assert luck([2, 4], [1, 3]) == pytest.approx(2 / 6, abs=0.01)
+def test_the_p_value_counts_the_ways_of_dealing_out_the_scores():
+    assert p_value([4, 5, 6], [1, 2, 3]) == pytest.approx(1 / 20, abs=0.005)
+    assert p_value([2, 4], [1, 3]) == pytest.approx(2 / 6, abs=0.01)
 
 
 def test_it_goes_on_after_a_stop_and_past_a_failure(tuned, tmp_path, capsys):
@@ -135,7 +135,7 @@ def test_a_mistake_creates_nothing(tuned, tmp_path, ranges, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_run_that_misses_a_hurdle_ends_there_until_it_is_resumed(tmp_path):
+def test_a_run_that_misses_a_threshold_ends_there_until_it_is_resumed(tmp_path):
     train("dqn", tmp_path, env="CartPole-v1", steps=30, verbose=0, **QUICK)
     folder = RunFolder(tmp_path)
     folder.update(recipe=folder.recipe().to_json() | {"hurdles": [[0, 60, 1], [60, 150, 999]]})
