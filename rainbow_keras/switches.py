@@ -4,13 +4,14 @@ import os
 import sys
 
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
-_OUR_OFF = "false"  # users write 0, so their choice can be told from ours, in child processes too
+# Users write "0" to turn oneDNN off. We write this, so that a child process can tell who chose.
+_OFF_BY_DEFAULT = "false"
 
 
 def quieten_tensorflow() -> None:
-    """Hides its start-up notes, and those of oneDNN, which it turns on by itself on some CPUs."""
+    """Hides its notes at start-up. oneDNN prints one at any log level, so that is turned off."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault(_ONEDNN, _OUR_OFF)
+    os.environ.setdefault(_ONEDNN, _OFF_BY_DEFAULT)
 
 
 def uses_onednn() -> bool:
@@ -18,6 +19,6 @@ def uses_onednn() -> bool:
 
 
 def prefer_onednn() -> None:
-    """Intel's kernels make convolutions quicker on an x86 CPU. A user's own choice stands."""
-    if os.environ.get(_ONEDNN) == _OUR_OFF and "tensorflow" not in sys.modules:
+    """Asks for oneDNN's quicker convolutions, unless the user has chosen or it is too late."""
+    if os.environ.get(_ONEDNN) == _OFF_BY_DEFAULT and "tensorflow" not in sys.modules:
         os.environ[_ONEDNN] = "1"

@@ -1,20 +1,30 @@
-"""Saving the agent at intervals, and keeping the last few."""
+"""Saving the agent at intervals, and keeping the last few checkpoints."""
 
 from pathlib import Path
-from typing import Any
 
 from rl.callbacks import Callback
 
 from rainbow_keras.checks import Whole
 from rainbow_keras.files import PathLike, discard
 from rainbow_keras.formats import archive
+from rainbow_keras.type_aliases import Logs
 
 
 class Checkpoints(Callback):
-    """Saves to `folder` about every `interval` steps, and when `fit` ends or is interrupted.
+    """Saves the agent at intervals, and when `fit` ends or is interrupted.
 
-    A save waits for an episode's end, where resuming is exact, but for one more interval at most.
-    The newest `keep` files stay.
+    Resuming is exact only from the end of an episode, so a save waits for one. It waits for one
+    more interval at most.
+
+    Args:
+        folder: where the files go. Each is named for its step.
+        interval: the number of steps between two saves.
+        keep: how many of the newest files stay. Older ones are deleted.
+        include_memory: whether to save the replay memory too.
+
+    Example:
+        agent.fit(env, 100_000, callbacks=[Checkpoints("checkpoints", interval=10_000)])
+        agent = RainbowAgent.load(Checkpoints.latest("checkpoints"))
     """
 
     def __init__(
@@ -33,40 +43,57 @@ class Checkpoints(Callback):
 
     @staticmethod
     def latest(folder: PathLike) -> Path | None:
-        """The newest whole checkpoint in a folder, for `RainbowAgent.load`."""
+        """The newest undamaged checkpoint in a folder, or None if there are no checkpoints.
+
+        Args:
+            folder: the folder that this callback saved to.
+        """
         return archive.latest(folder)
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         self._saved_step = self.model.step
         self._folder.mkdir(parents=True, exist_ok=True)
-        # Rotation would delete this run's checkpoints in favour of the other run's.
-        found = archive.numbered(self._folder).items()
-        self._damaged = [path for step, path in found if step > self.model.step]
-        if any(map(archive.is_whole, self._damaged)):
+        found = archive.numbered(self._folder)
+        ahead = [path for step, path in found.items() if step > self.model.step]
+        # The highest steps are kept, so another run's later files would push out this run's.
+        if any(archive.is_whole(path) for path in ahead):
             raise FileExistsError(
                 f"{self.latest(self._folder)} is ahead of this agent, at step {self.model.step:,}. "
                 "Go on from it with RainbowAgent.load(), or choose another folder."
             )
+        self._damaged = ahead
 
-    def on_episode_end(self, episode: int, logs: Any = None) -> None:
-        if self.model.step // self._interval > self._saved_step // self._interval:
+    def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
+        if self._nb_intervals_since_save() >= 1:
             self._save()
 
-    def on_step_begin(self, step: int, logs: Any = None) -> None:
-        if self.model.step // self._interval > self._saved_step // self._interval + 1:
+    def on_step_begin(self, step: int, logs: Logs | None = None) -> None:
+        if self._nb_intervals_since_save() >= 2:
             self._save()
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs) -> None:
         # After an error the weights may be ruined, and must not push out a good checkpoint.
         if not logs["did_fail"] and self.model.step > self._saved_step:
             self._save()
 
+    def _nb_intervals_since_save(self) -> int:
+        """How many multiples of the interval the step has passed since the last save."""
+        return self.model.step // self._interval - self._saved_step // self._interval
+
     def _save(self) -> None:
-        while self._damaged:  # set aside, or they would count as the newest
-            damaged = self._damaged.pop()
-            damaged.replace(damaged.with_suffix(".damaged"))
+        self._set_damaged_files_aside()
         path = archive.numbered_path(self._folder, self.model.step)
         self.model.save(path, include_memory=self._include_memory)
         self._saved_step = self.model.step
-        for _, old in sorted(archive.numbered(self._folder).items())[: -self._keep]:
-            discard(old)
+        self._delete_old_files()
+
+    def _set_damaged_files_aside(self) -> None:
+        """Under their own names, they would count as the newest checkpoints."""
+        for path in self._damaged:
+            path.replace(path.with_suffix(".damaged"))
+        self._damaged = []
+
+    def _delete_old_files(self) -> None:
+        found = archive.numbered(self._folder)
+        for step in sorted(found)[: -self._keep]:
+            discard(found[step])

@@ -1,9 +1,8 @@
-"""A reward curve that grows in a notebook while the agent trains."""
+"""A curve of the scores that grows in a notebook while the agent trains."""
 
 import io
 import sys
 import time
-from typing import Any
 
 import numpy as np
 from rl.callbacks import Callback
@@ -11,10 +10,18 @@ from rl.callbacks import Callback
 from rainbow_keras.callbacks.viewer import in_notebook
 from rainbow_keras.checks import Real
 from rainbow_keras.strength import require_scores
+from rainbow_keras.type_aliases import Logs
 
 
 class LivePlot(Callback):
-    """Redraws the raw scores in one output, every few `seconds`. Outside a notebook it is idle."""
+    """Draws the raw scores in a notebook, and keeps redrawing them. Elsewhere it does nothing.
+
+    Args:
+        seconds: the least time between two drawings.
+
+    Example:
+        agent.fit(env, 50_000, callbacks=[LivePlot()])
+    """
 
     def __init__(self, seconds: float = 5.0) -> None:
         super().__init__()
@@ -22,32 +29,33 @@ class LivePlot(Callback):
         self._steps: list[int] = []
         self._scores: list[float] = []
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         require_scores(self.model, "Use Evaluation, and then experiments.plot_strength")
-        self._output: Any = None
+        self._output = None
         self._drawn_at = time.monotonic()
 
-    def on_episode_end(self, episode: int, logs: Any = None) -> None:
+    def on_episode_end(self, episode: int, logs: Logs) -> None:
         self._steps.append(logs["nb_steps"])
         self._scores.append(logs["episode_score"])
         if time.monotonic() - self._drawn_at >= self._seconds:
             self._show()
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs | None = None) -> None:
         self._show()
 
     def _show(self) -> None:
-        if not (self._scores and in_notebook()):
+        if not self._scores or not in_notebook():
             return
         display = sys.modules["IPython"].display
-        picture = display.Image(self._draw())
+        picture = display.Image(self._draw_png())
         if self._output is None:
             self._output = display.display(picture, display_id=True)
         else:
             self._output.update(picture)
         self._drawn_at = time.monotonic()
 
-    def _draw(self) -> bytes:
+    def _draw_png(self) -> bytes:
+        """Each score as a dot, and their moving average as a line."""
         from matplotlib.figure import Figure
 
         window = max(1, len(self._scores) // 20)

@@ -1,37 +1,70 @@
-"""How training has gone since the last look."""
+"""The mean loss, mean Q-value and speed since a logger last asked for them."""
 
 import math
 import time
-from typing import TYPE_CHECKING
+from typing import NamedTuple, Protocol
 
-if TYPE_CHECKING:
-    from rainbow_keras.agent import RainbowAgent
+_AVERAGED = ("loss", "mean_q")
+
+
+class MeasuredAgent(Protocol):
+    """What a meter reads from an agent."""
+
+    @property
+    def step(self) -> int: ...
+
+    @property
+    def nb_updates(self) -> int: ...
+
+    @property
+    def metric_totals(self) -> dict[str, float]: ...
+
+    @property
+    def epsilon(self) -> float: ...
+
+    @property
+    def beta(self) -> float: ...
+
+
+class _Snapshot(NamedTuple):
+    step: int
+    nb_updates: int
+    seconds: float
+    metric_totals: dict[str, float]
 
 
 class Meter:
+    """Works out means from the agent's running totals, so it needs no hook at each step."""
+
     NAMES = ("loss", "mean_q", "epsilon", "beta", "steps_per_second")
 
-    def __init__(self, agent: "RainbowAgent") -> None:
+    def __init__(self, agent: MeasuredAgent) -> None:
         self._agent = agent
-        self._last = self._now()
-        self._reading = dict.fromkeys(self.NAMES, math.nan)
+        self._last = self._snapshot()
+        self._values = dict.fromkeys(self.NAMES, math.nan)
 
     def read(self) -> dict[str, float]:
-        """Means since the last reading; NaN until the first update.
+        """A value for each of `NAMES`. The loss and the Q-value are NaN until the first update.
 
-        With many envs, episodes can end with no update between them, and then the means stand.
+        With many envs, two episodes can end with no update between them. The second then gets
+        the same means and the same speed as the first.
         """
-        now = self._now()
-        change = {name: now[name] - self._last[name] for name in now}
-        self._reading |= {"epsilon": self._agent.epsilon, "beta": self._agent.beta}
-        if change["updates"]:
-            self._reading |= {name: change[name] / change["updates"] for name in ("loss", "mean_q")}
-        if change["updates"] or not now["updates"]:
-            self._reading["steps_per_second"] = change["steps"] / max(change["seconds"], 1e-9)
+        now = self._snapshot()
+        last = self._last
+        nb_new_updates = now.nb_updates - last.nb_updates
+        self._values["epsilon"] = self._agent.epsilon
+        self._values["beta"] = self._agent.beta
+        if nb_new_updates:
+            for name in _AVERAGED:
+                added = now.metric_totals[name] - last.metric_totals[name]
+                self._values[name] = added / nb_new_updates
+        is_warming_up = now.nb_updates == 0
+        if nb_new_updates or is_warming_up:
+            seconds = max(now.seconds - last.seconds, 1e-9)
+            self._values["steps_per_second"] = (now.step - last.step) / seconds
             self._last = now
-        return dict(self._reading)
+        return dict(self._values)
 
-    def _now(self) -> dict[str, float]:
+    def _snapshot(self) -> _Snapshot:
         agent = self._agent
-        counts = {"steps": agent.step, "updates": agent.nb_updates, "seconds": time.perf_counter()}
-        return agent.metric_totals | counts
+        return _Snapshot(agent.step, agent.nb_updates, time.perf_counter(), agent.metric_totals)

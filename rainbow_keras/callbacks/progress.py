@@ -5,7 +5,6 @@ import statistics
 import sys
 import warnings
 from collections import deque
-from typing import Any
 
 from rl.callbacks import Callback
 
@@ -14,11 +13,14 @@ from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.callbacks.viewer import in_notebook
 from rainbow_keras.checks import Whole
 from rainbow_keras.memory.ram import readable
+from rainbow_keras.type_aliases import Logs
 
-with warnings.catch_warnings(action="ignore"):  # in a notebook without widgets, a text bar will do
+# In a notebook without widgets, tqdm warns and draws its bar as text, which is good enough.
+with warnings.catch_warnings(action="ignore"):
     from tqdm.auto import tqdm
 
-_REFRESH_STEPS = 100
+_REFRESH_STEPS = 100  # between two drawings of the bar
+_NB_RECENT_SCORES = 20  # episodes whose mean is the score shown
 _WAITS = (
     "; the learner waits {learner_waits:.0%}, the actors {actors_wait:.0%}, "
     "weights {weights_age:.0f} updates old"
@@ -26,21 +28,29 @@ _WAITS = (
 
 
 class TrainProgress(Callback):
+    """What `fit` prints unless `verbose` is 0.
+
+    Args:
+        log_interval: the steps between two lines, where no bar can be drawn.
+        every_episode: whether to print a line for each episode instead.
+    """
+
     def __init__(self, log_interval: int, every_episode: bool) -> None:
         super().__init__()
         self._interval = Whole()("log_interval", log_interval)
         self._every_episode = every_episode
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         self._first_step = self.model.step
         self._meter = Meter(self.model)
-        self._scores: deque[float] = deque(maxlen=20)
+        self._scores: deque[float] = deque(maxlen=_NB_RECENT_SCORES)
         self._has_bar = not self._every_episode and (sys.stderr.isatty() or in_notebook())
-        self._bar: Any = None
-        self._actors: dict[str, float] | None = None
+        self._bar: tqdm = None
+        self._actor_statistics: dict[str, float] | None = None
 
-    def on_step_begin(self, step: int, logs: Any = None) -> None:
-        if self._bar is None:  # by now the memory has seen a frame, and knows its size
+    def on_step_begin(self, step: int, logs: Logs | None = None) -> None:
+        # This waits for the first step, since the memory knows its size once it has seen a frame.
+        if self._bar is None:
             memory = self.model.memory
             print(
                 f"Training for {self.params['nb_steps']:,} steps on the {device()}. The memory "
@@ -50,45 +60,57 @@ class TrainProgress(Callback):
             )
             self._bar = tqdm(total=self.params["nb_steps"], unit="step", disable=not self._has_bar)
 
-    def on_step_end(self, step: int, logs: Any = None) -> None:
-        done = self.model.step - self._first_step
-        self._actors = logs.get("actors", self._actors)
-        if self._has_bar and done % _REFRESH_STEPS == 0:
-            self._bar.set_postfix_str(self._summary(speed=False), refresh=False)
-            self._bar.update(done - self._bar.n)
-        elif not self._has_bar and not self._every_episode and done % self._interval == 0:
-            print(f"step {self.model.step:,}: {self._summary(speed=True)}", flush=True)
+    def on_step_end(self, step: int, logs: Logs) -> None:
+        steps_done = self.model.step - self._first_step
+        self._actor_statistics = logs.get("actors", self._actor_statistics)
+        if self._has_bar:
+            if steps_done % _REFRESH_STEPS == 0:
+                self._bar.set_postfix_str(self._summary(with_speed=False), refresh=False)
+                self._bar.update(steps_done - self._bar.n)
+        elif not self._every_episode and steps_done % self._interval == 0:
+            print(f"step {self.model.step:,}: {self._summary(with_speed=True)}", flush=True)
 
-    def on_episode_end(self, episode: int, logs: Any = None) -> None:
+    def on_episode_end(self, episode: int, logs: Logs) -> None:
         self._scores.append(logs["episode_score"])
         if self._every_episode:
             print(f"step {logs['nb_steps']:,}: {_episode_line(episode, logs)}", flush=True)
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs) -> None:
         if self._bar is not None:
-            self._bar.update(self.model.step - self._first_step - self._bar.n)
+            steps_done = self.model.step - self._first_step
+            self._bar.update(steps_done - self._bar.n)
             self._bar.close()
         if logs["did_abort"] and not logs["did_fail"]:
             print(f"Interrupted at step {self.model.step:,}.")
 
-    def _summary(self, speed: bool) -> str:
-        reading = self._meter.read()
-        score = statistics.fmean(self._scores) if self._scores else math.nan
-        shown = {"score": score, "loss": reading["loss"], "mean_q": reading["mean_q"]}
-        shown |= {name: reading[name] for name in ("epsilon", "beta") if reading[name]}
-        if speed:
-            shown["steps/s"] = round(reading["steps_per_second"], 0)
-        text = ", ".join(f"{k} {value:.4g}" for k, value in shown.items() if not math.isnan(value))
-        return text + (_WAITS.format(**self._actors) if self._actors else "")
+    def _summary(self, with_speed: bool) -> str:
+        measured = self._meter.read()
+        shown = {
+            "score": statistics.fmean(self._scores) if self._scores else math.nan,
+            "loss": measured["loss"],
+            "mean_q": measured["mean_q"],
+        }
+        for name in ("epsilon", "beta"):
+            if measured[name] != 0:  # 0 means that the agent does not use it.
+                shown[name] = measured[name]
+        if with_speed:
+            shown["steps/s"] = round(measured["steps_per_second"], 0)
+        parts = [f"{name} {value:.4g}" for name, value in shown.items() if not math.isnan(value)]
+        text = ", ".join(parts)
+        if self._actor_statistics:
+            text += _WAITS.format(**self._actor_statistics)
+        return text
 
 
 class TestProgress(Callback):
-    def on_episode_end(self, episode: int, logs: Any = None) -> None:
+    """What `test` prints unless `verbose` is 0: a line for each episode."""
+
+    def on_episode_end(self, episode: int, logs: Logs) -> None:
         print(_episode_line(episode, logs), flush=True)
 
 
-def _episode_line(episode: int, logs: dict[str, Any]) -> str:
-    if math.isnan(logs["episode_score"]):  # self-play has none
+def _episode_line(episode: int, logs: Logs) -> str:
+    if math.isnan(logs["episode_score"]):  # An episode of self-play has no score.
         return f"Episode {episode + 1}: steps {logs['nb_episode_steps']}"
     return (
         f"Episode {episode + 1}: score {logs['episode_score']:.1f}, "

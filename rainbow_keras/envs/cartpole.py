@@ -1,8 +1,8 @@
 """The CartPole PER article's rewards."""
 
-from typing import Any
-
 from rl.core import Processor
+
+from rainbow_keras.type_aliases import Info, Json, Observation
 
 _LONG_ENOUGH = 195  # steps
 
@@ -15,10 +15,12 @@ class CartPoleProcessor(Processor):
     """
 
     def process_step(
-        self, observation: Any, reward: float, done: bool, info: dict[str, Any]
-    ) -> tuple[Any, float, bool, dict[str, Any]]:
+        self, observation: Observation, reward: float, done: bool, info: Info
+    ) -> tuple[Observation, float, bool, Info]:
         fell_early = "episode" in info and info["episode"]["l"] < _LONG_ENOUGH
-        return observation, -1.0 if fell_early else reward, done, info
+        if fell_early:
+            reward = -1.0
+        return observation, reward, done, info
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Json:
         return {}

@@ -17,6 +17,7 @@ import numpy as np
 
 from rainbow_keras.files import PathLike, atomic
 from rainbow_keras.formats import upgrade
+from rainbow_keras.type_aliases import Json, State
 
 FORMAT = "rainbow_keras checkpoint"
 VERSION = 4
@@ -24,24 +25,29 @@ _MANIFEST = "manifest.json"
 
 
 class Damaged(ValueError):
+    """The file began as a checkpoint, but cannot be read to its end."""
+
     def __init__(self, path: PathLike) -> None:
         super().__init__(f"{path} is truncated or damaged. Copy it again, or use an earlier one.")
 
 
-def write(path: PathLike, state: dict[str, Any]) -> None:
+def write(path: PathLike, state: State) -> None:
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         manifest = {"format": FORMAT, "version": VERSION, "state": _pack(state, archive)}
         archive.writestr(_MANIFEST, json.dumps(manifest, indent=1))
 
 
 @contextlib.contextmanager
-def read(path: PathLike, skip: tuple[str, ...] = ()) -> Iterator[dict[str, Any]]:
+def read(path: PathLike, skip: tuple[str, ...] = ()) -> Iterator[State]:
     """Yields the state, less the top-level keys in `skip`. Use its iterators before leaving."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"There is no checkpoint file at {path}.")
     if not zipfile.is_zipfile(path):
         with open(path, "rb") as file:
-            raise Damaged(path) if file.read(2) in (b"PK", b"") else _foreign(path)
+            first_bytes = file.read(2)
+        if first_bytes in (b"PK", b""):  # Every zip file starts with PK, so this one was cut short.
+            raise Damaged(path)
+        raise _not_a_checkpoint(path)
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = _read_manifest(archive, path)
@@ -59,11 +65,16 @@ def numbered_path(folder: PathLike, step: int) -> Path:
 
 def numbered(folder: PathLike) -> dict[int, Path]:
     """The checkpoints in a folder, by step."""
-    matches = ((re.fullmatch(r"step-(\d+)\.rainbow", p.name), p) for p in Path(folder).glob("*"))
-    return {int(match[1]): path for match, path in matches if match}
+    found = {}
+    for path in Path(folder).glob("*"):
+        match = re.fullmatch(r"step-(\d+)\.rainbow", path.name)
+        if match:
+            found[int(match[1])] = path
+    return found
 
 
 def is_whole(path: PathLike) -> bool:
+    """Whether the file is a zip in which every checksum is right."""
     with contextlib.suppress(zipfile.BadZipFile, EOFError), zipfile.ZipFile(path) as archive:
         return archive.testzip() is None
     return False
@@ -71,22 +82,28 @@ def is_whole(path: PathLike) -> bool:
 
 def latest(folder: PathLike) -> Path | None:
     """The newest checkpoint that is whole. If all are damaged, reading the newest will say so."""
-    paths = [path for _, path in sorted(numbered(folder).items(), reverse=True)]
-    if len(paths) < 2:
-        return next(iter(paths), None)
-    whole = next(filter(is_whole, paths), paths[0])
-    if whole != paths[0]:
-        warnings.warn(f"{paths[0]} is damaged, so {whole.name} is used instead.", stacklevel=3)
-    return whole
+    found = numbered(folder)
+    if not found:
+        return None
+    newest = found[max(found)]
+    if len(found) == 1:
+        return newest  # With no other to choose, checking it would only take time.
+    for step in sorted(found, reverse=True):
+        path = found[step]
+        if is_whole(path):
+            if path != newest:
+                warnings.warn(f"{newest} is damaged, so {path.name} is used instead.", stacklevel=3)
+            return path
+    return newest
 
 
-def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
+def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> Json:
     try:
         manifest = json.loads(archive.read(_MANIFEST))
     except (KeyError, ValueError) as error:
-        raise _foreign(path) from error
+        raise _not_a_checkpoint(path) from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise _foreign(path)
+        raise _not_a_checkpoint(path)
     if manifest["version"] > VERSION:
         raise ValueError(
             f"{path} has format version {manifest['version']}, from a newer rainbow_keras; this "
@@ -95,7 +112,8 @@ def _read_manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
     return manifest
 
 
-def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
+def _pack(value: object, archive: zipfile.ZipFile) -> object:
+    """Writes the arrays to the zip, and returns the value with their names in their place."""
     if isinstance(value, np.ndarray | np.generic):
         return {"$array": _write_array(np.asarray(value), archive)}
     if isinstance(value, Iterator):
@@ -107,7 +125,8 @@ def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
     return value
 
 
-def _unpack(value: Any, archive: zipfile.ZipFile) -> Any:
+def _unpack(value: object, archive: zipfile.ZipFile) -> Any:
+    """The reverse of `_pack`."""
     if isinstance(value, list):
         return [_unpack(part, archive) for part in value]
     if not isinstance(value, dict):
@@ -134,7 +153,7 @@ def _read_array(name: str, archive: zipfile.ZipFile) -> np.ndarray:
         raise zipfile.BadZipFile(name) from error
 
 
-def _foreign(path: PathLike) -> ValueError:
+def _not_a_checkpoint(path: PathLike) -> ValueError:
     return ValueError(
         f"{path} is not a rainbow_keras checkpoint. RainbowAgent.load() reads what agent.save() "
         "wrote; for a weights file, use agent.load_weights()."

@@ -1,72 +1,99 @@
 """The Q-network without this package: in Keras's own layers, or as a LiteRT model."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
 from keras import layers
 
+from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.compiled import to_tflite
 from rainbow_keras.files import PathLike, atomic
 from rainbow_keras.learning.heads.c51 import expected_value
 from rainbow_keras.learning.heads.choices import one_value
 from rainbow_keras.learning.heads.quantiles import quantile_mean
-from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.dueling import dueling
 from rainbow_keras.networks.inputs import input_structure
 from rainbow_keras.networks.return_range import plain_mean
 from rainbow_keras.observations import Codec
 
 
-def _plain_c51(logits: Tensor, v_min: float, v_max: float) -> Tensor:
+def _plain_expected_value(logits: Tensor, v_min: float, v_max: float) -> Tensor:
     return plain_mean(logits, np.linspace(v_min, v_max, logits.shape[-1]))
 
 
-# What stands in for each of our Lambda layers. Our other layers have `in_plain_layers`.
-_PLAIN: dict[Any, Any] = {each: each for each in (dueling, quantile_mean, one_value)}
-_PLAIN[expected_value] = _plain_c51
+# The function of each of our Lambda layers, and what an export calls in its place. Outside a
+# Lambda, a function of `keras.ops` is saved as those operations, which load without this package.
+_PLAIN_FUNCTIONS: dict[Callable, Callable] = {
+    dueling: dueling,
+    quantile_mean: quantile_mean,
+    one_value: one_value,
+    expected_value: _plain_expected_value,
+}
 
 
 def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
-    if Path(path).suffix not in (".keras", ".tflite"):
+    """Writes the model in the format that the path's suffix names."""
+    suffix = Path(path).suffix
+    if suffix not in (".keras", ".tflite"):
         raise ValueError(f"The name must end in .keras, or in .tflite for LiteRT; got {path}.")
-    plain = _plain(model)
-    # The agent's own division of uint8 pixels by 255 goes into the model.
-    if not codec.keep_floats and any(f.unit_range and f.dtype == "uint8" for f in codec.fields):
-        first, *others = plain.inputs
-        window = keras.Input(first.shape[1:], dtype="uint8", name=first.name)
-        pixels = layers.Rescaling(1 / 255)(window)
-        inputs, scaled = ([x, *others] if others else x for x in (window, pixels))
-        plain = keras.Model(inputs, plain(scaled))
-    with atomic(path, Path(path).suffix) as partial:
-        if partial.suffix == ".keras":
+    plain = _in_plain_layers(model)
+    if _agent_scales_pixels(codec):
+        plain = _with_pixel_scaling(plain)
+    with atomic(path, suffix) as partial:
+        if suffix == ".keras":
             plain.save(partial)
         else:
             partial.write_bytes(_as_tflite(plain))
 
 
+def _agent_scales_pixels(codec: Codec) -> bool:
+    """Whether the agent divides uint8 pixels by 255 before its model sees them."""
+    if codec.keep_floats:
+        return False
+    return any(field.unit_range and field.dtype == "uint8" for field in codec.fields)
+
+
+def _with_pixel_scaling(model: keras.Model) -> keras.Model:
+    """A model whose first input is uint8 pixels. A recurrent model has further inputs."""
+    first, *others = model.inputs
+    pixels = keras.Input(first.shape[1:], dtype="uint8", name=first.name)
+    scaled = layers.Rescaling(1 / 255)(pixels)
+    if others:
+        return keras.Model([pixels, *others], model([scaled, *others]))
+    return keras.Model(pixels, model(scaled))
+
+
 def _as_tflite(model: keras.Model) -> bytes:
-    """For a batch of one window, with one input for each part of the observation."""
+    """A LiteRT model for a batch of one window, with an input for each part of the observation."""
     structure = input_structure(model)
     specs = {x.name: ((1, *x.shape[1:]), x.dtype) for x in keras.tree.flatten(structure)}
-    return to_tflite(lambda *x: model(keras.tree.pack_sequence_as(structure, x)), specs)
+
+    def call(*inputs: Tensor) -> Tensor:
+        return model(keras.tree.pack_sequence_as(structure, inputs))
+
+    return to_tflite(call, specs)
 
 
-def _plain(model: keras.Model) -> keras.Model:
-    source = keras.Model(
-        input_structure(model), model.outputs if model.outputs[1:] else model.outputs[0]
+def _in_plain_layers(model: keras.Model) -> keras.Model:
+    """The same function of the same inputs, with none of this package's layers in it."""
+    outputs = model.outputs if len(model.outputs) > 1 else model.outputs[0]
+    functional = keras.Model(input_structure(model), outputs)
+    return keras.models.clone_model(
+        functional, clone_function=lambda layer: layer, call_function=_call_plainly
     )
-    return keras.models.clone_model(source, clone_function=lambda layer: layer, call_function=_call)
 
 
-def _call(layer: Any, *args: Any, **kwargs: Any) -> Tensor:
+def _call_plainly(layer: keras.Operation, *args: Tensor, **kwargs: object) -> Tensor:
+    """Calls one of Keras's own layers as it is, and one of ours by its plain equivalent."""
     if hasattr(layer, "in_plain_layers"):
         return layer.in_plain_layers(args[0])
-    if type(layer).__name__ == "Cast" and layer.dtype == "int16":  # LiteRT cannot subtract these
+    if type(layer).__name__ == "Cast" and layer.dtype == "int16":
+        # Differences of frames are taken in int16, which LiteRT cannot subtract.
         return keras.ops.cast(args[0], "float32")
-    if isinstance(layer, layers.Lambda) and layer.function in _PLAIN:
-        return _PLAIN[layer.function](args[0], **layer.arguments)
+    if isinstance(layer, layers.Lambda) and layer.function in _PLAIN_FUNCTIONS:
+        return _PLAIN_FUNCTIONS[layer.function](args[0], **layer.arguments)
     if isinstance(layer, keras.Model) and getattr(layer, "inputs", None):
-        return _plain(layer)(*args)
+        return _in_plain_layers(layer)(*args)
     return layer(*args, **kwargs)

@@ -3,6 +3,7 @@
 Each function takes the agent's `arguments`: its settings, and any model or torso of the user's.
 """
 
+import dataclasses
 import itertools
 import json
 import re
@@ -10,8 +11,9 @@ import shutil
 import tempfile
 import warnings
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import h5py
 import keras
@@ -20,105 +22,152 @@ import numpy as np
 from rainbow_keras.files import PathLike, atomic
 from rainbow_keras.formats import archive, upgrade
 from rainbow_keras.settings import RULES
+from rainbow_keras.type_aliases import Settings
 
 VERSION = 2
-_ATTRIBUTE = "rainbow_keras"
-_SUFFIX = ".weights.h5"  # Keras accepts no other
+_HEADER_ATTRIBUTE = "rainbow_keras"
+_SUFFIX = ".weights.h5"  # Keras accepts no other.
+_OUTPUT_SETTINGS = {"v_min", "v_max", "dueling_type"}  # They say what the output layers mean.
+
+_SavedLayer: TypeAlias = tuple[str, list[np.ndarray]]  # its name and its weights
 
 
 class Misfit(ValueError):
     """The file holds weights, but not this model's."""
 
 
-def save(model: keras.Model, arguments: dict[str, Any], path: PathLike, overwrite: bool) -> None:
+@dataclasses.dataclass
+class _SavedWeights:
+    """What a file says about its weights. A file that Keras wrote has no shapes or settings."""
+
+    shapes: list[list[int]] | None
+    settings: Settings
+    is_keras_2: bool = False
+    # Only a checkpoint has these two. Keras itself reads the values from an HDF5 file.
+    values: list[np.ndarray] | None = None
+    layer_sizes: list[tuple[str, int]] | None = None
+
+
+def save(model: keras.Model, arguments: Settings, path: PathLike, overwrite: bool) -> None:
     if not overwrite and Path(path).exists():
         raise FileExistsError(f"{path} exists. Pass overwrite=True to replace it.")
+    header = {
+        "version": VERSION,
+        "shapes": _shapes(model.weights),
+        "settings": _recorded_settings(arguments),
+    }
     with atomic(path, _SUFFIX) as partial:
         model.save_weights(partial)
-        header = {"version": VERSION, "shapes": _shapes(model.weights)}
-        header["settings"] = _meaning(arguments)
         with h5py.File(partial, "r+") as file:
-            file.attrs[_ATTRIBUTE] = json.dumps(header)
+            file.attrs[_HEADER_ATTRIBUTE] = json.dumps(header)
 
 
-def load(model: keras.Model, arguments: dict[str, Any], path: PathLike) -> None:
+def load(model: keras.Model, arguments: Settings, path: PathLike) -> None:
     """Loads all of the weights or none, from a weights file or a checkpoint."""
-    header = _read_header(Path(path))
+    saved = _read(Path(path))
     misfit = f"{path} holds the weights of another architecture."
     advice = "Build the agent with the settings that saved them, or pass partial=True."
-    own, saved = _shapes(model.weights), header.get("shapes")
-    if saved not in (None, own):
-        raise Misfit(f"{misfit} Their shapes are {saved}, and this model's are {own}. {advice}")
-    if other := _differing(header, arguments):
-        listed = ", ".join(f"{name}={value!r}" for name, value in other.items())
+    own_shapes = _shapes(model.weights)
+    if saved.shapes is not None and saved.shapes != own_shapes:
+        raise Misfit(
+            f"{misfit} Their shapes are {saved.shapes}, and this model's are {own_shapes}. {advice}"
+        )
+    differing = _differing_settings(saved, arguments)
+    if differing:
+        listed = ", ".join(f"{name}={value!r}" for name, value in differing.items())
         raise Misfit(f"{path} was trained with {listed}, so its Q-values would change. {advice}")
-    if "values" in header:
-        model.set_weights(header["values"])
+    if saved.values is not None:
+        model.set_weights(saved.values)
         return
+
     before = model.get_weights()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        # Keras tells a file's format by its name, so it gets a copy under the right one.
+        name = "copy.h5" if saved.is_keras_2 else f"copy{_SUFFIX}"
+        copy = shutil.copy(path, Path(folder, name))
         try:
-            name = "copy.h5" if header.get("is_keras_2") else f"copy{_SUFFIX}"
-            model.load_weights(shutil.copy(path, Path(folder, name)))
+            model.load_weights(copy)
         except (ValueError, OSError, KeyError) as error:
             model.set_weights(before)
             raise Misfit(f"{misfit} {advice}") from error
 
 
-def load_what_fits(model: keras.Model, arguments: dict[str, Any], path: PathLike) -> list[str]:
-    """Matches the layers by name, and returns the names of the model's that stay as they were."""
-    header = _read_header(Path(path))
-    if "values" in header:
-        sizes = header["layers"] or layer_sizes(model)
-        values = iter(header["values"])
-        saved = [(name, list(itertools.islice(values, count))) for name, count in sizes]
+def load_what_fits(model: keras.Model, arguments: Settings, path: PathLike) -> list[str]:
+    """Loads the layers that match by name and shape, and returns the names of the others."""
+    saved = _read(Path(path))
+    if saved.values is None:
+        saved_layers = _read_hdf5_layers(path)
     else:
-        saved = _read_layers(path)
-    found = dict(zip(_keys([name for name, _ in saved]), (v for _, v in saved), strict=True))
-    if _differing(header, arguments).keys() & {"v_min", "v_max", "dueling_type"}:
-        found = {key: values for key, values in found.items() if not key[0].endswith("_output")}
-    own, left = _layers(model), []
-    for key, layer in zip(_keys([layer.name for layer in own]), own, strict=True):
-        if _shapes(found.get(key, [])) == _shapes(layer.weights):
-            layer.set_weights(found[key])
+        saved_layers = _split_into_layers(saved.values, saved.layer_sizes or layer_sizes(model))
+    saved_keys = _layer_keys([name for name, _ in saved_layers])
+    saved_values = dict(zip(saved_keys, [values for _, values in saved_layers], strict=True))
+    outputs_differ = not _OUTPUT_SETTINGS.isdisjoint(_differing_settings(saved, arguments))
+
+    layers = _layers_with_weights(model)
+    keys = _layer_keys([layer.name for layer in layers])
+    not_loaded = []
+    for key, layer in zip(keys, layers, strict=True):
+        stem, _ = key
+        values = saved_values.get(key, [])
+        means_the_same = not (outputs_differ and stem.endswith("_output"))
+        if means_the_same and _shapes(values) == _shapes(layer.weights):
+            layer.set_weights(values)
         else:
-            left.append(layer.name)
-    if len(left) == len(own):
+            not_loaded.append(layer.name)
+    if len(not_loaded) == len(layers):
         raise Misfit(f"No layer in {path} has the name and the shape of one of this model's.")
-    return left
+    return not_loaded
 
 
 def layer_sizes(model: keras.Model) -> list[tuple[str, int]]:
-    """Which layer each of the model's weights belongs to: names and counts, in order."""
-    return [(layer.name, len(layer.weights)) for layer in _layers(model)]
+    """Each layer's name and number of weights, in the order of the model's weights."""
+    return [(layer.name, len(layer.weights)) for layer in _layers_with_weights(model)]
 
 
-def _layers(model: keras.Model) -> list[keras.layers.Layer]:
-    nested = (_layers(x) if isinstance(x, keras.Model) else [x] for x in model.layers if x.weights)
-    return list(itertools.chain.from_iterable(nested))
+def _layers_with_weights(model: keras.Model) -> list[keras.layers.Layer]:
+    """A nested model is replaced by its own layers."""
+    layers = []
+    for layer in model.layers:
+        if isinstance(layer, keras.Model):
+            layers += _layers_with_weights(layer)
+        elif layer.weights:
+            layers.append(layer)
+    return layers
 
 
-def _keys(names: list[str]) -> list[tuple[str, int]]:
-    """Keras numbers unnamed layers across the process, so dense_7 counts as the nth dense."""
+def _layer_keys(names: list[str]) -> list[tuple[str, int]]:
+    """Turns names such as dense_7 and dense_9 into ("dense", 0) and ("dense", 1).
+
+    Keras numbers unnamed layers across the whole process, so two equal models differ in them.
+    """
     stems = [re.sub(r"_\d+$", "", name) for name in names]
     return [(stem, stems[:index].count(stem)) for index, stem in enumerate(stems)]
 
 
-def _read_layers(path: PathLike) -> list[tuple[str, list[np.ndarray]]]:
-    found = {}
+def _split_into_layers(values: list[np.ndarray], sizes: list[tuple[str, int]]) -> list[_SavedLayer]:
+    remaining = iter(values)
+    return [(name, list(itertools.islice(remaining, count))) for name, count in sizes]
 
-    def note(place: str, group: Any) -> None:
-        if place.endswith("/vars") and len(group) and not place.startswith("optimizer"):
-            values = [group[str(index)][()] for index in range(len(group))]
-            order = re.sub(r"\d+", lambda number: number[0].zfill(9), place)
-            found[order] = group.attrs.get("name", place.split("/")[-2]), values
+
+def _read_hdf5_layers(path: PathLike) -> list[_SavedLayer]:
+    """Keras keeps a layer's weights in a group such as layers/dense_2/vars."""
+    layers = {}
+
+    def visit(location: str, group: h5py.Group) -> None:
+        if not location.endswith("/vars") or location.startswith("optimizer") or len(group) == 0:
+            return
+        name = group.attrs.get("name", location.split("/")[-2])
+        values = [group[str(index)][()] for index in range(len(group))]
+        # Leading zeros make dense_2 sort before dense_10.
+        sort_key = re.sub(r"\d+", lambda number: number[0].zfill(9), location)
+        layers[sort_key] = (name, values)
 
     with h5py.File(path, "r") as file:
-        file.visititems(note)
-    return [found[order] for order in sorted(found)]
+        file.visititems(visit)
+    return [layers[sort_key] for sort_key in sorted(layers)]
 
 
-def _read_header(path: Path) -> dict:
+def _read(path: Path) -> _SavedWeights:
     if not path.exists() and Path(f"{path}.index").exists():
         raise ValueError(
             f"{path} is a TensorFlow checkpoint, which Keras 3 cannot read. Under the old Keras, "
@@ -128,35 +177,44 @@ def _read_header(path: Path) -> dict:
         raise FileNotFoundError(f"There is no weights file at {path}.")
     if not h5py.is_hdf5(path) and zipfile.is_zipfile(path):
         return _read_checkpoint(path)
+    return _read_hdf5_header(path)
+
+
+def _read_hdf5_header(path: Path) -> _SavedWeights:
     try:
         with h5py.File(path, "r") as file:
-            header = json.loads(file.attrs.get(_ATTRIBUTE, "{}"))
-            header = upgrade.weights_header(header) if header else {}
-            header["is_keras_2"] = "layer_names" in file.attrs or "model_weights" in file
+            header = json.loads(file.attrs.get(_HEADER_ATTRIBUTE, "{}"))
+            is_keras_2 = "layer_names" in file.attrs or "model_weights" in file
     except OSError as error:
         raise ValueError(f"{path} is damaged, or is not a weights file or checkpoint.") from error
-    if header.get("version", VERSION) > VERSION:
-        raise ValueError(f"{path} was written by a newer rainbow_keras. Upgrade to read it.")
-    return header
+    if header:
+        if header["version"] > VERSION:
+            raise ValueError(f"{path} was written by a newer rainbow_keras. Upgrade to read it.")
+        header = upgrade.weights_header(header)
+    return _SavedWeights(header.get("shapes"), header.get("settings", {}), is_keras_2)
 
 
-def _read_checkpoint(path: Path) -> dict:
+def _read_checkpoint(path: Path) -> _SavedWeights:
     with archive.read(path, skip=("memory",)) as state:
-        values, settings = state["learner"]["online"], _meaning(state["settings"] | state["parts"])
-    header = {"values": values, "shapes": _shapes(values), "layers": state["layers"]}
-    return header | {"settings": settings}
+        values = state["learner"]["online"]
+        settings = _recorded_settings(state["settings"] | state["parts"])
+    return _SavedWeights(_shapes(values), settings, values=values, layer_sizes=state["layers"])
 
 
-def _meaning(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The settings that give weights their meaning, without being among them."""
-    recorded = (name for name in RULES.keys() & arguments.keys() if RULES[name].in_weights)
-    return {name: arguments[name] for name in sorted(recorded) if not RULES[name].unmet(arguments)}
+def _recorded_settings(arguments: Settings) -> Settings:
+    """The settings in use that change what weights mean but not their shapes, such as `v_max`."""
+    recorded = {}
+    for name in sorted(RULES.keys() & arguments.keys()):
+        if RULES[name].in_weights and not RULES[name].unmet(arguments):
+            recorded[name] = arguments[name]
+    return recorded
 
 
-def _differing(header: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    own, saved = _meaning(arguments), header.get("settings", {})
-    return {name: value for name, value in saved.items() if own.get(name, value) != value}
+def _differing_settings(saved: _SavedWeights, arguments: Settings) -> Settings:
+    """The file's value of each recorded setting for which the agent has another."""
+    own = _recorded_settings(arguments)
+    return {name: value for name, value in saved.settings.items() if own.get(name, value) != value}
 
 
-def _shapes(weights: list[Any]) -> list[list[int]]:
+def _shapes(weights: Sequence[np.ndarray | keras.Variable]) -> list[list[int]]:
     return [list(weight.shape) for weight in weights]

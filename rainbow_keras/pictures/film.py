@@ -1,90 +1,120 @@
-"""A GIF of the game, with the agent's expectations moving beside it."""
+"""A GIF of the game, beside a moving chart of what the agent expects."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from PIL import Image
 
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.callbacks.viewer import Gif, Recorder
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs.adapters import as_env
+from rainbow_keras.envs.spaces import Env
 from rainbow_keras.figures import STYLE
 from rainbow_keras.files import PathLike
 from rainbow_keras.pictures.actions import action_colours, name_actions
 from rainbow_keras.pictures.values import distributions_of, has_distributions
 from rainbow_keras.pictures.watching import play, q_values_of
 
-_WIDTH, _HEIGHT, _DPI = 360, 240, 80  # of the chart, in pixels
-
-Mover = Callable[[int], Sequence[Any]]  # sets the chart to a step, and returns what has moved
+_CHART_INCHES = (4.5, 3.0)
+_DPI = 80
 
 
 def film(
     agent: RainbowAgent,
-    env: Any,
+    env: Env,
     out: PathLike,
     *,
-    action_names: Sequence[Any] | None = None,
+    action_names: Sequence[object] | None = None,
     seed: int = 1000,
     nb_max_steps: int = 200,
 ) -> Gif:
-    """One test episode, beside each action's distribution of returns, or else its Q-value."""
-    names, env = name_actions(action_names, agent.config.nb_actions), as_env(env)
+    """Films a test episode beside each action's distribution of returns, or else its Q-value.
+
+    Args:
+        agent: the agent that plays.
+        env: the env that it plays, which must be able to draw itself.
+        out: the .gif file to write.
+        action_names: a name for each action.
+        seed: the seed of the episode's reset.
+        nb_max_steps: the most steps to show, up to 1,000.
+
+    Example:
+        pictures.film(agent, env, "film.gif", action_names=["left", "right"])
+    """
+    names = name_actions(action_names, agent.config.nb_actions)
+    env = as_env(env)
     recorder = Recorder(env, out, Whole(1, 1_000)("nb_max_steps", nb_max_steps))
     windows = play(agent, env, seed, nb_max_steps, [recorder])
     with mpl.rc_context(STYLE):
-        figure = Figure(figsize=(_WIDTH / _DPI, _HEIGHT / _DPI), dpi=_DPI, layout="constrained")
-        canvas, panel = FigureCanvasAgg(figure), figure.subplots()
+        figure = Figure(figsize=_CHART_INCHES, dpi=_DPI, layout="constrained")
+        canvas = FigureCanvasAgg(figure)
+        panel = figure.subplots()
+        chart: _DistributionChart | _QValueChart
         if has_distributions(agent):
-            move = _distributions(panel, *distributions_of(agent, windows), names)
+            atoms, probabilities = distributions_of(agent, windows)
+            chart = _DistributionChart(panel, atoms, probabilities, names)
         else:
-            move = _q_values(panel, q_values_of(agent, windows), names)
+            chart = _QValueChart(panel, q_values_of(agent, windows), names)
+        # The axes and labels take most of the time to draw, so they are drawn only once.
         canvas.draw()
-        background = canvas.copy_from_bbox(figure.bbox)  # drawn once, as it takes most of the time
+        background = canvas.copy_from_bbox(figure.bbox)
         for step, game in enumerate(recorder.frames):
             canvas.restore_region(background)
-            for artist in move(step):
+            for artist in chart.artists_at(step):
                 panel.draw_artist(artist)
-            recorder.frames[step] = _side_by_side(
-                game, Image.fromarray(np.array(canvas.buffer_rgba()))
-            )
+            drawn_chart = Image.fromarray(np.array(canvas.buffer_rgba()))
+            recorder.frames[step] = _side_by_side(game, drawn_chart)
     return recorder.save()
 
 
-def _distributions(panel: Any, atoms: np.ndarray, chances: np.ndarray, names: list[str]) -> Mover:
-    lines = [panel.plot([], [], color=c, animated=True)[0] for c in action_colours(len(names))]
-    panel.set(xlim=atoms[[0, -1]], ylim=(0, 1.05 * chances.max()))
-    panel.set(xlabel="discounted return", ylabel="probability")
-    keys = [mpl.lines.Line2D([], [], color=line.get_color()) for line in lines]
-    panel.figure.legend(keys, names, loc="outside upper center", ncols=5, fontsize=7)
+class _DistributionChart:
+    """A line for each action. `probabilities` is (steps, actions, atoms)."""
 
-    def move(step: int) -> Sequence[Any]:
-        for line, row in zip(lines, chances[step], strict=True):
-            line.set_data(atoms, row)
-        return lines
+    def __init__(
+        self, panel: Axes, atoms: np.ndarray, probabilities: np.ndarray, names: list[str]
+    ) -> None:
+        self._atoms = atoms
+        self._probabilities = probabilities
+        colours = action_colours(len(names))
+        self._lines = [panel.plot([], [], color=colour, animated=True)[0] for colour in colours]
+        panel.set(xlim=(atoms[0], atoms[-1]), ylim=(0, 1.05 * probabilities.max()))
+        panel.set(xlabel="discounted return", ylabel="probability")
+        legend_keys = [Line2D([], [], color=colour) for colour in colours]
+        panel.figure.legend(legend_keys, names, loc="outside upper center", ncols=5, fontsize=7)
 
-    return move
+    def artists_at(self, step: int) -> Sequence[Artist]:
+        for action, line in enumerate(self._lines):
+            line.set_data(self._atoms, self._probabilities[step, action])
+        return self._lines
 
 
-def _q_values(panel: Any, q_values: np.ndarray, names: list[str]) -> Mover:
-    floor = q_values.min() - (np.ptp(q_values) or 1) / 20
-    bars = panel.barh(range(len(names)), q_values.max() - floor, left=floor, animated=True)
-    panel.set_yticks(range(len(names)), names)
-    panel.set_xlabel("Q-value (the best is orange)")
+class _QValueChart:
+    """A bar for each action. `q_values` is (steps, actions)."""
 
-    def move(step: int) -> Sequence[Any]:
-        for action, (bar, q_value) in enumerate(zip(bars, q_values[step], strict=True)):
-            bar.set(
-                width=q_value - floor, color="C1" if action == q_values[step].argmax() else "0.7"
-            )
-        return bars
+    def __init__(self, panel: Axes, q_values: np.ndarray, names: list[str]) -> None:
+        self._q_values = q_values
+        # The bars start a little below the lowest Q-value, so that its bar can still be seen.
+        spread = np.ptp(q_values) or 1
+        self._left = q_values.min() - spread / 20
+        longest = q_values.max() - self._left
+        self._bars = panel.barh(range(len(names)), longest, left=self._left, animated=True)
+        panel.set_yticks(range(len(names)), names)
+        panel.set_xlabel("Q-value (the best is orange)")
 
-    return move
+    def artists_at(self, step: int) -> Sequence[Artist]:
+        q_values = self._q_values[step]
+        best = q_values.argmax()
+        for action, bar in enumerate(self._bars):
+            bar.set_width(q_values[action] - self._left)
+            bar.set_color("C1" if action == best else "0.7")
+        return self._bars
 
 
 def _side_by_side(game: Image.Image, chart: Image.Image) -> Image.Image:

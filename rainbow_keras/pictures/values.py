@@ -1,36 +1,51 @@
 """What the agent expects: each action's returns in one state, and its values along an episode."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from rainbow_keras.agent import RainbowAgent
+from rainbow_keras.envs.spaces import Env
 from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
 from rainbow_keras.pictures.actions import action_colours, name_actions
-from rainbow_keras.pictures.watching import play, q_values_of
+from rainbow_keras.pictures.watching import Window, play, q_values_of
 
-_BINS = 31  # for quantiles
+_NB_BINS = 31  # of the histogram that shows quantiles as a distribution
 
 
 def returns(
-    agent: RainbowAgent, state: Any, out: PathLike, *, action_names: Sequence[Any] | None = None
+    agent: RainbowAgent,
+    state: Window,
+    out: PathLike,
+    *,
+    action_names: Sequence[object] | None = None,
 ) -> Picture:
-    """Each action's distribution of returns, for one window of processed observations."""
+    """Draws each action's distribution of returns in one state.
+
+    Args:
+        agent: an agent with C51, quantiles or IQN.
+        state: a window of processed observations, oldest first.
+        out: the file to write, a .png or an .svg.
+        action_names: a name for each action.
+
+    Example:
+        observation, info = env.reset(seed=0)
+        pictures.returns(agent, [observation], "returns.png")
+    """
     names = name_actions(action_names, agent.config.nb_actions)
     if not has_distributions(agent):
         raise ValueError("Distributions need enable_c51, enable_quantiles or enable_iqn.")
     with drawing(out, 7, 1 + 0.8 * len(names)) as picture:
-        atoms, (chances,) = distributions_of(agent, [state])
+        atoms, probabilities = distributions_of(agent, [state])
+        q_values = agent.compute_q_values(state)
+        colours = action_colours(len(names))
+        bar_widths = 0.9 * np.gradient(atoms)
         panels = picture.figure.subplots(len(names), sharex=True, sharey=True, squeeze=False)[:, 0]
-        colours, means = action_colours(len(names)), agent.compute_q_values(state)
-        for panel, name, row, colour, mean in zip(
-            panels, names, chances, colours, means, strict=True
-        ):
-            panel.bar(atoms, row, 0.9 * np.gradient(atoms), color=colour)
-            panel.axvline(mean, color="k", linewidth=1)
-            panel.set_title(f"{name}: Q = {mean:.4g}", loc="left")
+        for action, panel in enumerate(panels):
+            panel.bar(atoms, probabilities[0, action], bar_widths, color=colours[action])
+            panel.axvline(q_values[action], color="k", linewidth=1)
+            panel.set_title(f"{names[action]}: Q = {q_values[action]:.4g}", loc="left")
         panels[-1].set_xlabel("discounted return (the line is its mean, the Q-value)")
         picture.figure.supylabel("probability", fontsize=10)
     return picture
@@ -38,27 +53,37 @@ def returns(
 
 def advantages(
     agent: RainbowAgent,
-    env: Any,
+    env: Env,
     out: PathLike,
     *,
-    action_names: Sequence[Any] | None = None,
+    action_names: Sequence[object] | None = None,
     seed: int = 1000,
     nb_max_steps: int = 200,
 ) -> Picture:
-    """Along a test episode, the Q-values' mean, and how far each action lies above or below it."""
+    """Draws the mean Q-value along a test episode, and each action's distance from that mean.
+
+    Args:
+        agent: the agent that plays.
+        env: the env that it plays.
+        out: the file to write, a .png or an .svg.
+        action_names: a name for each action.
+        seed: the seed of the episode's reset.
+        nb_max_steps: the most steps to show.
+
+    Example:
+        pictures.advantages(agent, env, "advantages.png", action_names=["left", "right"])
+    """
     names = name_actions(action_names, agent.config.nb_actions)
     with drawing(out, 8, 4.5) as picture:
         q_values = q_values_of(agent, play(agent, env, seed, nb_max_steps))
-        value = q_values.mean(axis=1)
+        values = q_values.mean(axis=1)
         above, below = picture.figure.subplots(2, sharex=True)
-        above.plot(value, "k")
+        above.plot(values, "k")
         above.set(title="Value: how good the state is", ylabel="V")
-        lines = [
-            below.plot(column - value, color=colour, linewidth=1)[0]
-            for column, colour in zip(q_values.T, action_colours(len(names)), strict=True)
-        ]
+        for action, colour in enumerate(action_colours(len(names))):
+            below.plot(q_values[:, action] - values, color=colour, linewidth=1)
         below.set(title="Advantage: how much the choice matters", xlabel="step", ylabel="A")
-        picture.figure.legend(lines, names, loc="outside right lower", fontsize=8)
+        picture.figure.legend(below.lines, names, loc="outside right lower", fontsize=8)
     return picture
 
 
@@ -66,12 +91,19 @@ def has_distributions(agent: RainbowAgent) -> bool:
     return agent.config.enable_c51 or agent.config.has_quantiles
 
 
-def distributions_of(agent: RainbowAgent, windows: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Returns, and their probabilities as (windows, actions, returns)."""
+def distributions_of(
+    agent: RainbowAgent, windows: Sequence[Window]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The atoms, and their probabilities as (windows, actions, atoms).
+
+    Quantiles are counted into a histogram, and the centres of its bins serve as the atoms.
+    """
     if agent.config.enable_c51:
-        atoms, chances = zip(*map(agent.compute_distribution, windows), strict=True)
-        return atoms[0], np.array(chances)
-    quantiles = np.array(list(map(agent.compute_quantiles, windows)))
-    edges = np.histogram_bin_edges(quantiles, _BINS)
+        distributions = [agent.compute_distribution(window) for window in windows]
+        atoms, _ = distributions[0]
+        return atoms, np.array([probabilities for _, probabilities in distributions])
+    quantiles = np.array([agent.compute_quantiles(window) for window in windows])
+    edges = np.histogram_bin_edges(quantiles, _NB_BINS)
     counts = np.apply_along_axis(lambda row: np.histogram(row, edges)[0], -1, quantiles)
-    return (edges[:-1] + edges[1:]) / 2, counts / quantiles.shape[-1]
+    centres = (edges[:-1] + edges[1:]) / 2
+    return centres, counts / quantiles.shape[-1]

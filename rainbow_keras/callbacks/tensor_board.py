@@ -1,0 +1,45 @@
+"""Logging to TensorBoard."""
+
+import math
+
+from rl.callbacks import Callback
+
+from rainbow_keras.callbacks.meter import Meter
+from rainbow_keras.files import PathLike
+from rainbow_keras.type_aliases import Logs
+
+_FROM_LOGS = ("nb_episode_steps", "episode_reward", "episode_score")
+
+
+class TensorBoard(Callback):
+    """Logs each episode against the step. It needs the `tensorboard` package.
+
+    Args:
+        log_dir: the folder to give to `tensorboard --logdir`.
+
+    Example:
+        agent.fit(env, 50_000, callbacks=[TensorBoard("logs/cartpole")])
+    """
+
+    def __init__(self, log_dir: PathLike) -> None:
+        super().__init__()
+        try:
+            from tensorboard.summary import Writer
+        except ImportError as error:
+            raise ImportError("This callback needs TensorBoard: pip install tensorboard") from error
+        self._writer_class = Writer
+        self._log_dir = str(log_dir)
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self._writer = self._writer_class(self._log_dir)
+        self._meter = Meter(self.model)
+
+    def on_episode_end(self, episode: int, logs: Logs) -> None:
+        values = {name: logs[name] for name in _FROM_LOGS}
+        values.update(self._meter.read())
+        for name, value in values.items():
+            if not math.isnan(value):
+                self._writer.add_scalar(name, value, logs["nb_steps"])
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        self._writer.close()
