@@ -1,4 +1,4 @@
-"""As much of Ray as the actor pool uses, in this process. An order is filled when its answer is read."""
+"""As much of Ray as the actors use, in this process. A call runs when its answer is read."""
 
 import itertools
 import pickle
