@@ -16,7 +16,7 @@ import numpy as np
 from rainbow_keras import RainbowAgent, make_env
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
-gym.register("TMaze-v0", "memory:TMaze")
+importlib.import_module("memory")  # registers TMaze-v0
 gym.register("LongTMaze-v0", "memory:TMaze", kwargs={"shortest": 200, "longest": 200})
 
 TEST_SEED = 1_000

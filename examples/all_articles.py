@@ -1,6 +1,7 @@
 """Redraw the articles' plots, with a page that shows each beside our committed one.
 
-Stop it at any time, and run the same command again to go on.
+Stop it at any time, and run the same command again to go on. A Pendulum run that was cut
+short starts afresh.
 """
 
 import argparse
@@ -22,14 +23,19 @@ class Plot(NamedTuple):
     committed: str
     quick: str  # the script's arguments in quick mode
     final_epsilon: str = ""  # where one script draws two plots
+    resumes: bool = True  # False if the script can only start again
 
     @property
     def name(self) -> str:
         return f"{self.script}_{self.final_epsilon}".rstrip("_")
 
     def arguments(self, quick: bool) -> list[str]:
-        always = ["--final-epsilon", self.final_epsilon] if self.final_epsilon else []
-        return always + (self.quick.split() if quick else [])
+        arguments = []
+        if self.final_epsilon:
+            arguments += ["--final-epsilon", self.final_epsilon]
+        if quick:
+            arguments += self.quick.split()
+        return arguments
 
 
 PLOTS = [
@@ -39,6 +45,7 @@ PLOTS = [
         "reward.png",
         "pendulum_vector.png",
         "--steps 15000",
+        resumes=False,
     ),
     Plot(
         "The Rainbow article: Pendulum from images",
@@ -46,6 +53,7 @@ PLOTS = [
         "reward.png",
         "pendulum_image.png",
         "--steps 4800",
+        resumes=False,
     ),
     Plot(
         "The CartPole PER article, with the final epsilon that it prints",
@@ -97,24 +105,29 @@ SECTION = """<h2>{title}</h2>
 
 
 def redraw(plot: Plot, arguments: list[str], out: Path) -> bool:
-    """Runs the plot's script, unless it has run to its end before."""
+    """Runs the plot's script, unless it has run to its end before. Returns False if it fails."""
     picture = out / f"{plot.name}.png"
-    if not picture.exists():
-        script, folder = EXAMPLES / f"{plot.script}.py", out / plot.name
-        if subprocess.run([sys.executable, script, *arguments, "--out", folder]).returncode:
-            return False
-        shutil.copyfile(folder / plot.drawn, picture)
+    if picture.exists():
+        return True
+    folder = out / plot.name
+    command = [sys.executable, str(EXAMPLES / f"{plot.script}.py"), *arguments]
+    command += ["--out", str(folder)]
+    if not plot.resumes:
+        command.append("--overwrite")
+    if subprocess.run(command).returncode != 0:
+        return False
+    shutil.copyfile(folder / plot.drawn, picture)
     return True
 
 
 def section(plot: Plot, arguments: list[str], drawn: bool) -> str:
     title = html.escape(plot.title)
-    image = f'<img src="{{}}{plot.name}.png" alt="{title}">'
+    yours = f'<img src="{plot.name}.png" alt="{title}">'
     return SECTION.format(
         title=title,
         command=" ".join([f"python examples/{plot.script}.py", *arguments]),
-        yours=image.format("") if drawn else "<p>The script failed.</p>",
-        committed=image.format("committed/"),
+        yours=yours if drawn else "<p>The script failed.</p>",
+        committed=f'<img src="committed/{plot.name}.png" alt="{title}">',
     )
 
 
@@ -130,12 +143,16 @@ def main() -> None:
 
     out = options.out / ("quick" if options.quick else "full")
     (out / "committed").mkdir(parents=True, exist_ok=True)
-    sections, failed = [], []
-    for plot in (plot for plot in PLOTS if plot.script in options.only):
+    sections = []
+    failed = []
+    for plot in PLOTS:
+        if plot.script not in options.only:
+            continue
         print(f"\n== {plot.title}", flush=True)
         arguments = plot.arguments(options.quick)
         drawn = redraw(plot, arguments, out)
-        failed += [] if drawn else [plot.name]
+        if not drawn:
+            failed.append(plot.name)
         shutil.copyfile(FIGURES / plot.committed, out / "committed" / f"{plot.name}.png")
         sections.append(section(plot, arguments, drawn))
         (out / "index.html").write_text(PAGE.format(sections="".join(sections)), encoding="utf-8")

@@ -28,7 +28,7 @@ test = experiments.evaluate(
     visualize=options.window,
 )
 
-print("Scores:", *(f"{score:g}" for score in test["scores"]))
+print("Scores, in the game's points:", *(f"{score:g}" for score in test["scores"]))
 print(f"Mean: {test['mean']:.1f}, under the {test['protocol']} protocol: {test['game']}")
 if not options.window:
     print(f"The first game is in {options.gif}")

@@ -9,7 +9,8 @@ from rainbow_keras import experiments
 FILES = sorted((Path(__file__).parent / "published" / "breakout").glob("*.csv"))
 PUBLISHED = {file.stem.replace("_", "'s ") + ", published": file for file in FILES}
 PROTOCOLS = (
-    "Ours: training games. Dopamine: five runs, taken to be training games, with sticky actions.\n"
+    "Ours: training games. Dopamine: five older TensorFlow runs, taken to be training games, "
+    "with sticky actions.\n"
     "MushroomRL: five runs, evaluation games, no sticky actions. Human and random: from dqn_zoo."
 )
 
@@ -22,7 +23,7 @@ parser.add_argument(
 parser.add_argument("--steps", type=int, help="in all; by default the preset's")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/breakout"))
-options = parser.parse_args()
+options = experiments.parse_script_arguments(parser, x="frame", resumes=True)  # adds --compare
 
 try:
     if (options.out / "run.json").exists():
@@ -34,10 +35,15 @@ try:
         steps = preset.steps if options.steps is None else options.steps
         summary = experiments.train(options.preset, options.out, steps=steps, seed=options.seed)
     test = summary["test"]
-    print(f"Test score: {test['mean']:.1f}, under the {test['protocol']} protocol")
+    print(f"Test score: {test['mean']:.1f} game points, under the {test['protocol']} protocol")
 except KeyboardInterrupt:
     print("Saved. Run the same command to go on.")
 
 plot = options.out / "breakout.png"
-print(experiments.plot(options.out, plot, x="frame", compare=PUBLISHED, note=PROTOCOLS))
+plotting = options.plotting
+# The published curves are scores by frame, and fit no other axes.
+if options.x == "frame" and options.y == "score" and not options.columns:
+    yours = {name: name for name in options.compare}
+    plotting |= {"compare": PUBLISHED | yours, "note": PROTOCOLS}
+print(experiments.plot(options.out, plot, **plotting))
 print(f"The plot is {plot}. To watch: python examples/breakout_play.py {options.out}")

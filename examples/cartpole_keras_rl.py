@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 # Imported before Keras, it can hide TensorFlow's start-up notes.
-from rainbow_keras import DQNAgent, EpsGreedyQPolicy, LinearAnnealedPolicy
+from rainbow_keras import DQNAgent, EpsGreedyQPolicy, LinearAnnealedPolicy, experiments
 from rainbow_keras.callbacks import Evaluation
 
 # isort: split
@@ -19,9 +19,10 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=100_000)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=Path("runs/cartpole_keras_rl"))
-options = parser.parse_args()
-options.out.mkdir(parents=True, exist_ok=True)
-warnings.filterwarnings("ignore", "Mean of empty slice")  # FileLogger's, before the first update
+options = experiments.parse_script_arguments(parser)
+
+# Before the first update there is no loss, and keras-rl's FileLogger warns as it averages none.
+warnings.filterwarnings("ignore", "Mean of empty slice")
 
 env = gym.make("CartPole-v1")
 keras.utils.set_random_seed(options.seed)  # the model draws its weights before the agent exists
@@ -56,9 +57,20 @@ dqn.compile(keras.optimizers.Adam(learning_rate=1e-3), metrics=["mae"])
 
 # DQN's policy comes and goes on CartPole, so stop at one that balances 30 times in a row.
 solved = Evaluation(gym.make_vec("CartPole-v1", 30), interval=1_000, nb_episodes=30, stop_at=500)
-dqn.fit(env, nb_steps=options.steps, callbacks=[FileLogger(options.out / "log.json"), solved])
+logger = FileLogger(options.out / "log.json")
+
+# The run folder is ours too. `rainbow-keras plot` and `rainbow-keras evaluate` read it.
+with experiments.record_run(
+    dqn, options.out, env="CartPole-v1", steps=options.steps, overwrite=options.overwrite
+) as run:
+    dqn.fit(env, nb_steps=options.steps, callbacks=[logger, solved, *run.callbacks])
 dqn.save_weights(options.out / "weights.h5f", overwrite=True)
 
 test = dqn.test(env, nb_episodes=100, visualize=False, verbose=0, seed=1000)
+run.save_test(test, seed=1000)
 score = statistics.fmean(test.history["episode_score"])
-print(f"Test score: {score:.1f} (mean over reset seeds 1000 to 1099; 475 counts as solved)")
+print(f"Test score: {score:.1f} (the env's own, over reset seeds 1000 to 1099; 475 is solved)")
+
+plot = options.out / "reward.png"
+experiments.plot(options.out, plot, **options.plotting)
+print(f"The plot is {plot}")

@@ -21,7 +21,7 @@ parser.add_argument(
     help="the article prints 0.5, but its author's code has %(default)s",
 )
 parser.add_argument("--out", type=Path, default=Path("runs/cartpole_per"))
-options = parser.parse_args()
+options = experiments.parse_script_arguments(parser, resumes=True)  # adds --compare
 
 pprint(preset.settings | {"final_epsilon": options.final_epsilon}, sort_dicts=False)
 failures = experiments.sweep(
@@ -35,4 +35,8 @@ failures = experiments.sweep(
 )
 if any(failures.values()):
     raise SystemExit("Some runs failed; see above.")
-print(f"The plot is {options.out / 'comparison.png'}")
+
+plot = options.out / "comparison.png"
+experiments.plot(options.out, plot, **options.plotting)
+print(f"The plot is {plot}. The table has the env's score: the steps of an episode.")
+print("The agents learn from the article's reward, which is -1 for a fall before step 195.")

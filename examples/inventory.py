@@ -4,17 +4,20 @@ import argparse
 import statistics
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from rainbow_keras import RainbowAgent
+from rainbow_keras import RainbowAgent, experiments
 
-DAYS, LEAD_TIME, MOST_ORDERED = 50, 2, 5
-HOLDING_COST, LOST_SALE_COST = 1.0, 4.0  # of one item: for a night, and for a customer turned away
-TUNING_SEEDS, TEST_SEEDS = range(200), range(1_000, 1_100)
+DAYS = 50
+LEAD_TIME = 2  # days from an order to its arrival
+MOST_ORDERED = 5  # of one product in a day
+HOLDING_COST = 1.0  # of keeping one item for a night
+LOST_SALE_COST = 4.0  # of turning one customer away
+TUNING_SEEDS = range(200)
+TEST_SEEDS = range(1_000, 1_100)
 
 Policy = Callable[[np.ndarray], np.ndarray]
 
@@ -28,41 +31,65 @@ class Inventory(gym.Env):
         self.observation_space = gym.spaces.Box(0, np.inf, (nb_products, LEAD_TIME))
         self.action_space = gym.spaces.MultiDiscrete([MOST_ORDERED + 1] * nb_products)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
+    def reset(
+        self, *, seed: int | None = None, options: dict | None = None
+    ) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
-        self.day, self.goods = 0, np.full((len(self.demands), LEAD_TIME), 2, np.float32)
+        self.day = 0
+        self.goods = np.full((len(self.demands), LEAD_TIME), 2, np.float32)
         return self.goods, {}
 
     def step(self, orders: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict]:
-        left = self.goods[:, 0] - self.np_random.poisson(self.demands)
-        self.costs = HOLDING_COST * np.maximum(left, 0) + LOST_SALE_COST * np.maximum(-left, 0)
+        stock = self.goods[:, 0]
+        demand = self.np_random.poisson(self.demands)
+        unsold = np.maximum(stock - demand, 0)
+        lost_sales = np.maximum(demand - stock, 0)
+        self.costs = HOLDING_COST * unsold + LOST_SALE_COST * lost_sales
+        cost = self.costs.sum()
+        if orders.any():
+            cost += self.lorry_cost
+
+        # Every order comes a day nearer, and the nearest joins what was not sold.
         self.goods = np.column_stack([self.goods[:, 1:], orders]).astype(np.float32)
-        self.goods[:, 0] += np.maximum(left, 0)
+        self.goods[:, 0] += unsold
         self.day += 1
-        cost = self.costs.sum() + self.lorry_cost * orders.any()
         # The shop goes on after the last day, so that is a truncation.
         return self.goods, -float(cost), False, self.day == DAYS, {}
 
 
-def base_stock(levels: Any) -> Policy:
+gym.register("Inventory-v0", f"{__name__}:Inventory")
+
+
+def base_stock(levels: int | np.ndarray) -> Policy:
     """Orders what is missing from a level, counting the goods that are on their way."""
-    return lambda goods: np.clip(levels - goods.sum(axis=1), 0, MOST_ORDERED).astype(int)
+
+    def order(goods: np.ndarray) -> np.ndarray:
+        missing = levels - goods.sum(axis=1)
+        return np.clip(missing, 0, MOST_ORDERED).astype(int)
+
+    return order
 
 
 def costs_of(policy: Policy, env: Inventory, seeds: range) -> tuple[float, np.ndarray]:
     """An episode's mean cost, and each product's part of it."""
-    total, by_product = 0.0, np.zeros(len(env.demands))
+    total = 0.0
+    by_product = np.zeros(len(env.demands))
     for seed in seeds:
         goods, _ = env.reset(seed=seed)
         for _ in range(DAYS):
             goods, reward, *_ = env.step(policy(goods))
-            total, by_product = total - reward, by_product + env.costs
+            total -= reward
+            by_product += env.costs
     return total / len(seeds), by_product / len(seeds)
 
 
 def tuned_base_stock(env: Inventory) -> Policy:
-    by_level = [costs_of(base_stock(level), env, TUNING_SEEDS)[1] for level in range(15)]
-    return base_stock(np.argmin(by_level, axis=0))
+    """Tries the levels 0 to 14, and gives each product its cheapest."""
+    costs_by_level = []
+    for level in range(15):
+        _, by_product = costs_of(base_stock(level), env, TUNING_SEEDS)
+        costs_by_level.append(by_product)
+    return base_stock(np.argmin(costs_by_level, axis=0))
 
 
 def plot(log: dict[str, list[float]], costs: dict[str, float], title: str, path: Path) -> None:
@@ -71,9 +98,9 @@ def plot(log: dict[str, list[float]], costs: dict[str, float], title: str, path:
     axes.plot(log["nb_steps"], np.negative(log["episode_score"]), alpha=0.4, label="training")
     for (name, cost), colour in zip(costs.items(), ("C0", "k"), strict=True):
         axes.axhline(cost, color=colour, linestyle="--", label=f"{name}, tested: {cost:,.0f}")
-    axes.set(title=title, xlabel="step", ylabel=f"cost of {DAYS} days", yscale="log")
+    ylabel = f"cost of {DAYS} days (the env's score, negated)"
+    axes.set(title=title, xlabel="step", ylabel=ylabel, yscale="log")
     axes.legend()
-    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)
 
 
@@ -83,20 +110,41 @@ def main() -> None:
     parser.add_argument("--lorry-cost", type=float, default=0.0)
     parser.add_argument("--steps", type=int, default=150_000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", type=Path, default=Path("runs/inventory.png"))
-    options = parser.parse_args()
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("runs/inventory.png"),
+        help="the plot; the run folder has the same name, without the ending",
+    )
+    options = experiments.parse_script_arguments(parser)  # adds --compare and --overwrite
+    folder = options.out.with_suffix("")
 
-    env = Inventory(options.products, options.lorry_cost)
+    shop = {"nb_products": options.products, "lorry_cost": options.lorry_cost}
+    env = Inventory(**shop)
     agent = RainbowAgent.for_env(env, seed=options.seed)  # a branch of the head for each product
-    log = agent.fit(env, options.steps).history
+    with experiments.record_run(
+        agent,
+        folder,
+        "rainbow",
+        env="examples.inventory:Inventory-v0",
+        env_arguments=shop,
+        steps=options.steps,
+        overwrite=options.overwrite,
+    ) as run:
+        history = agent.fit(env, options.steps, callbacks=run.callbacks)
 
     test = agent.test(env, len(TEST_SEEDS), visualize=False, verbose=0, seed=TEST_SEEDS[0])
+    run.save_test(test, seed=TEST_SEEDS[0])
     ours = -statistics.fmean(test.history["episode_score"])
     rival, _ = costs_of(tuned_base_stock(env), env, TEST_SEEDS)
-    title = f"{options.products} products, seed {options.seed}"
-    plot(log, {"the agent": ours, "base-stock": rival}, title, options.out)
     print(f"Cost: {ours:.1f}, against base-stock's {rival:.1f} ({ours / rival - 1:+.1%}).")
-    print(f"The plot is {options.out}")
+
+    title = f"{options.products} products, seed {options.seed}"
+    plot(history.history, {"the agent": ours, "base-stock": rival}, title, options.out)
+    curves = folder / "reward.png"
+    experiments.plot(folder, curves, **options.plotting)
+    print(f"The plot is {options.out}. The env's score is minus the cost; see {curves}")
+    print(f"To score it again, from the checkout's top: rainbow-keras evaluate {folder} --trust")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ It needs Ray: pip install ".[ray]"
 
 import argparse
 import time
-from typing import Any
+from pathlib import Path
 
 import gymnasium as gym
 
@@ -18,7 +18,7 @@ class SlowCartPole(gym.Wrapper):
     def __init__(self) -> None:
         super().__init__(gym.make("CartPole-v1"))
 
-    def step(self, action: int) -> Any:
+    def step(self, action: int) -> tuple:
         time.sleep(0.01)
         return super().step(action)
 
@@ -29,14 +29,27 @@ def main() -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="a cluster; default: a private Ray")
     parser.add_argument("--steps", type=int, default=50_000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", default="runs/slow_simulator")
-    options = vars(parser.parse_args())
+    parser.add_argument("--out", type=Path, default=Path("runs/slow_simulator"))
+    options = experiments.parse_script_arguments(parser)  # adds --compare and --overwrite
 
-    # Each actor calls SlowCartPole() in its own process.
     summary = experiments.train(
-        "rainbow", env=SlowCartPole, test_episodes=3, overwrite=True, **options
+        "rainbow",
+        options.out,
+        env=SlowCartPole,  # each actor calls this in its own process
+        actors=options.actors,
+        ray=options.ray,
+        steps=options.steps,
+        seed=options.seed,
+        test_episodes=3,
+        overwrite=options.overwrite,
     )
-    print(f"Test score: {summary['test']['mean']:.1f}")
+    print(f"Test score: {summary['test']['mean']:.1f} (the env's own)")
+
+    plot = options.out / "reward.png"
+    experiments.plot(options.out, plot, **options.plotting)
+    print(f"The plot is {plot}")
+    print("A run folder holds no code, so to score it again, use Python:")
+    print(f"    experiments.evaluate({str(options.out)!r}, env=SlowCartPole)")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=20_000)
 parser.add_argument("--seeds", type=int, default=10)
 parser.add_argument("--out", type=Path, default=Path("runs/td_error_memory"))
-options = parser.parse_args()
+options = experiments.parse_script_arguments(parser, x="step", resumes=True)  # adds --compare
 
 # The article names dueling, Double DQN, Adam at 1e-4, batches of 32 and a memory of 10,000.
 # The preset has all but Double DQN. The target period, the epsilon decay and the loss are ours.
@@ -34,5 +34,8 @@ if any(failures.values()):
     raise SystemExit("Some runs failed; see above.")
 
 plot = options.out / "comparison.png"
-experiments.plot(options.out, plot, x="step", smooth=10, title="Five memories on CartPole")
-print(f"The plot is {plot}. Each run's replay.png shows what its memory replayed.")
+experiments.plot(
+    options.out, plot, smooth=10, title="Five memories on CartPole", **options.plotting
+)
+print(f"The plot is {plot}. The table has the env's score: the steps of an episode.")
+print("Each run's replay.png shows what its memory replayed.")

@@ -1,15 +1,18 @@
 import json
 import re
 import runpy
+import sys
 import types
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from PIL import Image
 from toys import ROOT, run_python
 
-from rainbow_keras import cli
-from rainbow_keras.experiments import evaluate, example_path, train
+from rainbow_keras import RainbowAgent, cli
+from rainbow_keras.defaults import RAINBOW
+from rainbow_keras.experiments import evaluate, example_path, record_run, resume, train
 
 
 @pytest.mark.slow
@@ -28,14 +31,109 @@ def test_a_full_run_learns(tmp_path, name, least):
 )
 def test_a_short_pendulum_run_writes_everything_quietly(tmp_path, name, steps):
     script = ROOT / "examples" / f"{name}.py"
-    output, errors = run_python(script, "--steps", steps, "--seed", 1, "--out", tmp_path)
-    assert errors == ""
+    curve = ROOT / "examples" / "results" / "pendulum_image"
+    command = (script, "--steps", steps, "--seed", 1, "--out", tmp_path, "--compare", curve)
+    output, errors = run_python(*command)
+    assert [
+        line for line in errors.splitlines() if "oneDNN" not in line and "absl" not in line
+    ] == []
     assert "'enable_double_dqn': True" in output
-    assert -2_000 < float(re.search(r"Test score: (\S+)", output)[1]) < -143
+    score = float(re.search(r"Test score: (\S+) \(the env's own", output)[1])
+    reward = float(re.search(r"the article's reward.* (\S+)\n", output)[1])
+    assert -2_000 < score < -143
+    assert reward == pytest.approx(200 + score / 11, abs=0.1)
     assert len((tmp_path / "episodes.csv").read_text().splitlines()) == 1 + steps // 200
     assert (tmp_path / "agent.weights.h5").stat().st_size > 1_000
     with Image.open(tmp_path / "reward.png") as plot, Image.open(tmp_path / "agent.gif") as film:
         assert (plot.format, film.is_animated) == ("PNG", True)
+
+    tested = json.loads((tmp_path / "summary.json").read_text())["test"]
+    assert tested["mean"] == pytest.approx(score, abs=0.05)
+    assert evaluate(tmp_path, episodes=1)["scores"] == pytest.approx(tested["scores"][:1], rel=0.01)
+    assert cli.main(["plot", str(tmp_path), "--out", str(tmp_path / "again.png")]) == 0
+
+
+def run_here(monkeypatch, name, *arguments):
+    """Runs an example in this process, where TensorFlow is loaded already."""
+    monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+
+
+STARTING_AFRESH = ["pendulum_vector", "pendulum_image", "cartpole_keras_rl", "slow_simulator"]
+WITH_A_PLOT_AS_OUT = ["inventory", "memory"]
+GOING_ON = ["cartpole_per", "td_error_memory", "breakout_train", "connect_four"]
+
+
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+@pytest.mark.parametrize("name", STARTING_AFRESH + WITH_A_PLOT_AS_OUT)
+def test_an_example_leaves_an_earlier_result_alone(name, tmp_path, monkeypatch, capsys):
+    earlier = tmp_path / "earlier.png"
+    earlier.write_text("kept")
+    with pytest.raises(SystemExit):
+        run_here(monkeypatch, name, "--out", earlier if name in WITH_A_PLOT_AS_OUT else tmp_path)
+    assert "--overwrite" in capsys.readouterr().err.splitlines()[-1]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["kept"]
+
+
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+@pytest.mark.parametrize("name", STARTING_AFRESH + WITH_A_PLOT_AS_OUT + GOING_ON)
+def test_an_example_reads_the_curve_to_compare_before_it_trains(
+    name, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    command = ["train"] if name == "connect_four" else []
+    with pytest.raises(SystemExit):
+        run_here(monkeypatch, name, *command, "--compare", "missing.csv")
+    message = capsys.readouterr().err.splitlines()[-1]
+    assert "missing.csv" in message and "unrecognized" not in message
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:No update ran", "ignore:.*Overriding environment")
+def test_an_example_with_its_own_env_prints_a_command_that_scores_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(RAINBOW, "jit_compile", False)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # --trust adds the working folder
+    monkeypatch.chdir(ROOT)
+    run_here(monkeypatch, "inventory", "--products", 2, "--steps", 50, "--out", tmp_path / "a.png")
+    command = capsys.readouterr().out.rpartition("rainbow-keras ")[2].split()
+    assert cli.main([*command, "--episodes=2", "--json"]) == 0
+    tested = json.loads((tmp_path / "a" / "summary.json").read_text())["test"]
+    assert json.loads(capsys.readouterr().out)["scores"] == tested["scores"][:2]
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_a_recorded_run_is_replaced_only_when_asked_and_resumes_as_the_same_agent(tmp_path):
+    def record(seed, **options):
+        agent = RainbowAgent(input_shape=[4], nb_actions=2, gamma=0.5, jit_compile=False, seed=seed)
+        agent.compile()
+        with record_run(
+            agent, tmp_path, env="CartPole-v1", steps=99, test_episodes=1, **options
+        ) as run:
+            agent.fit(gym.make("CartPole-v1"), 60, callbacks=run.callbacks, verbose=0)
+
+    def recipe():
+        return json.loads((tmp_path / "run.json").read_text())["recipe"]
+
+    record(seed=1)
+    with pytest.raises(FileExistsError):
+        record(seed=2)
+    assert (recipe()["seed"], recipe()["steps"], recipe()["settings"]["gamma"]) == (1, 60, 0.5)
+    record(seed=2, overwrite=True)
+    assert resume(tmp_path, steps=80, verbose=0)["steps"] == 80
+    assert (recipe()["seed"], recipe()["settings"]["gamma"]) == (2, 0.5)
+
+
+def test_the_image_example_turns_onednn_on_before_tensorflow_loads():
+    stop_at_tensorflow = f"""
+import os, runpy, sys
+os.environ.pop("TF_ENABLE_ONEDNN_OPTS", None)
+sys.modules["keras"] = None
+try:
+    runpy.run_path({str(ROOT / "examples" / "pendulum_image.py")!r})
+except ImportError:
+    print(os.environ["TF_ENABLE_ONEDNN_OPTS"])
+"""
+    assert run_python("-c", stop_at_tensorflow)[0] == "1\n"
 
 
 @pytest.mark.slow
@@ -55,6 +153,7 @@ def test_a_short_keras_rl_run_writes_its_log(tmp_path):
     run_python(ROOT / "examples" / "cartpole_keras_rl.py", "--steps", 1_100, "--out", tmp_path)
     assert json.loads((tmp_path / "log.json").read_text())["mae"][-1] > 0
     assert (tmp_path / "weights.h5f").exists()
+    assert evaluate(tmp_path) == json.loads((tmp_path / "summary.json").read_text())["test"]
 
 
 @pytest.mark.filterwarnings("ignore:No update ran")
