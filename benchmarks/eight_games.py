@@ -8,16 +8,18 @@ import argparse
 import json
 import resource
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rainbow_keras import experiments
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.references import PUBLISHED
 from rainbow_keras.figures import drawing
+from rainbow_keras.type_aliases import Json
 
 SEED = 0  # trials used 100 and up
+TUNED_ON = ("Breakout", "Boxing", "Seaquest", "Qbert")  # the games that chose the settings
 WINDOW = 250_000  # steps under each point of a curve, as in Dopamine's
 STEPS = experiments.PRESETS["atari-cpu"].steps
 DOPAMINE = pd.read_csv(
@@ -25,17 +27,21 @@ DOPAMINE = pd.read_csv(
 ).rename(columns=int)
 GAMES = list(DOPAMINE.index.unique("game"))
 AGENTS = list(DOPAMINE.index.unique("agent"))
+NOTE = (
+    "Ours is one seed, and learns from lost lives. Dopamine's are means of five of its older "
+    "TensorFlow runs, in training, and do not."
+)
 
-Results = dict[str, dict[str, Any]]
+Results = dict[str, Json]  # by game
 
 
-def train(game: str, run: RunFolder) -> dict[str, Any]:
+def train(game: str, run: RunFolder) -> Json:
     if run.manifest.exists():
         summary = experiments.resume(run.path)
     else:
         summary = experiments.train("atari-cpu", run.path, env=f"ALE/{game}-v5", seed=SEED)
     log = pd.read_csv(run.episodes)
-    window_ends = WINDOW * -(-log["nb_steps"].clip(upper=STEPS) // WINDOW)
+    window_ends = WINDOW * np.ceil(log["nb_steps"].clip(upper=STEPS) / WINDOW).astype(int)
     curve = log["episode_score"].groupby(window_ends).mean().round(2)
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts in kB
     found = {"game": game, "curve": list(curve.items()), "peak_gb": peak_gb, "summary": summary}
@@ -49,21 +55,30 @@ def read_results(file: Path) -> Results:
 
 
 def table(results: Results) -> pd.DataFrame:
-    """A share is (our score - random) / (Rainbow's - random)."""
+    """Dopamine's scores are of training games, so the column to set beside them is "training".
+
+    A share is (our training score - random) / (Rainbow's - random).
+    """
     games = list(results)
-    lines = pd.DataFrame([PUBLISHED[f"ALE/{game}-v5"] for game in games], games)
-    tests = pd.DataFrame([results[game]["summary"]["test"]["scores"] for game in games], games)
+    summaries = [results[game]["summary"] for game in games]
+    tests = pd.DataFrame([summary["test"]["scores"] for summary in summaries], games)
     scores = DOPAMINE[STEPS].unstack().loc[games, AGENTS]
-    scores.insert(0, "ours", tests.mean(axis=1))
-    gains = scores.sub(lines["random policy"], axis=0)
-    normalised = gains.div(lines["human"] - lines["random policy"], axis=0)
-    rows = scores.assign(
-        standard_error=tests.sem(axis=1),
-        share=gains["ours"] / gains["Rainbow"],
-        minutes=[results[game]["summary"]["training_seconds"] / 60 for game in games],
-    )
-    medians = pd.concat([normalised.median(), rows[["share", "minutes"]].median()])
-    rows.loc["median, with scores human-normalised"] = medians
+    scores.insert(0, "training", [dict(results[game]["curve"])[STEPS] for game in games])
+    scores["test"] = tests.mean(axis=1)
+
+    references = pd.DataFrame([PUBLISHED[f"ALE/{game}-v5"] for game in games], games)
+    gains = scores.sub(references["random policy"], axis=0)
+    normalised = gains.div(references["human"] - references["random policy"], axis=0)
+    others = {
+        "share": gains["training"] / gains["Rainbow"],
+        "minutes": [summary["training_seconds"] / 60 for summary in summaries],
+    }
+
+    rows = scores.assign(test_standard_error=tests.sem(axis=1), **others)
+    for_medians = normalised.assign(**others)
+    rows.loc["median, with scores human-normalised"] = for_medians.median()
+    untuned = [game for game in games if game not in TUNED_ON]
+    rows.loc["the same, of the games not tuned on"] = for_medians.loc[untuned].median()
     return rows.round(2)
 
 
@@ -79,9 +94,10 @@ def plot(results: Results, out: Path) -> None:
                 axes.plot([step / 1e6 for step in steps], scores, "C0", label="Ours, in training")
                 test = results[game]["summary"]["test"]["mean"]
                 axes.plot(STEPS / 1e6, test, "C0*", markersize=11, label="Ours, in 30 test games")
-            axes.set(title=game, xlim=(0, 3.1))
-        picture.figure.supxlabel("steps, in millions", fontsize=10)
-        picture.figure.supylabel("score, by the standard protocol", fontsize=10)
+            title = f"{game} (tuned on)" if game in TUNED_ON else game
+            axes.set(title=title, xlim=(0, 3.1))
+        picture.figure.supxlabel(f"steps, in millions\n{NOTE}", fontsize=10)
+        picture.figure.supylabel("the game's score, by the standard protocol", fontsize=10)
         keys = panels[next(iter(results))].get_legend_handles_labels()
         picture.figure.legend(*keys, loc="outside upper center", ncols=5)
 
@@ -98,7 +114,8 @@ def main() -> None:
             line = json.dumps(train(game, RunFolder(options.out / game)))
             with file.open("a") as lines:
                 lines.write(line + "\n")
-    if not (results := read_results(file)):
+    results = read_results(file)
+    if not results:
         parser.error(f"{options.out} holds no finished game. Name one with --games.")
     table(results).to_csv(options.out / "scores.csv", index_label="game", lineterminator="\n")
     plot(results, options.out / "eight_games.png")

@@ -14,7 +14,10 @@ def sb3_training(model: Any) -> Run:
 
 
 def vector(nb_envs: int, peer: str) -> Run:
-    """Neither peer has Double DQN or priorities. SB3's 128 stands for our two streams of 64."""
+    """Plain DQN with 1-step returns. SB3's layer of 128 stands for our two streams of 64.
+
+    Neither peer has Double DQN or priorities. Both have `n_steps`, which stays at its default of 1.
+    """
     from stable_baselines3.common.vec_env import DummyVecEnv
 
     module, layers = {"SB3": ("stable_baselines3", [128]), "SBX": ("sbx", [64, 64])}[peer]
