@@ -1,6 +1,10 @@
+"""`python -m rainbow_keras` is the `rainbow-keras` command."""
+
 import sys
 
-if not sys.flags.safe_path:  # -m put the working folder first, and it may hold what someone sent
+# `python -m` puts the working folder first on the path. That may be a run folder that someone
+# sent, and a numpy.py in it would then run in place of NumPy.
+if not sys.flags.safe_path:
     del sys.path[0]
 
 from rainbow_keras.cli import main

@@ -1,6 +1,5 @@
 """The `rainbow-keras` command: argument parsing over `rainbow_keras.experiments`."""
 
-import argparse
 import ast
 import contextlib
 import json
@@ -8,8 +7,9 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from typing import NoReturn
 
 from rainbow_keras import __version__, experiments
 from rainbow_keras.experiments.plotting.curves import AXES
@@ -20,226 +20,332 @@ from rainbow_keras.figures import in_brief
 from rainbow_keras.messages import in_one_line, say
 from rainbow_keras.settings import canonical
 from rainbow_keras.strength import in_words
+from rainbow_keras.type_aliases import Json, Settings
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf")}
+_COMMA_OUTSIDE_BRACKETS = r",(?![^\[(]*[\])])"
+_HOW_TO_RESUME = " Run `rainbow-keras resume`, or the same sweep or tuning, to go on."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command, and returns its exit code."""
     arguments = _parser().parse_args(argv)
-    # So that my_envs:Maze-v0 finds my_envs.py. Unasked, it might find what came with a run folder.
+    # This lets my_envs:Maze-v0 find my_envs.py in the working folder. It needs trust, because
+    # that folder may be a run folder that someone sent, with modules in it.
     if arguments.trust and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
-    resumable = arguments.run in (_train, _resume, _sweep, _tune)
-    hint = " Run `rainbow-keras resume`, or the same sweep or tuning, to go on."
-    return in_one_line(lambda: arguments.run(arguments), hint if resumable else "")
+    is_resumable = arguments.run in (_train, _resume, _sweep, _tune)
+    return in_one_line(lambda: arguments.run(arguments), _HOW_TO_RESUME if is_resumable else "")
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(ArgumentParser):
+    """Reports a mistake in one line, without the usage."""
+
     def error(self, message: str) -> NoReturn:
         say("error", f"{message}. See `{self.prog} --help`.")
         sys.exit(2)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> ArgumentParser:
     parser = _Parser(prog="rainbow-keras", description="Train and compare Rainbow DQN agents.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(run: Any, summary: str) -> Any:
-        name = run.__name__.lstrip("_")
-        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        sub.set_defaults(run=run, trust=run in (_train, _sweep, _tune))  # these name modules
-        return sub.add_argument
+    def command(name: str, run: Callable[[Namespace], None], summary: str) -> ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        # In these commands the user names any module, so it is trusted. In others, a file does.
+        subparser.set_defaults(run=run, trust=name in ("train", "sweep", "tune"))
+        return subparser
 
-    command(_list, "list the presets")
-
-    add = command(_train, "train a preset into a run folder")
-    _add_recipe_arguments(add)
-    add("--overwrite", action="store_true", help="replace the run that is in DIR")
-    _add_actor_arguments(add)
-
-    add = command(_resume, "go on from a run's last checkpoint")
-    add("folder", metavar="DIR")
-    add("--steps", type=_value, metavar="N", help="a new total of steps")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
-    trust = "import the modules that the run names, from the working folder too"
-    add("--trust", action="store_true", help=trust)
-    _add_actor_arguments(add)
-
-    add = command(_evaluate, "score a run's last checkpoint")
-    add("folder", metavar="DIR")
-    add("--episodes", type=_value, metavar="N", help="default: as in the run's final test")
-    explained = "episode i is reset with S+i; default: %(default)s"
-    add("--seed", type=_value, default=TEST_SEED, metavar="S", help=explained)
-    explained = "Atari: the chance that a frame repeats the last action; default: as in training"
-    add("--sticky-actions", type=_value, metavar="P", help=explained)
-    add("--json", action="store_true", help="print one JSON object, with mean and scores")
-    add("--video", metavar="FILE.gif", help="film the first episode")
-    add("--trust", action="store_true", help=trust)
-
-    add = command(_sweep, "train several seeds and settings; run it again to resume")
-    _add_recipe_arguments(add)
-    add("--seeds", type=_value, default=5, metavar="N", help="counted from --seed; default: 5")
-    add("--vary", action="append", default=[], metavar="KEY=A,B", help="try each value")
-    _add_pool_arguments(add)
-
-    add = command(_tune, "search for better settings; run it again to go on")
-    _add_recipe_arguments(add)
-    add("--trials", type=_value, default=20, metavar="K", help="in all; default: %(default)s")
-    explained = "search KEY=LOW:HIGH or KEY=A,B,C in place of the usual settings"
-    add("--range", action="append", default=[], metavar="KEY=RANGE", help=explained)
-    explained = "fresh ones, to compare the winner with the defaults; default: %(default)s"
-    add("--seeds", type=_value, default=5, metavar="N", help=explained)
-    _add_pool_arguments(add)
-
-    add = command(_plot, "plot runs or sweeps, with a table of final scores")
-    add("folders", nargs="+", metavar="DIR")
-    add("--out", required=True, metavar="FILE.png", help="a PNG or SVG file")
-    explained = "a CSV, a FileLogger JSON, a monitor.csv or a folder of seeds to lay on top"
-    add("--compare", action="append", default=[], metavar="FILE", help=explained)
-    explained = "the x and y columns of the compared CSV files, by name"
-    add("--columns", nargs=2, metavar=("X", "Y"), help=explained)
-    add("--x", choices=AXES, default="episode", help="default: %(default)s")
-    explained = "raw (the default), or as the agent saw it"
-    add("--y", choices=("score", "reward"), default="score", help=explained)
-    add("--smooth", type=_value, metavar="N", help="episodes in the moving average")
-    add("--title")
+    command("list", _list, "list the presets")
+    _train_flags(command("train", _train, "train a preset into a run folder"))
+    _resume_flags(command("resume", _resume, "go on from a run's last checkpoint"))
+    _evaluate_flags(command("evaluate", _evaluate, "score a run's last checkpoint"))
+    _sweep_flags(
+        command("sweep", _sweep, "train several seeds and settings; run it again to resume")
+    )
+    _tune_flags(command("tune", _tune, "search for better settings; run it again to go on"))
+    _plot_flags(command("plot", _plot, "plot runs or sweeps, with a table of final scores"))
     return parser
 
 
-def _add_recipe_arguments(add: Any) -> None:
+# The flags of each command.
+
+
+def _train_flags(parser: ArgumentParser) -> None:
+    _recipe_flags(parser)
+    parser.add_argument("--overwrite", action="store_true", help="replace the run that is in DIR")
+    _actor_flags(parser)
+
+
+def _resume_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR")
+    parser.add_argument("--steps", type=_value, metavar="N", help="a new total of steps")
+    _set_flag(parser)
+    _trust_flag(parser)
+    _actor_flags(parser)
+
+
+def _evaluate_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR")
+    add("--episodes", type=_value, metavar="N", help="default: as in the run's final test")
+    add(
+        "--seed",
+        type=_value,
+        default=TEST_SEED,
+        metavar="S",
+        help="episode i is reset with S+i; default: %(default)s",
+    )
+    add(
+        "--sticky-actions",
+        type=_value,
+        metavar="P",
+        help="Atari: the chance that a frame repeats the last action; default: as in training",
+    )
+    add("--json", action="store_true", help="print one JSON object, with mean and scores")
+    add("--video", metavar="FILE.gif", help="film the first episode")
+    _trust_flag(parser)
+
+
+def _sweep_flags(parser: ArgumentParser) -> None:
+    _recipe_flags(parser)
+    add = parser.add_argument
+    add("--seeds", type=_value, default=5, metavar="N", help="counted from --seed; default: 5")
+    add("--vary", action="append", default=[], metavar="KEY=A,B", help="try each value")
+    _pool_flags(parser)
+
+
+def _tune_flags(parser: ArgumentParser) -> None:
+    _recipe_flags(parser)
+    add = parser.add_argument
+    add("--trials", type=_value, default=20, metavar="K", help="in all; default: %(default)s")
+    add(
+        "--range",
+        action="append",
+        default=[],
+        metavar="KEY=RANGE",
+        help="search KEY=LOW:HIGH or KEY=A,B,C in place of the usual settings",
+    )
+    add(
+        "--seeds",
+        type=_value,
+        default=5,
+        metavar="N",
+        help="fresh ones, to compare the winner with the defaults; default: %(default)s",
+    )
+    _pool_flags(parser)
+
+
+def _plot_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", metavar="DIR")
+    add("--out", required=True, metavar="FILE.png", help="a PNG or SVG file")
+    add(
+        "--compare",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a CSV, a FileLogger JSON, a monitor.csv or a folder of seeds to lay on top",
+    )
+    add(
+        "--columns",
+        nargs=2,
+        metavar=("X", "Y"),
+        help="the x and y columns of the compared CSV files, by name",
+    )
+    add("--x", choices=AXES, default="episode", help="default: %(default)s")
+    add(
+        "--y",
+        choices=("score", "reward"),
+        default="score",
+        help="raw (the default), or as the agent saw it",
+    )
+    add("--smooth", type=_value, metavar="N", help="episodes in the moving average")
+    add("--title")
+
+
+def _recipe_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("preset", metavar="PRESET", help="see `rainbow-keras list`")
     add("--out", required=True, metavar="DIR")
     add("--env", metavar="ID", help="a Gymnasium id")
     add("--steps", type=_value, metavar="N", help="default: the preset's")
     add("--seed", type=_value, metavar="S", help="default: 0")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting")
+    _set_flag(parser)
     add("--config", metavar="FILE.toml", help="a file of settings; the flags override it")
 
 
-def _add_pool_arguments(add: Any) -> None:
+def _pool_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("--jobs", type=_value, metavar="N", help="runs at a time; default: one per core")
     add("--ray", metavar="ADDRESS", help="a Ray cluster, or 'local' to start a private one")
 
 
-def _add_actor_arguments(add: Any) -> None:
+def _actor_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("--actors", type=_value, metavar="N", help="play in N other processes (Ape-X); 0: in this")
     add("--ray", metavar="ADDRESS", help="a Ray cluster for the actors; default: a private one")
 
 
-def _list(arguments: argparse.Namespace) -> None:
+def _set_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting"
+    )
+
+
+def _trust_flag(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust",
+        action="store_true",
+        help="import the modules that the run names, from the working folder too",
+    )
+
+
+# What each command does.
+
+
+def _list(arguments: Namespace) -> None:
     for name, preset in experiments.PRESETS.items():
         length = f"{preset.episodes:,} episodes" if preset.episodes else f"{preset.steps:,} steps"
         print(f"{name:<17} {preset.description} ({length}; settings: {preset.origin})")
 
 
-def _train(arguments: argparse.Namespace) -> None:
+def _train(arguments: Namespace) -> None:
     options = _options(arguments, "overwrite", "ray") | _changes(arguments)
-    _report(arguments.out, experiments.train(arguments.preset, arguments.out, **options))
+    summary = experiments.train(arguments.preset, arguments.out, **options)
+    _report(arguments.out, summary)
 
 
-def _resume(arguments: argparse.Namespace) -> None:
+def _resume(arguments: Namespace) -> None:
     options = _options(arguments, "trust", "ray") | _changes(arguments)
-    _report(arguments.folder, experiments.resume(arguments.folder, **options))
+    summary = experiments.resume(arguments.folder, **options)
+    _report(arguments.folder, summary)
 
 
-def _evaluate(arguments: argparse.Namespace) -> None:
-    with contextlib.redirect_stdout(sys.stderr):  # whatever an env prints
-        options = _options(arguments, "episodes", "seed", "video", "trust", "sticky_actions")
+def _evaluate(arguments: Namespace) -> None:
+    options = _options(arguments, "episodes", "seed", "video", "trust", "sticky_actions")
+    with contextlib.redirect_stdout(sys.stderr):  # an env that prints would spoil the JSON
         test = experiments.evaluate(arguments.folder, **options)
     print(json.dumps(test) if arguments.json else _describe_test(test))
 
 
-def _sweep(arguments: argparse.Namespace) -> None:
-    vary: dict[str, list[Any]] = {}
-    for key, text in (_split(item, "--vary") for item in arguments.vary):
+def _sweep(arguments: Namespace) -> None:
+    vary: dict[str, list[object]] = {}
+    for item in arguments.vary:
+        key, text = _split(item, "--vary")
         vary.setdefault(key, []).extend(_values(text))
-    with _stopping_the_children():
-        options = _options(arguments, "seeds", "jobs", "ray") | _changes(arguments)
+    options = _options(arguments, "seeds", "jobs", "ray") | _changes(arguments)
+    with _sigterm_as_ctrl_c():
         results = experiments.sweep(arguments.preset, arguments.out, vary=vary, **options)
-    if failed := [str(run) for run, failure in results.items() if failure is not None]:
+    failed = [str(run) for run, failure in results.items() if failure is not None]
+    if failed:
         raise RuntimeError(f"{len(failed)} of {len(results)} runs failed: {', '.join(failed)}")
 
 
-def _tune(arguments: argparse.Namespace) -> None:
-    ranges = {
-        key: tuple(map(_value, text.split(":"))) if ":" in text else _values(text)
-        for key, text in (_split(item, "--range") for item in arguments.range)
-    }
-    with _stopping_the_children():
-        options = _options(arguments, "trials", "seeds", "jobs", "ray") | _changes(arguments)
+def _tune(arguments: Namespace) -> None:
+    ranges: Settings = {}
+    for item in arguments.range:
+        key, text = _split(item, "--range")
+        if ":" in text:
+            ranges[key] = tuple(_value(bound) for bound in text.split(":"))
+        else:
+            ranges[key] = _values(text)
+    options = _options(arguments, "trials", "seeds", "jobs", "ray") | _changes(arguments)
+    with _sigterm_as_ctrl_c():
         experiments.tune(arguments.preset, arguments.out, ranges=ranges or None, **options)
 
 
-@contextlib.contextmanager
-def _stopping_the_children() -> Iterator[None]:
-    """Takes SIGTERM as Ctrl-C, which passes it on."""
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, usual)
-
-
-def _plot(arguments: argparse.Namespace) -> None:
+def _plot(arguments: Namespace) -> None:
     options = _options(arguments, "x", "y", "compare", "columns", "smooth", "title")
     print(experiments.plot(arguments.folders, arguments.out, **options))
 
 
-def _options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+@contextlib.contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """A sweep stops its child processes on Ctrl-C. A plain SIGTERM would leave them running."""
+    usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual_handler)
+
+
+# Reading the values of flags.
+
+
+def _options(arguments: Namespace, *names: str) -> Settings:
     return {name: getattr(arguments, name) for name in names}
 
 
-def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The flags override --set, which overrides --config."""
-    flags = {name: value for name, value in vars(arguments).items() if value is not None}
-    changes = canonical(read_config(flags["config"]), RUN_KEYS) if "config" in flags else {}
-    for key, text in (_split(item, "--set") for item in arguments.set):
-        changes |= canonical(nested({key: _value(text)}, changes), RUN_KEYS)
-    return changes | {key: flags[key] for key in ("env", "steps", "seed", "actors") if key in flags}
+def _changes(arguments: Namespace) -> Settings:
+    """The changes to a preset. The flags override --set, which overrides --config."""
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    changes: Settings = {}
+    if "config" in given:
+        changes = canonical(read_config(given["config"]), RUN_KEYS)
+    for item in arguments.set:
+        key, text = _split(item, "--set")
+        change = nested({key: _value(text)}, changes)
+        changes.update(canonical(change, RUN_KEYS))
+    for key in ("env", "steps", "seed", "actors"):
+        if key in given:
+            changes[key] = given[key]
+    return changes
 
 
 def _split(item: str, flag: str) -> tuple[str, str]:
-    key, found, text = item.partition("=")
-    if not found:
+    """The two sides of KEY=VALUE."""
+    key, equals_sign, text = item.partition("=")
+    if not equals_sign:
         raise ValueError(f"{flag} takes KEY=VALUE, such as gamma=0.9; got {item!r}.")
     return key.strip(), text
 
 
-def _values(text: str) -> list[Any]:
+def _values(text: str) -> list[object]:
     """Commas inside brackets belong to a list, as in hidden_layers=[64],[64,64]."""
-    return list(map(_value, re.split(r",(?![^\[(]*[\])])", text)))
+    return [_value(part) for part in re.split(_COMMA_OUTSIDE_BRACKETS, text)]
 
 
-def _value(text: str) -> Any:
+def _value(text: str) -> object:
     """A number, a truth value or a list if it reads as one, and otherwise the text."""
     text = text.strip()
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
+    if "," in text and text[0] not in "[({":
+        return text  # Python would read a decimal comma, as in 0,9, as a tuple
     try:
-        return text if "," in text and text[0] not in "[({" else ast.literal_eval(text)
+        return ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
 
 
-def _report(folder: str, summary: dict[str, Any]) -> None:
+# Printing the results.
+
+
+def _report(folder: str, summary: Json) -> None:
     print(f"{folder} is finished: {summary['steps']:,} steps, {summary['episodes']:,} episodes.")
     if summary["test"]:
         print(_describe_test(summary["test"]))
-    if random := summary.get("random_play"):
-        print(
-            f"Random play: {in_brief(random['score'])} (over {random['episodes']} of those seeds)"
-        )
+    random_play = summary.get("random_play")
+    if random_play:
+        score = in_brief(random_play["score"])
+        print(f"Random play: {score} (over {random_play['episodes']} of those seeds)")
 
 
-def _describe_test(test: dict[str, Any]) -> str:
+def _describe_test(test: Json) -> str:
     if "strength" in test:
         return f"Against random moves. {in_words(test['strength'])}"
-    scores, seed = test["scores"], test["seed"]
-    protocol = test.get("game", {}) | {key: test[key] for key in test.keys() & {"epsilon"}}
-    switches = f"; the {test['protocol']} protocol" if "protocol" in test else ""
-    switches += "".join(f"; {key}={value}" for key, value in protocol.items())
-    return (
-        f"Test score: {in_brief(test['mean'])} (raw mean over reset seeds {seed} to "
-        f"{seed + len(scores) - 1}; lowest {min(scores):.1f}, highest {max(scores):.1f}{switches})"
-    )
+    scores = test["scores"]
+    last_seed = test["seed"] + len(scores) - 1
+    details = [
+        f"raw mean over reset seeds {test['seed']} to {last_seed}",
+        f"lowest {min(scores):.1f}, highest {max(scores):.1f}",
+    ]
+    if "protocol" in test:
+        details.append(f"the {test['protocol']} protocol")
+    for switch, value in test.get("game", {}).items():
+        details.append(f"{switch}={value}")
+    if "epsilon" in test:
+        details.append(f"epsilon={test['epsilon']}")
+    return f"Test score: {in_brief(test['mean'])} ({'; '.join(details)})"

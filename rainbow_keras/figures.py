@@ -3,12 +3,15 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rainbow_keras.checks import OneOf
 from rainbow_keras.files import PathLike, atomic
 
-STYLE: Any = {
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+STYLE: dict[Any, object] = {
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
@@ -18,12 +21,15 @@ STYLE: Any = {
     "axes.titlesize": 10,
     "legend.frameon": False,
 }
+# Matplotlib's own font has no Chinese, Japanese or Korean characters.
 _CJK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic", "AppleGothic", "Malgun Gothic")
 
 
 def in_brief(score: float) -> str:
-    """With one decimal, or more for a score that would vanish in that."""
-    return f"{score:,.1f}" if abs(score) >= 1 or not score else f"{score:.3g}"
+    """The score with one decimal, or with three digits if it lies between -1 and 1."""
+    if score == 0 or abs(score) >= 1:
+        return f"{score:,.1f}"
+    return f"{score:.3g}"
 
 
 class Shown:
@@ -39,7 +45,9 @@ class Shown:
 
 
 class Picture(Shown):
-    figure: Any  # Matplotlib's
+    """A PNG or SVG file, and the Matplotlib figure that was saved to it."""
+
+    figure: "Figure"
 
     def _repr_png_(self) -> bytes | None:
         return self.path.read_bytes() if self.path.suffix.lower() == ".png" else None
@@ -48,7 +56,7 @@ class Picture(Shown):
         return self.path.read_text("utf-8") if self.path.suffix.lower() == ".svg" else None
 
 
-def _label_log_axes_plainly(figure: Any) -> None:
+def _label_log_axes_plainly(figure: "Figure") -> None:
     """The usual labels are mathtext, which our style would print as it is typed."""
     from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 
@@ -62,15 +70,16 @@ def _label_log_axes_plainly(figure: Any) -> None:
 
 @contextlib.contextmanager
 def drawing(out: PathLike, width: float, height: float, dpi: int = 90) -> Iterator[Picture]:
-    """Yields an empty picture of so many inches, and saves it afterwards."""
+    """Yields an empty picture to draw on, and then saves it. The size is in inches."""
     from matplotlib import figure, font_manager, rc_context
 
     ending = OneOf((".png", ".svg"))(f"The ending of {out}", Path(out).suffix.lower())
-    fonts = [font for font in _CJK_FONTS if font in font_manager.get_font_names()]
+    installed = font_manager.get_font_names()
+    fonts = [font for font in _CJK_FONTS if font in installed]
     with rc_context(STYLE | {"font.family": ["DejaVu Sans", *fonts]}):
         picture = Picture(out)
         picture.figure = figure.Figure(figsize=(width, height), layout="constrained")
         yield picture
         _label_log_axes_plainly(picture.figure)
         with atomic(out) as partial:
-            picture.figure.savefig(partial, format=ending[1:], dpi=dpi)
+            picture.figure.savefig(partial, format=ending.removeprefix("."), dpi=dpi)

@@ -6,17 +6,18 @@ import warnings
 from collections.abc import Callable
 
 ERROR_PREFIX = "rainbow-keras: error: "
+_INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
 
 
 def in_one_line(run: Callable[[], None], after_interrupt: str = "") -> int:
-    """Calls `run`, and returns the exit code."""
+    """Calls `run`, prints any warning or error as one line, and returns the exit code."""
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *details, **more: say("warning", message)
         try:
             run()
         except KeyboardInterrupt:
             print(f"Interrupted.{after_interrupt}", file=sys.stderr)
-            return 130
+            return _INTERRUPTED
         except Exception as error:
             if os.environ.get("RAINBOW_KERAS_TRACEBACK"):
                 raise
@@ -26,4 +27,6 @@ def in_one_line(run: Callable[[], None], after_interrupt: str = "") -> int:
 
 
 def say(kind: str, message: object) -> None:
-    print(f"rainbow-keras: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+    """Prints an "error" or a "warning" to standard error, without its line breaks."""
+    line = " ".join(str(message).split())
+    print(f"rainbow-keras: {kind}: {line}", file=sys.stderr)

@@ -14,7 +14,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from rainbow_keras.checks import Real, Whole, flag, nearest, sizes
-from rainbow_keras.envs.make import resolve
+from rainbow_keras.envs.old_ids import resolve
 from rainbow_keras.envs.protocols import stickiness
 from rainbow_keras.settings.values import MOST_ENVS
 from rainbow_keras.type_aliases import Info, Settings

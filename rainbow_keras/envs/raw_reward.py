@@ -1,10 +1,12 @@
 """Wrappers may change the reward that an agent learns from. A run's score is the env's own."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import SupportsFloat
 
 import gymnasium as gym
 
-from rainbow_keras.envs.make import wrapped
+from rainbow_keras.envs.make import WrapperSpec, wrapped
+from rainbow_keras.type_aliases import EnvAction, Info, Observation
 
 RAW_REWARD = "rainbow_keras.raw_reward"
 
@@ -12,23 +14,25 @@ RAW_REWARD = "rainbow_keras.raw_reward"
 class WithRawReward(gym.Wrapper):
     """`env` within `wrappers`. A step's info[RAW_REWARD] is what `env` paid during it."""
 
-    def __init__(self, env: gym.Env, wrappers: list[Any]) -> None:
-        self._meter = _Meter(env)
-        super().__init__(wrapped(self._meter, wrappers))
+    def __init__(self, env: gym.Env, wrappers: Sequence[WrapperSpec]) -> None:
+        self._counter = _RewardCounter(env)
+        super().__init__(wrapped(self._counter, wrappers))
 
-    def step(self, action: Any) -> Any:
-        self._meter.paid = 0.0
-        *outcome, info = self.env.step(action)
-        return *outcome, info | {RAW_REWARD: self._meter.paid}
+    def step(self, action: EnvAction) -> tuple[Observation, SupportsFloat, bool, bool, Info]:
+        self._counter.total = 0.0
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward, terminated, truncated, info | {RAW_REWARD: self._counter.total}
 
 
-class _Meter(gym.RewardWrapper):
-    paid: Any = 0.0
+class _RewardCounter(gym.RewardWrapper):
+    """Adds up the rewards, because a wrapper that skips frames takes several steps in one."""
 
-    def reward(self, reward: Any) -> Any:
-        self.paid += reward
+    total = 0.0
+
+    def reward(self, reward: float) -> float:  # type: ignore[override]
+        self.total += reward
         return reward
 
-    def __getattr__(self, name: str) -> Any:
-        """A wrapper reaches the env's attributes as if nothing lay between them."""
+    def __getattr__(self, name: str) -> object:
+        """The user's wrappers reach the env's attributes as if this one were not there."""
         return getattr(super().__getattribute__("env"), name)

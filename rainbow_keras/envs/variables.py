@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def variables(changes: dict[str, str]) -> Iterator[None]:
+    """Sets these environment variables for the length of a `with` block."""
     before = {name: os.environ[name] for name in changes if name in os.environ}
     os.environ.update(changes)
     try:

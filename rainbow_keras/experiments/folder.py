@@ -8,7 +8,6 @@ import platform
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import filelock
 import psutil
@@ -17,6 +16,7 @@ from rainbow_keras import __version__
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike, atomic, discard
 from rainbow_keras.formats import archive, episode_log, upgrade
+from rainbow_keras.type_aliases import Json
 
 FORMAT = "rainbow_keras run"
 VERSION = 2
@@ -25,6 +25,8 @@ _PACKAGES = ("tensorflow", "keras", "keras-rl2", "gymnasium", "ale-py", "numpy",
 
 
 class RunFolder:
+    """The paths of a run's files, and the reading and writing of its two JSON files."""
+
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self.manifest = self.path / "run.json"
@@ -39,7 +41,7 @@ class RunFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system holds the lock, so it goes when its process does, however that ends."""
+        """Keeps other processes out. The system frees the lock even if this one is killed."""
         self.path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / LOCK)
         try:
@@ -54,6 +56,7 @@ class RunFolder:
             lock.release()
 
     def require_free(self, overwrite: bool) -> None:
+        """Raises unless a new run may be written here."""
         if self.path.exists() and not self.path.is_dir():
             raise FileExistsError(f"{self.path} is a file. Choose a folder.")
         if self.manifest.exists():
@@ -62,7 +65,7 @@ class RunFolder:
                     f"{self.path} already holds a run. Go on with `rainbow-keras resume`, replace "
                     "it with --overwrite, or choose another folder."
                 )
-            self.read()  # someone else's run.json is not ours to replace
+            self.read()  # raises if another program wrote it, and then it must not be replaced
         elif any(not entry.name.startswith(".") for entry in self.path.glob("*")):
             raise FileExistsError(f"{self.path} holds other files. Choose an empty or new folder.")
 
@@ -75,26 +78,25 @@ class RunFolder:
         files = (self.manifest, *self._results())
         before = {file: file.read_bytes() if file.exists() else None for file in files}
         shutil.rmtree(self._replaced, ignore_errors=True)  # left by a process that was killed
-        saved = set(archive.numbered(self.checkpoints))
+        steps_before = self.checkpoint_steps()
+        was_empty = not steps_before and before[self.episodes] is None
         try:
             yield
         except Exception:
-            now = set(archive.numbered(self.checkpoints))
-            was_empty = not saved and before[self.episodes] is None
-            if was_empty and episode_log.read(self.episodes):
-                raise
-            if not now or (now == saved and not self._replaced.exists()):
+            has_first_episodes = was_empty and episode_log.read(self.episodes)
+            if not has_first_episodes and not self._has_new_checkpoint(steps_before):
                 for file, content in before.items():
                     _put_back(file, content)
-                if self._replaced.exists() or not saved:
-                    shutil.rmtree(self.checkpoints, ignore_errors=True)
-                if self._replaced.exists():
-                    self._replaced.rename(self.checkpoints)
+                self._put_back_checkpoints(steps_before)
             raise
         finally:
             for file in self._replaced.glob("*.rainbow"):
                 discard(file)
             shutil.rmtree(self._replaced, ignore_errors=True)
+
+    def checkpoint_steps(self) -> set[int]:
+        """The steps at which the checkpoints were saved."""
+        return set(archive.numbered(self.checkpoints))
 
     def create(self, recipe: Recipe) -> None:
         """Clears what an earlier run wrote, and nothing else. Its checkpoints are set aside."""
@@ -102,10 +104,12 @@ class RunFolder:
             file.unlink(missing_ok=True)
         if self.checkpoints.exists():
             self.checkpoints.rename(self._replaced)
-        manifest = {"format": FORMAT, "version": VERSION, "recipe": recipe.to_json()}
-        write_json(self.manifest, manifest | {"machines": []})
+        manifest: Json = {"format": FORMAT, "version": VERSION, "recipe": recipe.to_json()}
+        manifest["machines"] = []
+        write_json(self.manifest, manifest)
 
-    def read(self) -> dict[str, Any]:
+    def read(self) -> Json:
+        """What run.json holds, in today's format."""
         if not self.manifest.is_file():
             raise FileNotFoundError(f"{self.path} is not a run folder: it has no run.json.")
         manifest = _read_json(self.manifest)
@@ -124,31 +128,54 @@ class RunFolder:
         except TypeError as error:
             raise ValueError(f"{self.manifest} is damaged: in its recipe, {error}.") from None
 
-    def update(self, **entries: Any) -> None:
-        write_json(self.manifest, self.read() | {"version": VERSION} | entries)
+    def update(self, **entries: object) -> None:
+        """Sets these entries of run.json."""
+        write_json(self.manifest, {**self.read(), "version": VERSION, **entries})
 
     def note_machine(self, device: str = "CPU") -> None:
-        machines, here = self.read()["machines"], describe_machine() | {"device": device}
-        self.update(machines=machines if here in machines else [*machines, here])
+        """Adds this machine to those that run.json says have trained the run."""
+        machines = self.read()["machines"]
+        this_machine = describe_machine() | {"device": device}
+        if this_machine not in machines:
+            machines.append(this_machine)
+        self.update(machines=machines)
 
-    def read_summary(self) -> dict[str, Any]:
+    def read_summary(self) -> Json:
         """Empty until the run has reached its steps or episodes."""
-        return upgrade.run_summary(_read_json(self.summary)) if self.summary.exists() else {}
+        if not self.summary.exists():
+            return {}
+        return upgrade.run_summary(_read_json(self.summary))
 
     def is_finished(self, recipe: Recipe) -> bool:
+        """Whether the run has reached any of the recipe's limits."""
         summary = self.read_summary()
         enough_episodes = 0 < recipe.episodes <= summary.get("episodes", 0)
         out_of_time = 0 < recipe.max_minutes <= summary.get("max_minutes", 0)
         is_pruned = bool(recipe.hurdles) and "pruned" in summary
-        is_cut_short = enough_episodes or out_of_time or is_pruned
-        return is_cut_short or summary.get("steps", 0) >= recipe.steps
+        enough_steps = summary.get("steps", 0) >= recipe.steps
+        return enough_steps or enough_episodes or out_of_time or is_pruned
+
+    def _has_new_checkpoint(self, steps_before: set[int]) -> bool:
+        steps_now = self.checkpoint_steps()
+        if not steps_now:
+            return False
+        # Once the earlier checkpoints are set aside, any that is here is new, whatever its step.
+        return self._replaced.exists() or steps_now != steps_before
+
+    def _put_back_checkpoints(self, steps_before: set[int]) -> None:
+        if self._replaced.exists():
+            shutil.rmtree(self.checkpoints, ignore_errors=True)
+            self._replaced.rename(self.checkpoints)
+        elif not steps_before:
+            shutil.rmtree(self.checkpoints, ignore_errors=True)
 
     def _results(self) -> list[Path]:
         logs = [self.episodes, episode_log.rescue_path(self.episodes), self.strength_log]
         return [self.summary, self.plot, self.replay_plot, self.actor_log, *logs]
 
 
-def describe_machine() -> dict[str, Any]:
+def describe_machine() -> Json:
+    """The hardware, the system and the versions of the packages."""
     versions = {"python": platform.python_version(), "rainbow_keras": __version__}
     for name in _PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
@@ -163,10 +190,13 @@ def describe_machine() -> dict[str, Any]:
 
 
 def nb_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def write_json(path: Path, data: dict[str, Any]) -> None:
+def write_json(path: Path, data: Json) -> None:
     with atomic(path) as partial:
         partial.write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
 
@@ -179,7 +209,7 @@ def _put_back(file: Path, content: bytes | None) -> None:
             partial.write_bytes(content)
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Path) -> Json:
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:

@@ -24,6 +24,13 @@ PUBLISHED = {
 
 
 def lines(env: str | None, pendulum_scale: bool = False) -> dict[str, float]:
-    """`pendulum_scale` converts to the Rainbow article's rewards, summed over 200 steps."""
-    scores = SCORES.get(env or "") or PUBLISHED.get(usual_id(env or ""), {})
-    return {name: 200 + score / 11 if pendulum_scale else score for name, score in scores.items()}
+    """The known scores of an env, by name.
+
+    `pendulum_scale` converts them to the Rainbow article's rewards, summed over 200 steps.
+    """
+    if not env:
+        return {}
+    scores = SCORES.get(env) or PUBLISHED.get(usual_id(env), {})
+    if pendulum_scale:
+        return {name: 200 + score / 11 for name, score in scores.items()}
+    return dict(scores)

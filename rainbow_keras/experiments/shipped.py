@@ -6,7 +6,11 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def example_path(name: str) -> Path:
-    """The file or folder `examples/<name>`: in a checkout, or in the installed copy."""
+    """The file or folder `examples/<name>`: in a checkout, or in the installed copy.
+
+    Args:
+        name: a path within the examples folder, such as "results/pendulum_vector".
+    """
     installed = _PACKAGE / "_examples"
     examples = installed if installed.is_dir() else _PACKAGE.parent / "examples"
     if not (examples / name).exists():

@@ -6,13 +6,23 @@ from pathlib import Path
 
 from rainbow_keras.files import atomic
 
-COLUMNS = (
-    *("episode", "nb_steps", "nb_episode_steps", "episode_reward", "episode_score", "seconds"),
-    *("loss", "mean_q", "epsilon", "beta", "steps_per_second"),
+_REQUIRED = (
+    "episode",
+    "nb_steps",
+    "nb_episode_steps",
+    "episode_reward",
+    "episode_score",
+    "seconds",
 )
-NB_REQUIRED = 6  # the columns that always hold a number
+COLUMNS = (*_REQUIRED, "loss", "mean_q", "epsilon", "beta", "steps_per_second")
+NB_REQUIRED = len(_REQUIRED)  # the first columns, which always hold a number
 
 Row = list[str]  # in the order of COLUMNS
+
+
+def number(row: Row, column: str) -> float:
+    """The value in one of a row's required columns."""
+    return float(row[COLUMNS.index(column)])
 
 
 def rescue_path(path: Path) -> Path:
@@ -21,49 +31,81 @@ def rescue_path(path: Path) -> Path:
 
 
 def read(path: Path, *, only_to_look: bool = False) -> list[Row]:
-    """In order of episode. A log that `write` could not put back whole is only to look at."""
-    logs = [_read(file, only_to_look) for file in (path, rescue_path(path)) if file.is_file()]
-    return sorted(logs[-1], key=lambda row: float(row[0])) if logs else []
+    """The rows in order of episode, or none if there is no file.
 
-
-def _read(path: Path, only_to_look: bool) -> list[Row]:
-    text = path.read_text("utf-8-sig", errors="replace")
-    lines = [row for row in csv.reader(text.splitlines()) if any(row) and row[0][:1] != "#"]
-    if len(lines) == 1 and ",".join(COLUMNS).startswith(",".join(lines[0])):
-        return []  # a header, perhaps cut short
-    header = lines.pop(0) if lines and not lines[0][0].isdigit() else list(COLUMNS)
-    if not set(COLUMNS) <= set(header):
-        raise ValueError(f"{path} needs a comma as its separator, and these columns: {COLUMNS}.")
-    if lines and not text.endswith("\n") and len(lines[-1]) < len(header):
-        lines.pop()  # cut short by a crash or a full disk
-    places = [header.index(name) for name in COLUMNS]
-    may_go = {*places} if header[0] else {0, *places}  # pandas puts its index first, with no name
-    rows = [[line[i] for i in places if i < len(line)] for line in lines]
-    for line, row in zip(lines, rows, strict=True):
-        if not only_to_look and any(cell for i, cell in enumerate(line) if i not in may_go):
-            raise ValueError(f"Going on would erase a column added to {path}. Move it to a copy.")
-        try:
-            [float(row[i]) for i in range(NB_REQUIRED)]
-        except (IndexError, ValueError):
-            shown = ",".join(row)[:80]
-            raise ValueError(f"{path} has a damaged row: {shown}. Mend or delete it.") from None
-    return rows
+    `write` would erase a column that a user has added, so a log with one is refused, unless it is
+    read `only_to_look`.
+    """
+    rows: list[Row] = []
+    for file in (path, rescue_path(path)):  # the second is the newer, but both must be sound
+        if file.is_file():
+            rows = _read(file, only_to_look)
+    return sorted(rows, key=lambda row: number(row, "episode"))
 
 
 def up_to(rows: list[Row], step: float) -> list[Row]:
     """Without the last rows beyond a checkpoint's step, which will be played again."""
     count = len(rows)
-    while count and float(rows[count - 1][1]) > step:
+    while count and number(rows[count - 1], "nb_steps") > step:
         count -= 1
     return rows[:count]
 
 
 def count_episodes(rows: list[Row]) -> int:
-    """By the last row's number, which holds even if rows were deleted."""
-    return int(float(rows[-1][0])) + 1 if rows else 0
+    """Goes by the last row's number, which is right even if earlier rows were deleted."""
+    return int(number(rows[-1], "episode")) + 1 if rows else 0
 
 
 def write(path: Path, rows: Iterable[Row]) -> None:
+    """Replaces the log with a header and these rows."""
     with atomic(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([COLUMNS, *rows])
     rescue_path(path).unlink(missing_ok=True)
+
+
+def _read(path: Path, only_to_look: bool) -> list[Row]:
+    header, lines = _header_and_lines(path)
+    if not only_to_look:
+        _refuse_added_columns(path, header, lines)
+    places = [header.index(name) for name in COLUMNS]
+    rows = []
+    for line in lines:
+        row = [line[place] for place in places if place < len(line)]
+        _require_numbers(path, row)
+        rows.append(row)
+    return rows
+
+
+def _header_and_lines(path: Path) -> tuple[list[str], list[list[str]]]:
+    """The names of the file's columns, and the cells of each whole line below them."""
+    text = path.read_text("utf-8-sig", errors="replace")
+    lines = [line for line in csv.reader(text.splitlines()) if any(line)]
+    lines = [line for line in lines if not line[0].startswith("#")]
+    header = list(COLUMNS)
+    if len(lines) == 1 and ",".join(COLUMNS).startswith(",".join(lines[0])):
+        return header, []  # there is only a header, perhaps cut short
+    if lines and not lines[0][0].isdigit():
+        header = lines.pop(0)
+    if not set(COLUMNS) <= set(header):
+        raise ValueError(f"{path} needs a comma as its separator, and these columns: {COLUMNS}.")
+    if lines and not text.endswith("\n") and len(lines[-1]) < len(header):
+        lines.pop()  # cut short by a crash or a full disk
+    return header, lines
+
+
+def _refuse_added_columns(path: Path, header: list[str], lines: list[list[str]]) -> None:
+    known = {header.index(name) for name in COLUMNS}
+    if header[0] == "":  # pandas's index, which is no loss
+        known.add(0)
+    for line in lines:
+        if any(cell for place, cell in enumerate(line) if place not in known):
+            raise ValueError(f"Going on would erase a column added to {path}. Move it to a copy.")
+
+
+def _require_numbers(path: Path, row: Row) -> None:
+    try:
+        for place in range(NB_REQUIRED):
+            float(row[place])
+    except (IndexError, ValueError):
+        shown = ",".join(row)[:80]
+        raise ValueError(f"{path} has a damaged row: {shown}. Mend or delete it.") from None

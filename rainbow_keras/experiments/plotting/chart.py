@@ -2,30 +2,38 @@
 
 import itertools
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rainbow_keras.checks import OneOf, Whole
-from rainbow_keras.experiments.plotting import statistics as stats
-from rainbow_keras.experiments.plotting.curves import AXES, Points
+from rainbow_keras.experiments.plotting import statistics
+from rainbow_keras.experiments.plotting.curves import AXES, Groups, Points
 from rainbow_keras.figures import drawing, in_brief
 from rainbow_keras.files import PathLike
 
-Groups = dict[str, list[Points]]  # each label's seeds
-Lines = dict[str, float]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+Lines = dict[str, float]  # the height of each reference line, by name
 
 # Okabe and Ito's palette, which stays distinct under colour blindness, less its pale yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _Y_LABELS = {"score": "score (raw)", "reward": "reward"}
-_GRID_POINTS = 200
+_GRID_POINTS = 200  # at which the mean of several seeds is computed
+_FAINT_POINTS = 1_000  # roughly the most that are drawn of each of several seeds
+_WINDOWS_PER_RUN = 25  # sets the default length of the moving average
 _TABLE_WIDTH = 178  # characters
+_LABEL_WIDTH = 44  # characters
+_MOST_LABELS_INSIDE = 5  # a longer legend stands beside the axes
 
 
 @dataclass
 class Chart:
-    """What a plot was asked to be."""
+    """What a plot was asked to be. The fields are the arguments of `plot`."""
 
     out: PathLike
     x: str
@@ -33,7 +41,7 @@ class Chart:
     smooth: int | None = None
     title: str | None = None
     note: str = ""
-    others: Groups = field(default_factory=dict)
+    others: Groups = field(default_factory=dict)  # the compared curves
 
     def __post_init__(self) -> None:
         OneOf(tuple(AXES))("x", self.x)
@@ -42,64 +50,112 @@ class Chart:
             Whole()("smooth", self.smooth)
 
     def save(self, env: str, ours: Groups, lines: Lines, caption: str, table: str = "") -> None:
-        wrap = textwrap.TextWrapper(_TABLE_WIDTH, subsequent_indent="    ").wrap
-        rows = [part for row in table.splitlines() for part in wrap(row)]
+        """Draws our curves, the compared ones and the lines, with the table below them."""
+        wrapper = textwrap.TextWrapper(_TABLE_WIDTH, subsequent_indent="    ")
+        rows = [part for row in table.splitlines() for part in wrapper.wrap(row)]
         with drawing(self.out, 10, 5 + 0.14 * len(rows), dpi=110) as picture:
-            picture.figure.suptitle(env if self.title is None else self.title)
-            look = {"family": "monospace", "fontsize": 6.5, "linespacing": 1.4}
-            picture.figure.supxlabel("\n".join(rows), x=0.01, ha="left", **look)
-            self._draw(picture.figure.subplots(), ours, lines, caption)
+            figure = picture.figure
+            figure.suptitle(env if self.title is None else self.title)
+            text = "\n".join(rows)
+            figure.supxlabel(
+                text, x=0.01, ha="left", family="monospace", fontsize=6.5, linespacing=1.4
+            )
+            axes = figure.subplots()
+            window = self._window(ours)
+            self._draw_curves(axes, ours, lines, window)
+            self._label_axes(axes)
+            small_print = f"{self._method(ours, window)}\n{caption}\n{self.note}"
+            axes.set_title(small_print.strip(), fontsize=8, color="0.3")
 
-    def _draw(self, axes: Any, ours: Groups, lines: Lines, caption: str) -> None:
-        logs = [*ours.values(), *(seeds for seeds in self.others.values() if len(seeds) > 1)]
-        window = self.smooth or max(1, max(len(xs) for seeds in logs for xs, _ in seeds) // 25)
-        looks = (
-            {"color": colour, "linestyle": dashes}
-            for dashes, colour in itertools.cycle(itertools.product(("-", "-.", ":"), COLOURS))
-        )
-        handles = [_draw_group(axes, seeds, window, next(looks)) for seeds in ours.values()]
-        for seeds in self.others.values():
+    def _window(self, ours: Groups) -> int:
+        """The number of episodes in the moving average."""
+        if self.smooth is not None:
+            return self.smooth
+        groups = [*ours.values(), *(seeds for seeds in self.others.values() if len(seeds) > 1)]
+        longest = max(len(points.x) for seeds in groups for points in seeds)
+        return max(1, longest // _WINDOWS_PER_RUN)
+
+    def _draw_curves(self, axes: "Axes", ours: Groups, lines: Lines, window: int) -> None:
+        styles = _styles()
+        legend = []
+        for label, seeds in ours.items():
+            colour, dashes = next(styles)
+            legend.append((_draw_group(axes, seeds, window, colour, dashes), label))
+        for label, seeds in self.others.items():
+            colour, _ = next(styles)
             # A log gets the same smoothing as ours; a few digitised points are drawn as they are.
-            own_window = window if len(seeds[0][0]) >= 10 * window or len(seeds) > 1 else 1
-            handles.append(_draw_group(axes, seeds, own_window, next(looks) | {"linestyle": "--"}))
-        for level, dashes in zip(lines.values(), itertools.cycle(("--", ":", "-."))):
-            handles.append(axes.axhline(level, color="0.35", linestyle=dashes, linewidth=1))
-        labels = [
-            *ours,
-            *self.others,
-            *(f"{name} ({in_brief(level)})" for name, level in lines.items()),
-        ]
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(labels) > 5 else {}
-        labels = [textwrap.fill(label, 44) for label in labels]
-        axes.legend(handles, labels, fontsize=8, frameon=True, **place)
+            is_log = len(seeds) > 1 or len(seeds[0].x) >= 10 * window
+            own_window = window if is_log else 1
+            legend.append((_draw_group(axes, seeds, own_window, colour, "--"), label))
+        for (name, level), dashes in zip(lines.items(), itertools.cycle(("--", ":", "-."))):
+            line = axes.axhline(level, color="0.35", linestyle=dashes, linewidth=1)
+            legend.append((line, f"{name} ({in_brief(level)})"))
+        _draw_legend(axes, legend)
 
+    def _label_axes(self, axes: "Axes") -> None:
         axes.set(xlabel=AXES[self.x], ylabel=_Y_LABELS[self.y])
-        if axes.dataLim.xmax >= 1e6:  # or Matplotlib would hide a "1e7" in the corner
+        if axes.dataLim.xmax >= 1e6:  # Matplotlib's own "1e7" in the corner is easy to miss
             axes.xaxis.set_major_formatter(lambda x, _: f"{x / 1e6:g}")
             axes.set_xlabel(f"{AXES[self.x]}, in millions")
         axes.grid(alpha=0.25)
+
+    def _method(self, ours: Groups, window: int) -> str:
+        """Says what the lines are."""
         method = f"Moving average of {window} episodes." if window > 1 else "Each episode."
-        if any(len(seeds) > 1 for seeds in logs):
+        if any(len(seeds) > 1 for seeds in (*ours.values(), *self.others.values())):
             method += " Faint: each seed. Bold: interquartile mean, with a 95% bootstrap interval."
-        axes.set_title(f"{method}\n{caption}\n{self.note}".strip(), fontsize=8, color="0.3")
+        return method
 
 
-def _draw_group(axes: Any, seeds: list[Points], window: int, look: dict[str, str]) -> Any:
-    """Returns the bold line."""
-    faint = {"color": look["color"], "alpha": 0.25, "linewidth": 0.7}
-    smoothed = [(xs, stats.moving_average(ys, window)) for xs, ys in seeds]
+def _styles() -> Iterator[tuple[str, str]]:
+    """A colour and a line style for each curve. The style changes when the colours run out."""
+    for dashes in itertools.cycle(("-", "-.", ":")):
+        for colour in COLOURS:
+            yield colour, dashes
+
+
+def _draw_legend(axes: "Axes", entries: list[tuple["Line2D", str]]) -> None:
+    handles = [handle for handle, _ in entries]
+    labels = [textwrap.fill(label, _LABEL_WIDTH) for _, label in entries]
+    if len(entries) <= _MOST_LABELS_INSIDE:
+        axes.legend(handles, labels, fontsize=8, frameon=True)
+    else:
+        axes.legend(
+            handles, labels, fontsize=8, frameon=True, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+
+
+def _draw_group(
+    axes: "Axes", seeds: list[Points], window: int, colour: str, dashes: str
+) -> "Line2D":
+    """Draws the seeds of one curve, and returns its bold line."""
+    smoothed = [Points(seed.x, statistics.moving_average(seed.y, window)) for seed in seeds]
     if len(seeds) == 1:
-        axes.plot(*seeds[0], **faint)
-        marker = "o" if len(seeds[0][0]) == 1 else ""
-        return axes.plot(*smoothed[0], marker=marker, linewidth=2, **look)[0]
-    for xs, ys in smoothed:
-        every = max(1, len(xs) // 1_000)
-        axes.plot(xs[::every], ys[::every], **faint)
-    # Only where every seed has data, so that the mean never jumps when one drops out.
-    start, end = max(xs[0] for xs, _ in seeds), min(xs[-1] for xs, _ in seeds)
+        _draw_faint(axes, seeds[0].x, seeds[0].y, colour)
+        bold = smoothed[0]
+    else:
+        for seed in smoothed:
+            every = max(1, len(seed.x) // _FAINT_POINTS)
+            _draw_faint(axes, seed.x[::every], seed.y[::every], colour)
+        grid, values = _on_one_grid(smoothed)
+        low, high = statistics.bootstrap_interval(values)
+        axes.fill_between(grid, low, high, color=colour, alpha=0.18, linewidth=0)
+        bold = Points(grid, statistics.interquartile_mean(values))
+    marker = "o" if len(bold.x) == 1 else ""  # a line of one point would be invisible
+    (line,) = axes.plot(bold.x, bold.y, color=colour, linestyle=dashes, linewidth=2, marker=marker)
+    return line
+
+
+def _draw_faint(axes: "Axes", x: np.ndarray, y: np.ndarray, colour: str) -> None:
+    axes.plot(x, y, color=colour, alpha=0.25, linewidth=0.7)
+
+
+def _on_one_grid(seeds: list[Points]) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spaced values of x, and each seed's y at them, of shape (points, seeds).
+
+    The grid lies only where every seed has data, so that the mean never jumps when one ends.
+    """
+    start = max(seed.x[0] for seed in seeds)
+    end = min(seed.x[-1] for seed in seeds)
     grid = np.linspace(start, end, _GRID_POINTS if start <= end else 0)
-    values = np.stack([np.interp(grid, xs, ys) for xs, ys in smoothed], axis=-1)
-    axes.fill_between(
-        grid, *stats.bootstrap_interval(values), **faint | {"alpha": 0.18, "linewidth": 0}
-    )
-    return axes.plot(grid, stats.interquartile_mean(values), linewidth=2, **look)[0]
+    return grid, np.stack([np.interp(grid, seed.x, seed.y) for seed in seeds], axis=-1)

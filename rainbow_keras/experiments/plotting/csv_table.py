@@ -2,57 +2,109 @@
 
 import io
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+_SEPARATORS = "\t;|, "  # the first that occurs is taken, since a comma may be a decimal mark
 _NUMBER = r"[-+]?[.,]?\d[-+.,\de ]*"  # generous, so that a bad one is reported and not skipped
 _MISSING = ("nan", "na", "n/a", "#n/a", "null", "none")
-_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_MAY_BE_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_NUMPY_HEADER_MARK = r"(?m)^# *(?=[A-Za-z])"
+_EXCEL_HINT = r"(?m)^sep=.$"
 
 
-def read(text: str, separator: str = "") -> pd.DataFrame:
-    """The rows of numbers, as text, under the header's names in lower case, or else under ""."""
-    text = re.sub(r"(?m)^# *(?=[A-Za-z])|^sep=.$", "", text)  # NumPy's header, and Excel's hint
-    lines = [line for line in text.splitlines() if re.search(r"\d", line)] or [""]
-    typical = lines[len(lines) // 2]  # titles and notes are at the ends
-    separator = separator or next((mark for mark in "\t;|, " if mark in typical), ",")
-    width = 1 + max(line.count(separator) for line in text.split("\n"))
-    as_written = {"dtype": "string", "na_filter": False, "skip_blank_lines": False}
-    cells = pd.read_csv(
-        io.StringIO(text), sep=separator, names=range(width), skipinitialspace=True, **as_written
-    )
-    cells = cells.apply(lambda column: column.str.strip().str.lower()).replace("", pd.NA)
-    is_number = cells.apply(lambda column: column.str.fullmatch(_NUMBER, na=False)).astype(bool)
-    data = cells.index[is_number[0] | (is_number.sum(axis=1) > 1)]
-    if data.empty:
-        raise ValueError("it has no rows of numbers")
-    rows = cells.loc[data[0] : data[-1]].dropna(how="all").dropna(how="all", axis=1)
-    header = cells[: data[0]].dropna(how="all").tail(1).stack().dropna().droplevel(0)
-    if len(header) == 1 and " " not in header.iloc[0] and separator == ",":
-        return read(text, "\t")  # one column, so its commas are decimal
+@dataclass
+class Table:
+    """The rows of numbers in a CSV, still as text."""
+
+    names: list[str]  # of the columns, in lower case; "" where the header gives none
+    cells: pd.DataFrame  # its index counts the file's lines from 0
+    separator: str
+
+    def numbers(self, columns: list[int]) -> np.ndarray:
+        """The values in these columns, with one decimal mark for all, and NaN for an empty cell."""
+        chosen = self.cells.iloc[:, columns].set_axis(range(len(columns)), axis=1)
+        cells = chosen.fillna("nan").stack()
+        has_commas = cells.str.contains(",").any()
+        # Beside decimal commas, a dot separates thousands. "?" makes such a number unreadable.
+        text = cells.str.translate(str.maketrans(".,", "?.")) if has_commas else cells
+        values = pd.to_numeric(text, errors="coerce")
+
+        # Files with semicolons come from countries where a dot may separate thousands.
+        if has_commas or self.separator == ";":
+            marked = cells[cells.str.contains("," if has_commas else ".", regex=False)]
+            if marked.str.fullmatch(_MAY_BE_THOUSANDS).all():
+                _refuse(marked)
+        _refuse(cells[values.isna() & ~cells.isin(_MISSING)])
+        return values.unstack().to_numpy(float, na_value=np.nan)
+
+
+def read(text: str, separator: str = "") -> Table:
+    """Finds the header and the rows of numbers, and leaves out any title, notes and blank rows."""
+    text = re.sub(_NUMPY_HEADER_MARK, "", text)
+    text = re.sub(_EXCEL_HINT, "", text)
+    separator = separator or _separator_in(text)
+    cells = _cells(text, separator)
+    first, last = _lines_of_numbers(cells)
+    rows = cells.loc[first:last].dropna(how="all").dropna(how="all", axis=1)
+    header = _last_line(cells[:first])
+
+    is_one_word = len(header) == 1 and " " not in header.iloc[0]
+    if is_one_word and separator == ",":
+        return read(text, "\t")  # there is one column, so its commas are decimal marks
     if len(header) > 1 and rows.columns[-1] > header.index[-1]:
         raise ValueError("a row has more cells than the header. Decimal commas need semicolons")
     if header.empty and rows.iloc[0].fillna("").tolist() == ["0", "1"]:
         raise ValueError("0,1 could be a point or pandas's header. Start it with a header like x,y")
-    is_title = len(header) == 1 and " " in header.iloc[0] and rows.shape[1] > 1
-    rows.columns = ["" if is_title else header.get(place, "") for place in rows.columns]
-    rows.attrs["dots_may_group"] = separator == ";"
-    return rows
+    is_title = len(header) == 1 and not is_one_word and len(rows.columns) > 1
+    names = ["" if is_title else header.get(place, "") for place in rows.columns]
+    return Table(names, rows, separator)
 
 
-def numbers(rows: pd.DataFrame) -> np.ndarray:
-    """With one decimal mark for all of them, and NaN for an empty cell."""
-    cells = rows.set_axis(range(rows.shape[1]), axis=1).fillna("nan").stack()
-    mark = "," if cells.str.contains(",").any() else "."
-    marked = cells[cells.str.contains(mark, regex=False)]
-    values = pd.to_numeric(cells.str.translate({ord("."): "?", ord(mark): "."}), errors="coerce")
-    unclear = cells[values.isna() & ~cells.isin(_MISSING)]
-    if (mark == "," or rows.attrs["dots_may_group"]) and marked.str.fullmatch(_THOUSANDS).all():
-        unclear = marked if len(marked) else unclear
-    for (row, _), cell in unclear.items():
-        raise ValueError(
-            f"{cell!r} on line {row + 1} is not clearly a number. Save the file with commas "
-            "between columns, decimal points and no thousands separators"
-        )
-    return values.unstack().to_numpy(float, na_value=np.nan)
+def _separator_in(text: str) -> str:
+    lines = [line for line in text.splitlines() if re.search(r"\d", line)] or [""]
+    middle_line = lines[len(lines) // 2]  # titles and notes are at the ends
+    return next((mark for mark in _SEPARATORS if mark in middle_line), ",")
+
+
+def _cells(text: str, separator: str) -> pd.DataFrame:
+    """A row for each line, with its cells as text in lower case, and NA for an empty one."""
+    width = 1 + max(line.count(separator) for line in text.split("\n"))
+    cells = pd.read_csv(
+        io.StringIO(text),
+        sep=separator,
+        names=range(width),
+        dtype="string",
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
+    return cells.apply(lambda column: column.str.strip().str.lower()).replace("", pd.NA)
+
+
+def _lines_of_numbers(cells: pd.DataFrame) -> tuple[int, int]:
+    """The first and the last line that starts with a number, or that has several."""
+    is_number = cells.apply(lambda column: column.str.fullmatch(_NUMBER, na=False)).astype(bool)
+    lines = cells.index[is_number[0] | (is_number.sum(axis=1) > 1)]
+    if lines.empty:
+        raise ValueError("it has no rows of numbers")
+    return lines[0], lines[-1]
+
+
+def _last_line(cells: pd.DataFrame) -> pd.Series:
+    """The filled cells of the last line that has any, by the number of their column."""
+    lines = cells.dropna(how="all")
+    return pd.Series(dtype="string") if lines.empty else lines.iloc[-1].dropna()
+
+
+def _refuse(unclear: pd.Series) -> None:
+    """Raises for the first of these cells, if there is any."""
+    if unclear.empty:
+        return
+    line, _ = unclear.index[0]
+    raise ValueError(
+        f"{unclear.iloc[0]!r} on line {line + 1} is not clearly a number. Save the file with "
+        "commas between columns, decimal points and no thousands separators"
+    )

@@ -43,7 +43,8 @@ PRESETS = {
         steps=96_000,
         env="Pendulum-v1",
         nb_envs=64,
-        training_episode_steps=30,  # or nearly all the memory shows a pendulum that is already up
+        # In whole episodes, nearly all transitions would show a pendulum that is already up.
+        training_episode_steps=30,
         processor="pendulum-vector",
         checkpoint_interval=96_000,
         settings={

@@ -1,10 +1,10 @@
 """The Atari presets. `--env` switches the game."""
 
 from functools import partial
-from typing import Any
 
 from rainbow_keras.envs.protocols import STANDARD
 from rainbow_keras.experiments.presets.schema import OURS, Preset
+from rainbow_keras.type_aliases import Settings
 
 _standard = partial(
     Preset, env="ALE/Breakout-v5", emulator="native", checkpoint_interval=250_000, test_episodes=30
@@ -13,7 +13,7 @@ _deterministic = partial(_standard, env="BreakoutDeterministic-v4")
 _SWITCHES = {"sticky_actions": 0.0, "fire_after_life_loss": False, "max_idle_steps": 2_000}
 _PAPERS_GAME = _SWITCHES | {"noop_max": 30, "frame_size": [84, 84], "crop": None}
 
-_COMMON: dict[str, Any] = {
+_COMMON: Settings = {
     "enable_image_layer": True,
     "window_length": 4,
     "clip_rewards": True,
@@ -23,7 +23,7 @@ _COMMON: dict[str, Any] = {
     "batch_size": 32,
 }
 
-# As DeepMind's dqn_zoo replicates the paper, but with the paper's own noise of 0.5.
+# These are the settings of Rainbow in DeepMind's dqn_zoo, but with the paper's noise of 0.5.
 _RAINBOW = _COMMON | {
     "image_encoder": "nature",
     "dense_units": 512,

@@ -4,15 +4,20 @@ import contextlib
 import functools
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rainbow_keras.apex.connection import LOCAL, connected, require_ray
 from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.type_aliases import Settings
+
+if TYPE_CHECKING:
+    from rainbow_keras.apex.loop import RemoteEnvs
 
 ACTOR_BYTES = 400e6  # TensorFlow, a small network and Ray, beyond what processes share
 
 
 def require_usable(recipe: Recipe, address: str | None) -> None:
+    """Raises if the recipe's actors cannot run at this Ray address."""
     if not recipe.actors:
         if address is not None:
             raise ValueError("--ray says where the actors run. Also give --actors N.")
@@ -20,7 +25,8 @@ def require_usable(recipe: Recipe, address: str | None) -> None:
     require_ray()
     from rainbow_keras.memory.ram import available_bytes, readable
 
-    if address in (None, LOCAL) and recipe.actors * ACTOR_BYTES > (free := available_bytes()):
+    free = available_bytes()
+    if address in (None, LOCAL) and recipe.actors * ACTOR_BYTES > free:
         raise MemoryError(
             f"Each actor needs about {readable(ACTOR_BYTES)} of RAM, and {readable(free)} is "
             f"available. Use {int(free // ACTOR_BYTES)} actors at most, or a cluster with --ray."
@@ -28,12 +34,14 @@ def require_usable(recipe: Recipe, address: str | None) -> None:
 
 
 @contextlib.contextmanager
-def remote_envs(recipe: Recipe, own: dict[str, Any], address: str | None) -> Iterator[Any]:
+def remote_envs(recipe: Recipe, own: Settings, address: str | None) -> Iterator["RemoteEnvs"]:
+    """Connects to Ray, and yields what `fit` takes in place of an env."""
     from rainbow_keras.apex.loop import RemoteEnvs
     from rainbow_keras.experiments.running.building import agent_parts, new_env
 
     with connected(address or LOCAL, recipe.actors) as ray:
-        if (nb_cpus := ray.cluster_resources().get("CPU", 0)) < recipe.actors:
+        nb_cpus = ray.cluster_resources().get("CPU", 0)
+        if nb_cpus < recipe.actors:
             warnings.warn(
                 f"Each actor takes one of Ray's CPUs, and the cluster has {nb_cpus:g} for "
                 f"{recipe.actors}. The others wait until more join.",

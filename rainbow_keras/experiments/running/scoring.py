@@ -2,7 +2,6 @@
 
 import statistics
 import warnings
-from typing import Any
 
 from rainbow_keras.acting.policies import EpsGreedyQPolicy
 from rainbow_keras.agent import RainbowAgent
@@ -12,20 +11,24 @@ from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.running.building import new_env
 from rainbow_keras.files import PathLike
+from rainbow_keras.type_aliases import Json, Settings
 
-_RANDOM_SHARE, _MOST_RANDOM_STEPS = 0.05, 20_000  # of a run's steps
+# Random play starts no new episode after this share of the run's steps, or after this many.
+_RANDOM_SHARE = 0.05
+_MOST_RANDOM_STEPS = 20_000
 
 
 def score(
     agent: RainbowAgent,
     recipe: Recipe,
-    own: dict[str, Any],
+    own: Settings,
     episodes: int,
     seed: int,
     video: PathLike | None = None,
     visualize: bool = False,
-    opponent: Any = None,
-) -> dict[str, Any]:
+    opponent: object = None,
+) -> Json:
+    """Plays test episodes, and returns what summary.json holds under "test"."""
     if not episodes:
         return {}
     if recipe.test_epsilon:
@@ -33,38 +36,59 @@ def score(
     if video is not None:
         with new_env(recipe, own, filmed=True) as env:
             agent.record(env, video, seed=seed, nb_max_steps=GIF_FRAMES)
+    step_limit = recipe.nb_max_episode_steps or None
     with new_env(recipe, own, filmed=visualize) as env:
-        limit = recipe.nb_max_episode_steps or None
-        options: Any = {"nb_max_episode_steps": limit, "seed": seed, "opponent": opponent}
-        history = agent.test(env, episodes, visualize=visualize, verbose=0, **options)
+        history = agent.test(
+            env,
+            episodes,
+            visualize=visualize,
+            verbose=0,
+            nb_max_episode_steps=step_limit,
+            seed=seed,
+            opponent=opponent,
+        )
     if history.interrupted:
         raise KeyboardInterrupt
     scores = history.history["episode_score"]
-    test = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
-    test |= {"strength": history.strength} if agent.config.enable_self_play else {}
-    test |= {"nb_cut": history.nb_cut} if history.nb_cut and not limit else {}
-    test |= {"epsilon": recipe.test_epsilon} if recipe.test_epsilon else {}
+    test: Json = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
+    if agent.config.enable_self_play:
+        test["strength"] = history.strength
+    if history.nb_cut and step_limit is None:
+        test["nb_cut"] = history.nb_cut
+    if recipe.test_epsilon:
+        test["epsilon"] = recipe.test_epsilon
     if recipe.emulator:
-        name = protocol_name(recipe.game, recipe.test_epsilon, bool(limit))
-        test |= {"protocol": name, "game": recipe.game}
+        test["protocol"] = protocol_name(recipe.game, recipe.test_epsilon, step_limit is not None)
+        test["game"] = recipe.game
     return test
 
 
-def random_play(
-    agent: RainbowAgent, recipe: Recipe, own: dict[str, Any], most_episodes: int
-) -> dict[str, Any]:
-    """On the first of the test's seeds. It costs little beside the run, however slow the env."""
+def random_play(agent: RainbowAgent, recipe: Recipe, own: Settings, most_episodes: int) -> Json:
+    """The mean score and reward of random actions, on the first of the test's seeds.
+
+    Its steps are limited, so that it takes little time beside the run, however slow the env is.
+    """
     if not most_episodes or agent.config.enable_self_play:
         return {}
-    steps_left, episodes = min(_RANDOM_SHARE * agent.step, _MOST_RANDOM_STEPS), []
     agent.test_policy = EpsGreedyQPolicy(1.0)
-    options: Any = {"nb_max_episode_steps": recipe.nb_max_episode_steps or None, "verbose": 0}
+    steps_left = min(_RANDOM_SHARE * agent.step, _MOST_RANDOM_STEPS)
+    step_limit = recipe.nb_max_episode_steps or None
+    scores: list[float] = []
+    rewards: list[float] = []
     with new_env(recipe, own) as env, warnings.catch_warnings(action="ignore"):
         for seed in range(TEST_SEED, TEST_SEED + most_episodes):
-            if (history := agent.test(env, 1, visualize=False, seed=seed, **options)).interrupted:
+            history = agent.test(
+                env, 1, visualize=False, verbose=0, nb_max_episode_steps=step_limit, seed=seed
+            )
+            if history.interrupted:
                 raise KeyboardInterrupt
-            episodes.append({name: values[0] for name, values in history.history.items()})
-            if (steps_left := steps_left - episodes[-1]["nb_steps"]) <= 0:
+            scores.append(history.history["episode_score"][0])
+            rewards.append(history.history["episode_reward"][0])
+            steps_left -= history.history["nb_steps"][0]
+            if steps_left <= 0:
                 break
-    means = {y: statistics.fmean(e[f"episode_{y}"] for e in episodes) for y in ("score", "reward")}
-    return means | {"episodes": len(episodes)}
+    return {
+        "score": statistics.fmean(scores),
+        "reward": statistics.fmean(rewards),
+        "episodes": len(scores),
+    }

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from rainbow_keras.experiments.plotting.curves import read_seeds
+from rainbow_keras.experiments.plotting.curve_files import read_seeds
 from rainbow_keras.experiments.text_files import read_config
 
 CLEAN = "episode,reward\n0,-1200.5\n10,-300.25\n2000,7\n"

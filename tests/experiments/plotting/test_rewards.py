@@ -8,7 +8,7 @@ from runs import made_up_run
 
 from rainbow_keras.experiments import example_path, plot, plot_replay
 from rainbow_keras.experiments.folder import RunFolder
-from rainbow_keras.experiments.plotting.groups import other_curves
+from rainbow_keras.experiments.plotting.compared import compared_curves
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.plotting.statistics import (
     bootstrap_interval,
@@ -127,7 +127,7 @@ def test_a_folder_of_runs_or_of_csv_files_is_one_compared_curve(tmp_path, drawn)
 
 def test_a_committed_table_gives_the_scores_that_the_docs_report():
     results = example_path("results/cartpole_per/memory_type=per_proportional")
-    (seeds,) = other_curves(results, "episode", "score", None).values()
+    (seeds,) = compared_curves(results, "episode", "score", None).values()
     assert [round(scores[-1_000:].mean()) for _, scores in seeds] == [181, 171, 160, 161, 178]
 
 

@@ -72,7 +72,7 @@ def test_a_run_ends_at_its_wall_clock_limit_and_goes_on_with_a_higher_one(tmp_pa
 
 
 def test_a_sweeps_jobs_share_the_ram_and_the_gpu(monkeypatch):
-    environment = workers.Workers(1, nb_jobs=2, own=b"")._environment
+    environment = workers.Workers(1, nb_jobs=2, pickled_own=b"")._environment
     assert environment["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"
     most = int(0.6 * ram.available_bytes())
     ram.require_room(1, most)
