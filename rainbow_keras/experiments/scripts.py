@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rainbow_keras.experiments.folder import RunFolder, write_json
+from rainbow_keras.experiments.plotting.compared import compared_curves
 from rainbow_keras.experiments.plotting.curves import AXES, read_episodes
-from rainbow_keras.experiments.plotting.groups import other_curves
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike
@@ -68,7 +68,7 @@ def parse_script_arguments(
         if is_taken:
             parser.error(f"{options.out} is taken. Choose another --out, or add --overwrite.")
     try:
-        other_curves(options.compare, options.x, options.y, options.columns)
+        compared_curves(options.compare, options.x, options.y, options.columns)
     except (OSError, ValueError) as error:
         parser.error(str(error))
     options.plotting = {name: getattr(options, name) for name in ("compare", "columns", "x", "y")}
