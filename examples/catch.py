@@ -1,11 +1,10 @@
 """A small env of your own: move a paddle under falling balls. Its id is catch:Catch-v0."""
 
-from typing import Any
-
 import gymnasium as gym
 import numpy as np
 
-SIZE, NB_BALLS = 7, 10
+SIZE = 7  # cells, across and down
+NB_BALLS = 10
 
 
 class Catch(gym.Env):
@@ -18,14 +17,16 @@ class Catch(gym.Env):
     def __init__(self, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple:
         super().reset(seed=seed)  # seeds self.np_random
-        self.paddle, self.balls_left = SIZE // 2, NB_BALLS
+        self.paddle = SIZE // 2
+        self.balls_left = NB_BALLS
         self.drop_ball()
         return self.observe(), {}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict]:
-        self.paddle = min(max(self.paddle + action - 1, 0), SIZE - 1)
+        move = action - 1  # -1, 0 or 1
+        self.paddle = min(max(self.paddle + move, 0), SIZE - 1)
         self.row += 1
         reward = 0.0
         if self.row == SIZE - 1:
@@ -36,14 +37,15 @@ class Catch(gym.Env):
         return self.observe(), reward, self.balls_left == 0, False, {}
 
     def drop_ball(self) -> None:
-        self.row, self.column = 0, int(self.np_random.integers(SIZE))
+        self.row = 0
+        self.column = int(self.np_random.integers(SIZE))
 
     def observe(self) -> np.ndarray:
         """All that the future depends on, scaled to [0, 1]."""
         places = np.array([self.row, self.column, self.paddle]) / (SIZE - 1)
         return np.append(places, self.balls_left / NB_BALLS).astype(np.float32)
 
-    def render(self) -> Any:
+    def render(self) -> np.ndarray:
         picture = np.full((SIZE, SIZE, 3), 255, np.uint8)
         picture[self.row, self.column] = (213, 94, 0)
         picture[-1, self.paddle] = (0, 114, 178)

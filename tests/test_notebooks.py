@@ -18,6 +18,10 @@ SMALL_BUDGETS = {
     "breakout": "STEPS, NB_ENVS, GAMES, FILM_STEPS = 3_000, 1, 1, 20",
     "own_environment": "STEPS = 1_050",
 }
+THE_ARTICLES_DUELING = (
+    "K.expand_dims(streams[:, 0], -1) + streams[:, 1:]"
+    " - K.mean(streams[:, 1:], axis=1, keepdims=True)"
+)
 HEAVY = ("pendulum_pixels", "own_environment")
 NAMES = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
 
@@ -44,8 +48,13 @@ def test_a_notebook_runs_on_a_small_budget(name, tmp_path):
     notebook = read(name)
     (cell,) = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
     cell.source += f"\n{SMALL_BUDGETS[name]}"
+    if name == "build_rainbow":  # a reader's answer must serve C51 too, which adds an axis
+        (cell,) = [cell for cell in notebook.cells if "@check\ndef dueling" in cell.source]
+        cell.source = cell.source.replace("...", THE_ARTICLES_DUELING)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     assert_it_shows_everything(name, notebook)
+    if name == "build_rainbow":
+        assert cell.outputs[0].text.startswith("dueling: right.")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -56,6 +65,33 @@ def test_a_notebook_is_committed_with_the_outputs_of_one_clean_run(name):
     assert '"stderr"' not in json.dumps(notebook)
     assert_it_shows_everything(name, notebook)
     assert notebook.cells[0].source == read(NAMES[0]).cells[0].source
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_notebook_that_is_uploaded_alone_has_no_dead_link(name):
+    text = "\n".join(cell.source for cell in read(name).cells if cell.cell_type == "markdown")
+    for target in re.findall(r'(?:\]\(|href="|src=")([^)"]*)', text):
+        assert target.startswith("https://")
+    homes = (ROOT, ROOT / "notebooks", ROOT / "rainbow_keras")
+    for file in re.findall(r"`([\w/-]+\.(?:py|md|ipynb))`", text):
+        assert any((home / file).exists() for home in homes), file
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_field_of_a_colab_form_is_one_line_that_assigns_a_value_of_its_type(name):
+    kinds = {"integer": int, "string": str, "boolean": bool}
+    lines = [line for cell in read(name).cells for line in cell.source.splitlines()]
+    fields = [line for line in lines if "@param" in line]
+    assert len(fields) > 1
+    for line in fields:
+        field = re.fullmatch(r'\w+ = (\d+|True|False|"[^"]*")  # @param (.+)', line)
+        assert field, line
+        value = ast.literal_eval(field[1])
+        if field[2].startswith("["):
+            assert value in json.loads(field[2])
+        else:
+            kind = re.fullmatch(r'\{type: "(\w+)"\}', field[2])[1]
+            assert type(value) is kinds[kind]
 
 
 def test_the_committed_catch_curve_is_for_the_notebooks_own_game():
