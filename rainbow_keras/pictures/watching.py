@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import keras
 import numpy as np
-from rl.callbacks import Callback
+from keras.callbacks import Callback
 
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.checks import Whole
