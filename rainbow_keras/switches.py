@@ -14,10 +14,6 @@ def quieten_tensorflow() -> None:
     os.environ.setdefault(_ONEDNN, _OFF_BY_DEFAULT)
 
 
-def uses_onednn() -> bool:
-    return os.environ.get(_ONEDNN) == "1"
-
-
 def prefer_onednn() -> None:
     """Asks for oneDNN's quicker convolutions, unless the user has chosen or it is too late."""
     if os.environ.get(_ONEDNN) == _OFF_BY_DEFAULT and "tensorflow" not in sys.modules:

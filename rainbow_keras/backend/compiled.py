@@ -116,6 +116,16 @@ def device() -> str:
     return "GPU" if tf.config.get_visible_devices("GPU") else "CPU"
 
 
+def uses_onednn() -> bool:
+    """Whether TensorFlow runs with oneDNN's kernels.
+
+    TF_ENABLE_ONEDNN_OPTS does not tell: some builds lack them, and it is read only at import.
+    """
+    from tensorflow.python.util import _pywrap_util_port
+
+    return _pywrap_util_port.IsMklEnabled()
+
+
 def to_tflite(function: Callable[..., Tensor], specs: dict[str, tuple[tuple, str]]) -> bytes:
     """The function as a LiteRT model. `specs` has each input's shape and dtype, by its name."""
     from tensorflow.lite.tools import flatbuffer_utils

@@ -7,12 +7,11 @@ from collections.abc import Callable
 
 import keras
 
-from rainbow_keras import switches
-from rainbow_keras.backend.compiled import Tensor, device, under_xla
+from rainbow_keras.backend.compiled import Tensor, device, under_xla, uses_onednn
 
 
 def onednn_is_quicker() -> bool:
-    return switches.uses_onednn() and device() == "CPU"
+    return uses_onednn() and device() == "CPU"
 
 
 def xla_up_to_the_convolutions(network: keras.Model) -> Callable[..., Tensor]:

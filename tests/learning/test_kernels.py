@@ -4,8 +4,11 @@ import gymnasium as gym
 import keras
 import numpy as np
 import pytest
+from tensorflow.python.util import _pywrap_util_port
 
 from rainbow_keras import RainbowAgent
+from rainbow_keras.backend.compiled import uses_onednn
+from rainbow_keras.learning.kernels import onednn_is_quicker
 
 
 class Flicker(gym.Env):
@@ -28,7 +31,7 @@ def agent_for(env, **changes):
 
 @pytest.fixture(autouse=True)
 def onednn(monkeypatch):
-    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
+    monkeypatch.setattr(_pywrap_util_port, "IsMklEnabled", lambda: True)
 
 
 def test_the_split_network_learns_what_the_whole_one_does_and_is_saved_alike(tmp_path):
@@ -53,6 +56,16 @@ def test_the_split_network_learns_what_the_whole_one_does_and_is_saved_alike(tmp
     split.export(tmp_path / "a.keras")
     exported = keras.saving.load_model(tmp_path / "a.keras")
     np.testing.assert_allclose(exported(windows), q_values, rtol=1e-4)
+
+
+def test_the_variable_counts_only_if_tensorflow_followed_it(monkeypatch):
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
+    monkeypatch.setattr(_pywrap_util_port, "IsMklEnabled", lambda: False)
+    assert not onednn_is_quicker()
+    monkeypatch.undo()
+    loaded = uses_onednn()
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0" if loaded else "1")
+    assert uses_onednn() == loaded
 
 
 def test_only_updates_leave_xla():
