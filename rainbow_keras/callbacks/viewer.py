@@ -187,18 +187,30 @@ def _draw(env: gym.Env) -> np.ndarray:
     """The present frame of the env, or of the first env of a vector env."""
     with variables({} if _has_display() else _HEADLESS):
         if env.render_mode is None:
-            return _draw_without_render_mode(env.unwrapped)
-        drawn: Any = env.render()
-    return np.asarray(drawn[0] if hasattr(env, "num_envs") else drawn)
+            drawn = _render_without_mode(env.unwrapped)
+        else:
+            drawn = _render_with_mode(env)
+    if drawn is None:
+        raise ValueError(f"{_NO_FRAMES} Its render() returned None.")
+    return np.asarray(drawn[0] if hasattr(env, "num_envs") else drawn, np.uint8)
 
 
-def _draw_without_render_mode(env: gym.Env) -> np.ndarray:
+def _render_with_mode(env: gym.Env) -> Any:
+    try:
+        return env.render()
+    except Exception as error:
+        error.add_note("The env's render() raised this, so its frames cannot be shown or recorded.")
+        raise
+
+
+def _render_without_mode(env: gym.Env) -> Any:
     """Scripts from before Gymnasium choose no render mode, so this sets one for a moment."""
     try:
         env.render_mode = "rgb_array"
-        return np.asarray(env.render(), np.uint8)
+        return env.render()
     except Exception as error:
-        raise ValueError(_NO_FRAMES) from error
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(f"{_NO_FRAMES} Made without it, its render() raised {cause}") from error
     finally:
         env.render_mode = None
 

@@ -38,6 +38,16 @@ def test_an_env_that_was_not_made_to_draw_gets_a_message(tmp_path, monkeypatch):
         assert agent.test(env, verbose=0).history["episode_score"] == [15]
 
 
+@pytest.mark.parametrize("render_mode", [None, "rgb_array"])
+def test_an_error_in_render_is_shown_beside_our_message(tmp_path, render_mode):
+    class LacksAFont(DrawsIfMadeTo):
+        def render(self):
+            raise LookupError("no font is installed")
+
+    with pytest.raises((ValueError, LookupError), match=r"(?s)(?=.*no font)(?=.*frames)"):
+        small_agent().record(LacksAFont(render_mode), tmp_path / "a.gif")
+
+
 @pytest.mark.parametrize("kind", [DrawsIfMadeTo, DrawsRegardless])
 def test_a_run_makes_its_env_to_draw(tmp_path, kind):
     train("dqn", tmp_path, env=f"troubled:{kind.__name__}-v0", steps=30, verbose=0, **QUICK)
