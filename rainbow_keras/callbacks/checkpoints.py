@@ -1,5 +1,6 @@
 """Saving the agent at intervals, and keeping the last few checkpoints."""
 
+import warnings
 from pathlib import Path
 
 from rl.callbacks import Callback
@@ -89,11 +90,15 @@ class Checkpoints(Callback):
 
     def _set_damaged_files_aside(self) -> None:
         """Under their own names, they would count as the newest checkpoints."""
-        for path in self._damaged:
-            path.replace(path.with_suffix(".damaged"))
-        self._damaged = []
+        for path in list(self._damaged):
+            try:
+                path.replace(path.with_suffix(".damaged"))
+                self._damaged.remove(path)
+            except PermissionError:
+                warnings.warn(f"Cannot rename the damaged {path}, which is in use.", stacklevel=2)
 
     def _delete_old_files(self) -> None:
         found = archive.numbered(self._folder)
-        for step in sorted(found)[: -self._keep]:
-            discard(found[step])
+        oldest_first = [found[step] for step in sorted(found) if found[step] not in self._damaged]
+        for path in oldest_first[: -self._keep]:
+            discard(path)

@@ -44,7 +44,12 @@ class CSVLogger(Callback):
         self._meter = Meter(self.model)
         self._append = True  # A second fit with this logger must not erase the first.
         self._failed_at: float | None = None
-        episode_log.write(self._path, self._rows)
+        try:
+            episode_log.write(self._path, self._rows)
+        except PermissionError as error:
+            if not episode_log.rescue_path(self._path).exists():
+                raise  # The whole folder is closed to us, and no row could be kept.
+            self._save_elsewhere(error)
 
     def on_episode_end(self, episode: int, logs: Logs) -> None:
         now = time.perf_counter()
@@ -78,7 +83,9 @@ class CSVLogger(Callback):
         """A log that is open in a spreadsheet must neither end the training nor lose rows."""
         rescue = episode_log.rescue_path(self._path)
         if self._failed_at is None:
-            message = f"Cannot write {self._path} ({error}). Until then, rows go to {rescue}."
+            message = (
+                f"While {self._path} cannot be written, rows go to {rescue}. The cause: {error}"
+            )
             warnings.warn(message, stacklevel=2)
         self._failed_at = time.perf_counter()
         with contextlib.suppress(OSError):

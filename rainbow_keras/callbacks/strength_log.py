@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rainbow_keras.callbacks.evaluation import Evaluation
 from rainbow_keras.envs.spaces import Env
+from rainbow_keras.files import rescue_path
 from rainbow_keras.formats import strength_log
 from rainbow_keras.type_aliases import Logs
 
@@ -22,7 +23,7 @@ class StrengthLog(Evaluation):
     def on_train_begin(self, logs: Logs | None = None) -> None:
         super().on_train_begin(logs)
         # A resumed run takes the steps after its checkpoint again, so their tests are dropped.
-        earlier = strength_log.read(self._path)
+        earlier = strength_log.read(self._path) | strength_log.read(rescue_path(self._path))
         self._tests = {step: test for step, test in earlier.items() if step <= self.model.step}
 
     def _evaluate(self) -> None:
@@ -30,6 +31,7 @@ class StrengthLog(Evaluation):
         self._tests[self.model.step] = self.history["strength"][-1]
         try:
             strength_log.write(self._path, self._tests)
+            rescue_path(self._path).unlink(missing_ok=True)
         except OSError as error:
-            # A log that cannot be written must not end the training.
+            # A log that is open in a spreadsheet must not end the training.
             warnings.warn(f"Cannot write {self._path}: {error}", stacklevel=2)

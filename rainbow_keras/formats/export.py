@@ -1,6 +1,7 @@
 """The Q-network without this package: in Keras's own layers, or as a LiteRT model."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import keras
@@ -9,7 +10,7 @@ from keras import layers
 
 from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.compiled import to_tflite
-from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.files import InMemoryFile, PathLike, atomic
 from rainbow_keras.learning.heads.c51 import expected_value
 from rainbow_keras.learning.heads.choices import one_value
 from rainbow_keras.learning.heads.quantiles import quantile_mean
@@ -41,11 +42,9 @@ def export(model: keras.Model, codec: Codec, path: PathLike) -> None:
     plain = _in_plain_layers(model)
     if _agent_scales_pixels(codec):
         plain = _with_pixel_scaling(plain)
-    with atomic(path, suffix) as partial:
-        if suffix == ".keras":
-            plain.save(partial)
-        else:
-            partial.write_bytes(_as_tflite(plain))
+    contents = _as_keras_file(plain) if suffix == ".keras" else _as_tflite(plain)
+    with atomic(path) as partial:
+        partial.write_bytes(contents)
 
 
 def _agent_scales_pixels(codec: Codec) -> bool:
@@ -65,15 +64,36 @@ def _with_pixel_scaling(model: keras.Model) -> keras.Model:
     return keras.Model(pixels, model(scaled))
 
 
+def _as_keras_file(model: keras.Model) -> bytes:
+    file = InMemoryFile("model.keras")
+    model.save(file)
+    return file.getvalue()
+
+
 def _as_tflite(model: keras.Model) -> bytes:
-    """A LiteRT model for a batch of one window, with an input for each part of the observation."""
+    """A LiteRT model for batches of any size, with an input for each part of the observation."""
     structure = input_structure(model)
-    specs = {x.name: ((1, *x.shape[1:]), x.dtype) for x in keras.tree.flatten(structure)}
+    specs = {x.name: ((None, *x.shape[1:]), x.dtype) for x in keras.tree.flatten(structure)}
 
     def call(*inputs: Tensor) -> Tensor:
         return model(keras.tree.pack_sequence_as(structure, inputs))
 
-    return to_tflite(call, specs)
+    with _unrolled(model):
+        return to_tflite(call, specs)
+
+
+@contextlib.contextmanager
+def _unrolled(model: keras.Model) -> Iterator[None]:
+    """Unrolls a user's LSTM or GRU, since LiteRT's loops need a fixed batch size."""
+    recurrent = [layer for layer in model._flatten_layers() if isinstance(layer, layers.RNN)]
+    looping = [layer for layer in recurrent if not layer.unroll]
+    for layer in looping:
+        layer.unroll = True
+    try:
+        yield
+    finally:
+        for layer in looping:
+            layer.unroll = False
 
 
 def _in_plain_layers(model: keras.Model) -> keras.Model:

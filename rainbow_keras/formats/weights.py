@@ -19,7 +19,7 @@ import h5py
 import keras
 import numpy as np
 
-from rainbow_keras.files import PathLike, atomic
+from rainbow_keras.files import InMemoryFile, PathLike, atomic
 from rainbow_keras.formats import archive, upgrade
 from rainbow_keras.settings import RULES
 from rainbow_keras.type_aliases import Settings
@@ -56,10 +56,12 @@ def save(model: keras.Model, arguments: Settings, path: PathLike, overwrite: boo
         "shapes": _shapes(model.weights),
         "settings": _recorded_settings(arguments),
     }
-    with atomic(path, _SUFFIX) as partial:
-        model.save_weights(partial)
-        with h5py.File(partial, "r+") as file:
-            file.attrs[_HEADER_ATTRIBUTE] = json.dumps(header)
+    contents = InMemoryFile(f"model{_SUFFIX}")
+    model.save_weights(contents)
+    with h5py.File(contents, "r+") as file:
+        file.attrs[_HEADER_ATTRIBUTE] = json.dumps(header)
+    with atomic(path) as partial:
+        partial.write_bytes(contents.getvalue())
 
 
 def load(model: keras.Model, arguments: Settings, path: PathLike) -> None:

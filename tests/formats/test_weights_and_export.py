@@ -1,6 +1,7 @@
 """Weights files and .keras models."""
 
 import json
+import sys
 
 import h5py
 import keras
@@ -86,3 +87,37 @@ def test_an_exported_image_model_takes_the_same_window(tmp_path, space):
     window = space.sample()[None]
     exported = keras.models.load_model(tmp_path / "q.keras")(window[None])[0]
     np.testing.assert_allclose(exported, agent.compute_q_values(window), atol=5e-3)
+
+
+FILLS_THE_DISK = """
+import os, resource, signal
+from pathlib import Path
+from toys import small_agent
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+agent = small_agent()
+writers = {
+    "w.h5f": lambda path: agent.save_weights(path, overwrite=True),
+    "agent.rainbow": agent.save,
+    "q.keras": agent.export,
+    "q.tflite": agent.export,
+}
+_, hard_limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+for name, write in writers.items():
+    write(name)
+    size = os.path.getsize(name)
+    Path(name).write_text("earlier")
+    for limit in (100, size // 2, size - 50):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, hard_limit))
+        try:
+            write(name)
+        except OSError:
+            print("refused")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (hard_limit, hard_limit))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_write_that_fails_raises_and_leaves_the_earlier_file(tmp_path):
+    output, _ = run_python("-c", FILLS_THE_DISK, cwd=tmp_path)
+    assert output.count("refused") == 12
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 4
