@@ -3,16 +3,25 @@
 import inspect
 import math
 import statistics
-from pathlib import Path
+import warnings
+from collections.abc import Callable
 
 from rl.callbacks import Callback
 
+from rainbow_keras.callbacks.best_agent import BestAgentFile
 from rainbow_keras.checks import Real, Whole
 from rainbow_keras.envs.adapters import as_env, refuse_overlap
 from rainbow_keras.envs.spaces import Env
 from rainbow_keras.files import PathLike
-from rainbow_keras.formats import archive
-from rainbow_keras.type_aliases import Logs
+from rainbow_keras.type_aliases import Logs, Settings
+
+
+def score_listeners(params: Settings) -> list[Callable[[int, float], None]]:
+    """The functions to call with the step and the mean score of each evaluation.
+
+    All the callbacks of one `fit` share its `params`, so a logger can add itself to this list.
+    """
+    return params.setdefault("evaluation_listeners", [])
 
 
 class Evaluation(Callback):
@@ -22,14 +31,15 @@ class Evaluation(Callback):
         env: an env of its own, never the one being trained on.
         interval: the number of steps between two evaluations.
         nb_episodes: the episodes in one evaluation. Every evaluation uses the same reset seeds.
-        best_path: where to save the best agent so far, without its memory.
+        best_path: where to save the best agent so far, without its memory. An agent that an
+            earlier run left there is replaced only by one that scores more.
         stop_at: a mean raw score that ends training.
         **test_arguments: passed on to `agent.test`, such as `seed` or `opponent`.
 
     Attributes:
         history: the lists `nb_steps` and `mean_score`, with an entry for each evaluation. A
             self-play agent's score is against its opponent, and it also has a list `strength`.
-        best_score: the best mean score.
+        best_score: the best mean score, which may be that of the agent already at `best_path`.
 
     Example:
         evaluation = Evaluation(make_env("CartPole-v1"), 5_000, best_path="best.rainbow")
@@ -50,10 +60,12 @@ class Evaluation(Callback):
         super().__init__()
         self._test_env = as_env(env)
         self._interval = Whole()("interval", interval)
-        self._best_path = best_path
         self._stop_at = math.inf if stop_at is None else Real()("stop_at", stop_at)
         self._arguments = {"visualize": False, "verbose": 0, **test_arguments}
         self._arguments["nb_episodes"] = Whole()("nb_episodes", nb_episodes)
+        self._best_file = None
+        if best_path is not None:
+            self._best_file = BestAgentFile(best_path, self._test_env, test_arguments)
         self.history: dict[str, list] = {"nb_steps": [], "mean_score": []}
         self.best_score = -math.inf
 
@@ -61,15 +73,25 @@ class Evaluation(Callback):
         refuse_overlap(self.env, self._test_env)
         # A misspelt argument fails now, and not after the first interval of training.
         inspect.signature(self.model.test).bind(self._test_env, **self._arguments)
-        if self.model.step and self._best_path is not None and Path(self._best_path).exists():
-            # A resumed run must beat its own earlier best before replacing it.
-            with archive.read(self._best_path, skip=("memory", "learner")) as saved:
-                if saved["settings"]["seed"] == self.model.config.seed:
-                    self.best_score = saved["notes"].get("mean_score", self.best_score)
+        if self._best_file is None:
+            return
+        saved_score = self._best_file.score(self.model)
+        if saved_score > self.best_score:
+            self.best_score = saved_score
+            if self.model.step == 0:
+                warnings.warn(
+                    f"{self._best_file.path} holds an earlier run's agent, which scored "
+                    f"{saved_score:g}. Only a better one will replace it.",
+                    stacklevel=2,
+                )
 
     def on_step_end(self, step: int, logs: Logs | None = None) -> None:
         if self.model.step % self._interval == 0:
             self._evaluate()
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        if self._best_file is not None:
+            self._best_file.restore_rescued(self.model)
 
     def _evaluate(self) -> None:
         agent = self.model
@@ -79,9 +101,20 @@ class Evaluation(Callback):
         self.history["mean_score"].append(mean_score)
         if hasattr(result, "strength"):
             self.history.setdefault("strength", []).append(result.strength)
+        for listener in score_listeners(self.params):
+            listener(agent.step, mean_score)
         if mean_score > self.best_score:
             self.best_score = mean_score
-            if self._best_path is not None:
-                agent.save(self._best_path, include_memory=False, notes={"mean_score": mean_score})
+            self._save_if_better(mean_score)
         if mean_score >= self._stop_at:
             agent.stop_training = True
+
+    def _save_if_better(self, mean_score: float) -> None:
+        """The file is read again, since another run may have written to it meanwhile."""
+        if self._best_file is None:
+            return
+        try:
+            if mean_score > self._best_file.score(self.model):
+                self._best_file.save(self.model, mean_score)
+        except (FileExistsError, PermissionError) as error:
+            warnings.warn(f"The best agent so far was not saved. {error}", stacklevel=2)

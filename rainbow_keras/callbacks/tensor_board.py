@@ -4,6 +4,7 @@ import math
 
 from rl.callbacks import Callback
 
+from rainbow_keras.callbacks.evaluation import score_listeners
 from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.files import PathLike
 from rainbow_keras.type_aliases import Logs
@@ -12,7 +13,9 @@ _FROM_LOGS = ("nb_episode_steps", "episode_reward", "episode_score")
 
 
 class TensorBoard(Callback):
-    """Logs each episode against the step. It needs the `tensorboard` package.
+    """Logs each episode, the learning rate and the scores of any `Evaluation` against the step.
+
+    It needs the `tensorboard` package.
 
     Args:
         log_dir: the folder to give to `tensorboard --logdir`.
@@ -33,13 +36,24 @@ class TensorBoard(Callback):
     def on_train_begin(self, logs: Logs | None = None) -> None:
         self._writer = self._writer_class(self._log_dir)
         self._meter = Meter(self.model)
+        score_listeners(self.params).append(self._log_evaluation)
 
     def on_episode_end(self, episode: int, logs: Logs) -> None:
         values = {name: logs[name] for name in _FROM_LOGS}
         values.update(self._meter.read())
-        for name, value in values.items():
-            if not math.isnan(value):
-                self._writer.add_scalar(name, value, logs["nb_steps"])
+        self._log(logs["nb_steps"], values)
 
     def on_train_end(self, logs: Logs | None = None) -> None:
         self._writer.close()
+
+    def _log_evaluation(self, step: int, mean_score: float) -> None:
+        self._log(step, {"evaluation_score": mean_score})
+
+    def _log(self, step: int, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            if not math.isnan(value):
+                self._writer.add_scalar(name, value, step)
+        if self.model.optimizer is not None:
+            # The optimizer has the present rate, where `agent.learning_rate` is the first.
+            rate = float(self.model.optimizer.learning_rate)
+            self._writer.add_scalar("learning_rate", rate, step)

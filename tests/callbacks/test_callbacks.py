@@ -6,7 +6,7 @@ import gymnasium as gym
 import keras
 import numpy as np
 import pytest
-from toys import Counting, play, same_weights, small_agent, start_python
+from toys import Counting, OneState, play, same_weights, small_agent, start_python
 
 from rainbow_keras import EpsGreedyQPolicy, RainbowAgent
 from rainbow_keras.callbacks import (
@@ -17,6 +17,7 @@ from rainbow_keras.callbacks import (
     StopWhenSolved,
     TensorBoard,
 )
+from rainbow_keras.callbacks.best_agent import BestAgentFile
 from rainbow_keras.formats import archive
 
 pytestmark = pytest.mark.filterwarnings("ignore:No update ran")
@@ -57,6 +58,84 @@ def test_a_resumed_run_does_not_replace_its_best_with_worse(tmp_path):
         callback = Evaluation(Counting([length]), interval=5, nb_episodes=1, best_path=path)
         agent.fit(Counting(), 5, callbacks=[callback], verbose=0)
         assert RainbowAgent.load(path).step == best_step
+
+
+def keep_best(path, env, seed=0, also=(), **test_arguments):
+    """Runs a script from its start, and returns the seed of the agent that is then at `path`."""
+    evaluation = Evaluation(env, interval=5, nb_episodes=1, best_path=path, **test_arguments)
+    agent = small_agent(seed=seed)
+    agent.fit(Counting(), 5, callbacks=[*also, evaluation], verbose=0)
+    return RainbowAgent.load(path).config.seed
+
+
+def test_a_second_run_replaces_the_best_agent_only_with_a_better_one(tmp_path):
+    path = tmp_path / "best"
+    keep_best(path, Counting([3]))
+    before = path.read_bytes()
+    with pytest.warns(UserWarning, match="earlier run's agent, which scored 6"):
+        for seed, length in [(0, 2), (1, 2), (2, 3)]:
+            keep_best(path, Counting([length]), seed)
+            assert path.read_bytes() == before
+        assert keep_best(path, Counting([4]), seed=3) == 3
+
+
+def test_a_better_agent_that_another_run_saves_meanwhile_stays(tmp_path):
+    path = tmp_path / "best"
+    other_run = keras.callbacks.LambdaCallback(
+        on_epoch_begin=lambda *_: keep_best(path, Counting([9]), seed=7)
+    )
+    assert keep_best(path, Counting([2]), also=[other_run]) == 7
+
+
+@pytest.mark.parametrize(
+    ("write", "reason"),
+    [
+        (lambda path: path.write_text("my thesis"), "not a checkpoint"),
+        (lambda path: small_agent().save(path), "no recorded score"),
+        (lambda path: small_agent().save(path, notes={"mean_score": 0}), "which env"),
+        (lambda path: keep_best(path, OneState()), "scored on .*OneState"),
+        (lambda path: keep_best(path, Counting(), nb_max_episode_steps=1), "nb_max_episode_steps"),
+    ],
+)
+def test_a_best_path_with_no_comparable_score_is_refused_at_once(tmp_path, write, reason):
+    path = tmp_path / "best"
+    write(path)
+    before = path.read_bytes()
+    agent = small_agent()
+    with pytest.raises(FileExistsError, match=reason):
+        agent.fit(Counting(), 9, callbacks=[Evaluation(Counting(), 5, best_path=path)], verbose=0)
+    assert (agent.step, path.read_bytes()) == (0, before)
+
+
+def test_a_score_is_compared_only_on_an_env_that_was_made_alike(tmp_path):
+    agent = small_agent()
+
+    def best_file(env):
+        return BestAgentFile(tmp_path / "best", env, {})
+
+    best_file(gym.make("CartPole-v1")).save(agent, 500.0)
+    for alike in (
+        gym.wrappers.RecordEpisodeStatistics(gym.make("CartPole-v1", render_mode="rgb_array")),
+        gym.make_vec("CartPole-v1", 2, "sync"),
+    ):
+        assert best_file(alike).score(agent) == 500
+    for other in (
+        gym.make("Acrobot-v1"),
+        gym.make("CartPole-v1", max_episode_steps=900),
+        gym.make("CartPole-v1", sutton_barto_reward=True),
+        gym.wrappers.TransformReward(gym.make("CartPole-v1"), lambda reward: 100 * reward),
+    ):
+        with pytest.raises(FileExistsError, match="scored on"):
+            best_file(other).score(agent)
+
+
+def test_a_resumed_run_goes_on_with_a_best_file_that_names_no_env(tmp_path):
+    agent = small_agent()
+    agent.fit(Counting(), 5, verbose=0)
+    agent.save(tmp_path / "best", notes={"mean_score": 99.0})
+    evaluation = Evaluation(Counting(), 5, 1, best_path=tmp_path / "best")
+    agent.fit(Counting(), 5, callbacks=[evaluation], verbose=0)
+    assert (evaluation.best_score, RainbowAgent.load(tmp_path / "best").step) == (99, 5)
 
 
 def test_evaluation_refuses_the_training_env_and_wrong_arguments():
@@ -166,6 +245,27 @@ def test_tensorboard(tmp_path):
         log.Tags()["tensors"]
     )
     assert [event.step for event in log.Tensors("episode_score")] == [5, 10, 15, 20]
+
+
+@pytest.mark.parametrize("tensorboard_comes_first", [True, False])
+def test_tensorboard_gets_evaluations_and_the_rate_in_use(tmp_path, tensorboard_comes_first):
+    events = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    tensors = pytest.importorskip("tensorboard.util.tensor_util")
+    callbacks = [TensorBoard(tmp_path), Evaluation(Counting([2, 3]), interval=7, nb_episodes=1)]
+    if not tensorboard_comes_first:
+        callbacks.reverse()
+    rates = {"learning_rate": 0.01, "final_learning_rate": 0.0001, "learning_rate_steps": None}
+    agent = small_agent(nb_steps_warmup=8, **rates)
+    agent.fit(Counting(), 20, callbacks=callbacks, verbose=0)
+    log = events.EventAccumulator(str(tmp_path), {"tensors": 0}).Reload()
+
+    def logged(name):
+        return {e.step: float(tensors.make_ndarray(e.tensor_proto)) for e in log.Tensors(name)}
+
+    assert logged("evaluation_score") == {7: 3, 14: 6}
+    rate = logged("learning_rate")
+    assert rate[5] == pytest.approx(0.01)
+    assert rate[20] < 0.001 < rate[15] < rate[10]
 
 
 def test_without_tensorboard_the_error_names_the_fix(monkeypatch):
