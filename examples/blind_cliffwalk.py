@@ -19,7 +19,8 @@ from rainbow_keras.memory import (
     ReplayMemory,
 )
 
-STEP_SIZE, TOLERANCE = 0.25, 1e-3
+STEP_SIZE = 0.25
+TOLERANCE = 1e-3  # of the mean squared error
 MOST_UPDATES = 10**7
 
 # An exponent of 1 is the paper's plain form: in proportion to the error, and to 1/rank.
@@ -35,44 +36,59 @@ def transitions(n: int) -> list[tuple[int, int, float, int, float]]:
     """(state, action, reward, next state, discount) along all 2^n sequences of actions."""
     rows = []
     for state in range(n):
-        right, last = state % 2, state == n - 1
-        onward = (1.0, 0, 0.0) if last else (0.0, state + 1, 1 - 1 / n)
-        pair = [(state, right, *onward), (state, 1 - right, 0.0, 0, 0.0)]
-        rows += pair * 2 ** (n - 1 - state)
+        right = state % 2  # the right action alternates, so that it cannot be guessed
+        wrong = 1 - right
+        if state == n - 1:
+            right_move = (state, right, 1.0, 0, 0.0)
+        else:
+            right_move = (state, right, 0.0, state + 1, 1 - 1 / n)
+        wrong_move = (state, wrong, 0.0, 0, 0.0)
+        # Each sequence of the later actions repeats both moves.
+        rows += [right_move, wrong_move] * 2 ** (n - 1 - state)
     return rows
 
 
 def true_values(n: int) -> np.ndarray:
-    values, states = np.zeros((n, 2)), np.arange(n)
+    """The Q-table: 0 for a wrong action, and the discounted reward for a right one."""
+    states = np.arange(n)
+    values = np.zeros((n, 2))
     values[states, states % 2] = (1 - 1 / n) ** (n - 1 - states)
     return values
 
 
 def updates_needed(n: int, name: str, seed: int) -> int:
     """Updates until the table's mean squared error is within the tolerance."""
-    rng, rows = np.random.default_rng(seed), transitions(n)
+    rng = np.random.default_rng(seed)
+    rows = transitions(n)
+    rows = [rows[index] for index in rng.permutation(len(rows))]
     memory = MEMORIES[name](len(rows))
     memory.rng = rng
-    rows = [rows[index] for index in rng.permutation(len(rows))]
     for state, action, reward, next_state, discount in rows:
         memory.add([state], action, reward, [next_state], discount)
 
+    # For one number at a time, lists are quicker than arrays.
     start = rng.normal(0, 0.1, (n, 2))
-    q, truth = start.tolist(), true_values(n).tolist()
-    squared_error, nb_updates = np.sum((start - truth) ** 2), 0
+    q = start.tolist()
+    truth = true_values(n).tolist()
+    squared_error = np.sum((start - truth) ** 2)
+    # Uniform draws ignore the errors, so many can be taken at once.
+    batch_size = 1_000 if name == "uniform" else 1
+    nb_updates = 0
     while nb_updates < MOST_UPDATES:
-        # Uniform draws ignore the errors, so many can be taken at once.
-        batch, errors = memory.sample(1_000 if name == "uniform" else 1), []
+        batch = memory.sample(batch_size)
+        td_errors = []
         for slot in batch.slots.tolist():
             state, action, reward, next_state, discount = rows[slot]
-            errors.append(reward + discount * max(q[next_state]) - q[state][action])
-            miss, change = q[state][action] - truth[state][action], STEP_SIZE * errors[-1]
+            td_error = reward + discount * max(q[next_state]) - q[state][action]
+            td_errors.append(td_error)
+            miss = q[state][action] - truth[state][action]
+            change = STEP_SIZE * td_error
             q[state][action] += change
-            squared_error += (miss + change) ** 2 - miss**2
+            squared_error += (miss + change) ** 2 - miss**2  # only this entry has changed
             nb_updates += 1
-            if squared_error < TOLERANCE * 2 * n:
+            if squared_error < TOLERANCE * start.size:
                 return nb_updates
-        memory.update(batch, errors)
+        memory.update(batch, td_errors)
     raise RuntimeError(f"{name} did not converge on {n} states in {MOST_UPDATES:,} updates.")
 
 

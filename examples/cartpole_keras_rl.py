@@ -5,7 +5,7 @@ import statistics
 import warnings
 from pathlib import Path
 
-# Imported before Keras, it can hide TensorFlow's start-up notes.
+# rainbow_keras is imported before Keras, so that it can hide TensorFlow's start-up notes.
 from rainbow_keras import DQNAgent, EpsGreedyQPolicy, LinearAnnealedPolicy, experiments
 from rainbow_keras.callbacks import Evaluation
 
@@ -55,7 +55,8 @@ dqn = DQNAgent(
 )
 dqn.compile(keras.optimizers.Adam(learning_rate=1e-3), metrics=["mae"])
 
-# DQN's policy comes and goes on CartPole, so stop at one that balances 30 times in a row.
+# On CartPole, DQN often finds a good policy and then loses it,
+# so stop at one that balances 30 times in a row.
 solved = Evaluation(gym.make_vec("CartPole-v1", 30), interval=1_000, nb_episodes=30, stop_at=500)
 logger = FileLogger(options.out / "log.json")
 

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 
 from rainbow_keras.memory import ReplayMemory, Sampler
 
-LENGTH, STRIDE = 3.0, 0.03
-BATCH_SIZE, LEARNING_RATE = 32, 0.05
+LENGTH = 3.0  # of the corridor
+STRIDE = 0.03
+BATCH_SIZE = 32
+LEARNING_RATE = 0.05
 GRID = np.linspace(0, LENGTH, 301)  # where the error is measured
 LAST_STEPS = 5_000  # over which it is averaged
 
@@ -35,7 +37,9 @@ def walk(nb_steps: int, rng: np.random.Generator) -> np.ndarray:
 
 def error(lines: np.ndarray) -> np.ndarray:
     """The mean squared error of each (slope, intercept) over the whole corridor."""
-    return np.mean((lines[..., :1] * GRID + lines[..., 1:] - GRID**2) ** 2, axis=-1)
+    slopes = lines[..., :1]
+    intercepts = lines[..., 1:]
+    return np.mean((slopes * GRID + intercepts - GRID**2) ** 2, axis=-1)
 
 
 def best_error() -> float:
@@ -45,7 +49,8 @@ def best_error() -> float:
 def learn(positions: np.ndarray, memory: ReplayMemory) -> np.ndarray:
     """The error after each step, which stores one position and takes one gradient step."""
     lines = np.zeros((len(positions), 2))
-    slope = intercept = 0.0
+    slope = 0.0
+    intercept = 0.0
     for step, position in enumerate(positions):
         memory.add([position], 0, position**2, [position], discount=0.0)
         if len(memory) >= BATCH_SIZE:
@@ -64,7 +69,7 @@ def experiment(nb_steps: int, nb_seeds: int) -> dict[str, np.ndarray]:
     for seed in range(nb_seeds):
         rng = np.random.default_rng(seed)
         positions = walk(nb_steps, rng)
-        memories = ReplayMemory(nb_steps, sampler=Latest()), ReplayMemory(nb_steps)
+        memories = [ReplayMemory(nb_steps, sampler=Latest()), ReplayMemory(nb_steps)]
         for curves, memory in zip(errors.values(), memories, strict=True):
             memory.rng = rng
             curves.append(learn(positions, memory))

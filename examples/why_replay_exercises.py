@@ -17,8 +17,10 @@ def review_score(rng: np.random.Generator) -> Answers:
         return score
 
     weights = 0.1 * 0.9 ** np.arange(100)[::-1]  # what is left of each review at the end
-    in_blocks, in_turn = np.repeat([4.0, 3.0], 50), np.tile([4.0, 3.0], 50)
-    shuffled = final(rng.permuted(np.tile(in_blocks[:, None], 1_000), axis=0))
+    in_blocks = np.repeat([4.0, 3.0], 50)
+    in_turn = np.tile([4.0, 3.0], 50)
+    copies = np.tile(in_blocks[:, None], 1_000)  # a column for each of 1,000 shuffles
+    shuffled = final(rng.permuted(copies, axis=0))
     spread = 0.5 * np.sqrt(100 * weights.var(ddof=1))  # of a weighted sum, without replacement
     return {
         "the 4s first": (3.5 + weights @ (in_blocks - 3.5), float(final(in_blocks))),
@@ -35,32 +37,39 @@ def worth_of_a_batch(rng: np.random.Generator, correlation: float = 0.9) -> Answ
         stream[i] = correlation * stream[i - 1] + (1 - correlation**2) ** 0.5 * stream[i]
 
     def in_a_row(count: int) -> tuple[float, float]:
+        """The mean of n independent samples has a variance of 1/n, so n is 1 / variance."""
         gaps = np.abs(np.subtract.outer(np.arange(count), np.arange(count)))
         means = stream[: len(stream) // count * count].reshape(-1, count).mean(axis=1)
         return 1 / np.mean(correlation**gaps), 1 / means.var()
 
     per_sample = (1 - correlation) / (1 + correlation)  # holds for long runs only
     needed = round(32 / per_sample)
+    computed, simulated = in_a_row(32)
+    random_means = rng.choice(stream, (20_000, 32)).mean(axis=1)
     return {
-        "32 in a row": in_a_row(32),
-        "the same by the formula for long runs": (32 * per_sample, in_a_row(32)[1]),
+        "32 in a row": (computed, simulated),
+        "the same by the formula for long runs": (32 * per_sample, simulated),
         f"{needed} in a row, which that formula values at 32": in_a_row(needed),
-        "32 at random from a million": (32, 1 / rng.choice(stream, (20_000, 32)).mean(1).var()),
+        "32 at random from a million": (32, 1 / random_means.var()),
     }
 
 
 def replays_under_dqn(seed: int, capacity: int = 10_000) -> Answers:
     """DQN draws 32 transitions every 4 steps. The capacity cancels, so a small memory will do."""
-    memory, updates, before = ReplayMemory(capacity, seed=seed), 0, 0.0
+    memory = ReplayMemory(capacity, seed=seed)
+    updates = 0
+    before = 0.0
 
     def replays_so_far() -> float:
-        counts = memory.usage().evicted_replays
+        counts = memory.usage().evicted_replays  # counts[k] transitions left after k replays
         return float(counts @ np.arange(len(counts)))
 
-    # The transitions that count enter a full memory, and leave it in the third lap.
+    # The first `capacity` steps fill the memory. The transitions of the next `capacity` steps live
+    # their whole lives in a full memory, and they are counted as the last steps push them out.
     for step in range(3 * capacity):
         if step == 2 * capacity:
-            updates, before = 0, replays_so_far()
+            updates = 0
+            before = replays_so_far()
         memory.add([0.0], 0, 0.0, [0.0], 0.0)
         if step >= capacity and step % 4 == 0:
             memory.sample(32)

@@ -1,39 +1,49 @@
 """`NoisyDense` with the Rainbow article's arguments."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
 
 from rainbow_keras.checks import Real
 from rainbow_keras.networks import noisy
+from rainbow_keras.type_aliases import Json
 
-_KINDS = {
-    "initializer": keras.initializers,
-    "regularizer": keras.regularizers,
-    "constraint": keras.constraints,
-}
+KerasArgument = str | dict | Callable | None  # a name, a saved config, or the object itself
 
 
 @keras.saving.register_keras_serializable("rainbow_keras", "ArticleNoisyDense")
 class NoisyDense(noisy.NoisyDense):
-    """The noise starts at `sigma_init`, or if that is None at the paper's 0.5 / sqrt(fan_in).
+    """A dense layer whose weights each have a learned mean and a learned amount of noise.
 
-    The other arguments are those of `keras.layers.Dense`, and apply to the weights' means.
+    Args:
+        units: the number of outputs.
+        sigma_init: the noise's size at the start. None gives the paper's 0.5 / sqrt(inputs).
+        activation: as for `keras.layers.Dense`.
+        use_bias: whether the layer has a bias.
+        kernel_initializer: for the kernel's means.
+        bias_initializer: for the bias's means.
+        kernel_regularizer: for the kernel's means.
+        bias_regularizer: for the bias's means.
+        activity_regularizer: for the outputs.
+        kernel_constraint: for the kernel's means.
+        bias_constraint: for the bias's means.
+        **kwargs: those of any Keras layer, such as `name`.
     """
 
     def __init__(
         self,
         units: int,
         sigma_init: float | None = None,
-        activation: Any = None,
+        activation: KerasArgument = None,
         use_bias: bool = True,
-        kernel_initializer: Any = "glorot_uniform",
-        bias_initializer: Any = "zeros",
-        kernel_regularizer: Any = None,
-        bias_regularizer: Any = None,
-        activity_regularizer: Any = None,
-        kernel_constraint: Any = None,
-        bias_constraint: Any = None,
+        kernel_initializer: KerasArgument = "glorot_uniform",
+        bias_initializer: KerasArgument = "zeros",
+        kernel_regularizer: KerasArgument = None,
+        bias_regularizer: KerasArgument = None,
+        activity_regularizer: KerasArgument = None,
+        kernel_constraint: KerasArgument = None,
+        bias_constraint: KerasArgument = None,
         **kwargs: Any,
     ) -> None:
         kwargs["activity_regularizer"] = activity_regularizer
@@ -47,15 +57,22 @@ class NoisyDense(noisy.NoisyDense):
         self.bias_constraint = keras.constraints.get(bias_constraint)
 
     def first_sigma(self, fan_in: int) -> float:
-        return super().first_sigma(fan_in) if self.sigma_init is None else self.sigma_init
+        if self.sigma_init is None:
+            return super().first_sigma(fan_in)
+        return self.sigma_init
 
-    def options(self, weight: str, fan_in: int) -> dict[str, Any]:
-        return {kind: getattr(self, f"{weight}_{kind}") for kind in _KINDS}
+    def options(self, weight: str, fan_in: int) -> dict[str, object]:
+        """The arguments of `add_weight` for the means of the "kernel" or the "bias"."""
+        kinds = ("initializer", "regularizer", "constraint")
+        return {kind: getattr(self, f"{weight}_{kind}") for kind in kinds}
 
-    def get_config(self) -> dict[str, Any]:
-        own = {
-            f"{weight}_{kind}": module.serialize(getattr(self, f"{weight}_{kind}"))
-            for weight in ("kernel", "bias")
-            for kind, module in _KINDS.items()
+    def get_config(self) -> Json:
+        return super().get_config() | {
+            "sigma_init": self.sigma_init,
+            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
+            "bias_initializer": keras.initializers.serialize(self.bias_initializer),
+            "kernel_regularizer": keras.regularizers.serialize(self.kernel_regularizer),
+            "bias_regularizer": keras.regularizers.serialize(self.bias_regularizer),
+            "kernel_constraint": keras.constraints.serialize(self.kernel_constraint),
+            "bias_constraint": keras.constraints.serialize(self.bias_constraint),
         }
-        return super().get_config() | own | {"sigma_init": self.sigma_init}

@@ -10,7 +10,14 @@ from rainbow_keras.memory.sum_tree import SumTree
 
 
 class TDerrorMemory:
-    """`memory` is a plain list of errors. As in the article, you may assign a new one."""
+    """Keeps a TD error for each transition, and draws indexes in proportion to them.
+
+    `memory` is a plain list of the errors. As in the article, you may assign a new one.
+
+    Args:
+        CAPACITY: how many errors it keeps. Give it that of your list of transitions.
+        seed: makes the draws repeatable.
+    """
 
     def __init__(self, CAPACITY: int, *, seed: int | None = None) -> None:
         self.capacity = Whole()("CAPACITY", CAPACITY)
@@ -22,19 +29,38 @@ class TDerrorMemory:
         return len(self.memory)
 
     def push(self, td_error: float) -> None:
-        self.memory[self.index : self.index + 1] = [td_error]
+        """Stores an error, in place of the oldest once the memory is full.
+
+        Args:
+            td_error: that of the transition which was stored last.
+        """
+        if self.index < len(self.memory):
+            self.memory[self.index] = td_error
+        else:
+            self.memory.append(td_error)
         self.index = (self.index + 1) % self.capacity
 
     def get_prioritized_indexes(self, batch_size: int) -> list[int]:
-        """In rising order, and each drawn in proportion to |error| + 0.0001."""
+        """Draws indexes in proportion to |error| + 0.0001, and returns them in rising order.
+
+        Args:
+            batch_size: how many to draw. One may come twice.
+        """
         priorities = np.abs(np.ravel(self.memory), dtype=float) + MIN_PRIORITY
         if not (len(priorities) and np.isfinite(priorities).all()):
             raise ValueError("The memory must hold at least one error, and only finite ones.")
         tree = SumTree(len(priorities))
         tree.set(np.arange(len(priorities)), priorities)
-        return tree.find(np.sort(self._rng.random(batch_size)))[0].tolist()
+        fractions = np.sort(self._rng.random(batch_size))
+        indexes, _ = tree.find(fractions)
+        return indexes.tolist()
 
     def update_td_error(self, updated_td_errors: Sequence[float]) -> None:
+        """Replaces all the errors.
+
+        Args:
+            updated_td_errors: one for each stored error, in the same order.
+        """
         if len(updated_td_errors) != len(self):
             raise ValueError(f"The memory holds {len(self)} errors; got {len(updated_td_errors)}.")
         self.memory = list(updated_td_errors)

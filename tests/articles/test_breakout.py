@@ -4,7 +4,7 @@ from toys import ROOT
 
 from rainbow_keras import AtariEnvs
 from rainbow_keras.articles import Agent, GameWrapper, ReplayBuffer, build_q_network
-from rainbow_keras.articles.breakout import _view
+from rainbow_keras.articles.frames import FrameConverter
 from rainbow_keras.experiments import PRESETS
 
 SHIPPED = ROOT / "examples" / "pretrained" / "breakout"
@@ -65,7 +65,7 @@ def test_the_state_is_shown_to_a_loaded_agent_as_its_own_env_would():
     game.reset(), native.reset(seed=0)
     game.step(0)
     expected = native.step(np.array([0]))[0][0].astype(int)
-    seen = _view((84, 84), **switches)(game.state[..., -1])
+    seen = FrameConverter(**switches)(game.state[..., -1])
     assert expected.mean() > 10 and np.abs(seen - expected).mean() < 2
 
 
