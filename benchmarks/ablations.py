@@ -6,23 +6,24 @@ Run it again to go on where it stopped. LunarLander needs benchmarks/requirement
 import argparse
 import csv
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from run_pool import Job, add_arguments, finish
 
 from rainbow_keras.experiments.plotting.statistics import interquartile_mean
+from rainbow_keras.type_aliases import Json
 
-FULL, PLAIN = "for_env", "plain DQN"
-REMOVED: dict[str, dict[str, Any]] = {
+FULL = "for_env"
+PLAIN = "plain DQN"
+REMOVED: dict[str, Json] = {
     "no Double DQN": {"enable_double_dqn": False},
     "no dueling": {"enable_dueling_network": False},
     "no n-step": {"multireward_steps": 1},
     "no C51": {"enable_c51": False},
     "no ez-greedy": {"max_random_steps": 1},
 }
-VARIANTS: dict[str, dict[str, Any]] = {
+VARIANTS: dict[str, Json] = {
     FULL: {},
     **REMOVED,
     PLAIN: {name: value for change in REMOVED.values() for name, value in change.items()},
@@ -36,14 +37,16 @@ RANDOM_AND_SOLVED = {
     "MountainCar": (-200.0, -110.0),
     "LunarLander": (-174.8, 200.0),
 }
-NB_ENVS, TEST_EPISODES, RESAMPLES = 8, 20, 5_000
+NB_ENVS = 8
+TEST_EPISODES = 20
+RESAMPLES = 5_000
 MEASURES = ("final test score", "mean training score")
 COLOURS = ("k", "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#CC79A7", "0.6", "#0072B2", "#8C6D31")
 
 Scores = dict[str, np.ndarray]  # by variant: (..., task, seed)
 
 
-def normalised(results: list[dict[str, Any]], key: str, tasks: list[str]) -> Scores:
+def normalised(results: list[Json], key: str, tasks: list[str]) -> Scores:
     def of(variant: str, task: str) -> np.ndarray:
         values = [r[key] for r in results if (r["variant"], r["task"]) == (variant, task)]
         random, solved = RANDOM_AND_SOLVED[task]
@@ -62,17 +65,13 @@ def summarise(scores: Scores) -> dict[str, np.ndarray]:
     """By variant: the mean and its 95% interval, then the same for its gap to `for_env`."""
     rng = np.random.default_rng(0)
     draws = {name: resampled_means(values, rng) for name, values in scores.items()}
-    return {
-        name: np.array(
-            [
-                values.mean(),
-                *np.percentile(draws[name], [2.5, 97.5]),
-                values.mean() - scores[FULL].mean(),
-                *np.percentile(draws[name] - draws[FULL], [2.5, 97.5]),
-            ]
-        )
-        for name, values in scores.items()
-    }
+    summary = {}
+    for name, values in scores.items():
+        interval = np.percentile(draws[name], [2.5, 97.5])
+        gap = values.mean() - scores[FULL].mean()
+        gap_interval = np.percentile(draws[name] - draws[FULL], [2.5, 97.5])
+        summary[name] = np.array([values.mean(), *interval, gap, *gap_interval])
+    return summary
 
 
 def draw_intervals(summaries: list[dict[str, np.ndarray]], title: str, path: Path) -> None:
@@ -80,10 +79,9 @@ def draw_intervals(summaries: list[dict[str, np.ndarray]], title: str, path: Pat
     panels = figure.subplots(1, 2, sharey=True)
     for axes, summary, measure in zip(panels, summaries, MEASURES, strict=True):
         axes.axvspan(*summary[FULL][1:3], color="k", alpha=0.08, lw=0)
-        for row, ((mean, low, high, *_), colour) in enumerate(
-            zip(summary.values(), COLOURS, strict=True)
-        ):
-            axes.errorbar(mean, row, xerr=[[mean - low], [high - mean]], fmt="o", color=colour)
+        for row, (mean, low, high, *_) in enumerate(summary.values()):
+            bars = [[mean - low], [high - mean]]
+            axes.errorbar(mean, row, xerr=bars, fmt="o", color=COLOURS[row])
         axes.set_xlabel(f"{measure} (0: random, 1: solved)")
         axes.grid(axis="x", alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
@@ -95,12 +93,13 @@ def draw_intervals(summaries: list[dict[str, np.ndarray]], title: str, path: Pat
 
 def draw_curves(curves: Scores, tasks: list[str], steps: int, title: str, path: Path) -> None:
     figure = Figure(figsize=(10, 7), layout="constrained")
-    layout: Any = [["all"] * len(tasks), tasks]
+    layout: list = [["all"] * len(tasks), tasks]
     panels = figure.subplot_mosaic(layout, height_ratios=[2, 1])
     for (name, values), colour in zip(curves.items(), COLOURS, strict=True):
         x = (np.arange(len(values)) + 0.5) * steps / len(values) / 1_000
-        width, dashes = (2.5, "-") if name in (FULL, PLAIN) else (1.3, "--")
-        style: dict[str, Any] = {"color": colour, "linewidth": width, "linestyle": dashes}
+        style: dict = {"color": colour, "linewidth": 1.3, "linestyle": "--"}
+        if name in (FULL, PLAIN):
+            style |= {"linewidth": 2.5, "linestyle": "-"}
         panels["all"].plot(x, values.mean(axis=(1, 2)), label=name, **style)
         for index, task in enumerate(tasks):
             panels[task].plot(x, interquartile_mean(values[:, index]), **style)
@@ -119,11 +118,13 @@ def draw_curves(curves: Scores, tasks: list[str], steps: int, title: str, path: 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add = add_arguments(parser, list(RANDOM_AND_SOLVED), "runs/ablations")
-    add("--steps", type=int, default=50_000)
-    add("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
+    add_arguments(parser, list(RANDOM_AND_SOLVED), "runs/ablations")
+    parser.add_argument("--steps", type=int, default=50_000)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
     options = parser.parse_args()
-    tasks, steps, out = options.tasks, options.steps, options.out
+    tasks = options.tasks
+    steps = options.steps
+    out = options.out
     if not set(tasks) <= set(RANDOM_AND_SOLVED):
         parser.error(f"Only these tasks have a normalised score: {', '.join(RANDOM_AND_SOLVED)}.")
 

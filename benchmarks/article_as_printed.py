@@ -13,9 +13,15 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 
-GAMMA, NB_REWARDS, ALPHA = 0.99, 3, 0.6
-BATCH, CAPACITY, WARMUP, TARGET_PERIOD = 64, 10_000, 200, 100
-UNITS, NB_ACTIONS = 64, 5
+GAMMA = 0.99
+NB_REWARDS = 3  # the n of the n-step returns
+ALPHA = 0.6
+BATCH = 64
+CAPACITY = 10_000
+WARMUP = 200
+TARGET_PERIOD = 100
+UNITS = 64
+NB_ACTIONS = 5
 SHAPES = [(3, 2 * UNITS), (2 * UNITS,), (UNITS, 1), (1,), (UNITS, NB_ACTIONS), (NB_ACTIONS,)]
 
 
@@ -27,36 +33,47 @@ class Network:
         self.flat = np.zeros(sum(sizes), np.float32)
         pieces = np.split(self.flat, np.cumsum(sizes)[:-1])
         self.parts = [piece.reshape(shape) for piece, shape in zip(pieces, SHAPES, strict=True)]
-        for kernel, fans in zip(self.parts[::2], (3, 1, NB_ACTIONS), strict=True):
-            kernel[...] = rng.uniform(-1, 1, kernel.shape) * np.sqrt(6 / (UNITS + fans))  # Glorot
+        # Glorot's initialiser. Each layer has UNITS on one side, and this many on the other.
+        other_sides = (3, 1, NB_ACTIONS)
+        for kernel, other_side in zip(self.parts[::2], other_sides, strict=True):
+            kernel[...] = rng.uniform(-1, 1, kernel.shape) * np.sqrt(6 / (UNITS + other_side))
 
     def __call__(self, states: np.ndarray) -> np.ndarray:
         kernel, bias, value_kernel, value_bias, action_kernel, action_bias = self.parts
-        self._states, self._hidden = states, np.maximum(states @ kernel + bias, 0)
+        self._states = states
+        self._hidden = np.maximum(states @ kernel + bias, 0)
         advantages = self._hidden[:, UNITS:] @ action_kernel + action_bias
         value = self._hidden[:, :UNITS] @ value_kernel + value_bias
         return value + advantages - advantages.sum(axis=1, keepdims=True) / NB_ACTIONS
 
     def gradient(self, of_outputs: np.ndarray) -> np.ndarray:
-        """Back through the last call, laid out like `flat`."""
+        """Backpropagates through the last call. `of_x` is the loss's gradient with respect to x."""
         of_value = of_outputs.sum(axis=1, keepdims=True)
         of_advantages = of_outputs - of_value / NB_ACTIONS
         of_hidden = np.hstack([of_value @ self.parts[2].T, of_advantages @ self.parts[4].T])
         of_hidden *= self._hidden > 0
         inputs = self._states, self._hidden[:, :UNITS], self._hidden[:, UNITS:]
-        layers = zip(inputs, (of_hidden, of_value, of_advantages), strict=True)
-        return np.concatenate([g for x, d in layers for g in ((x.T @ d).ravel(), d.sum(axis=0))])
+        pieces = []  # in the order of `flat`
+        for x, of_layer in zip(inputs, (of_hidden, of_value, of_advantages), strict=True):
+            of_kernel = x.T @ of_layer
+            of_bias = of_layer.sum(axis=0)
+            pieces += [of_kernel.ravel(), of_bias]
+        return np.concatenate(pieces)
 
 
 class Agent:
     def __init__(self, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
-        self.online, self.target = Network(self.rng), Network(self.rng)
+        self.online = Network(self.rng)
+        self.target = Network(self.rng)
         self.target.flat[:] = self.online.flat
         self.moments = np.zeros((2, len(self.online.flat)), np.float32)
         self.rows = np.zeros((CAPACITY, 8), np.float32)  # state, action, reward, next state
-        self.priorities, self.highest = np.zeros(CAPACITY), 1.0
-        self.step = self.nb_stored = self.nb_updates = 0
+        self.priorities = np.zeros(CAPACITY)
+        self.highest = 1.0
+        self.step = 0
+        self.nb_stored = 0
+        self.nb_updates = 0
 
     def begin_episode(self) -> None:
         # MISTAKE: the queues start full of zeros, so each episode stores three junk transitions.
@@ -87,9 +104,13 @@ class Agent:
         each = np.arange(BATCH)
         slots = totals.searchsorted((each + self.rng.random(BATCH)) / BATCH * totals[-1])
         batch = self.rows[slots]
-        actions, next_states = batch[:, 3].astype(int), batch[:, 5:]
-        next_q = self.target(next_states)[each, self.online(next_states).argmax(axis=1)]
-        errors = self.online(batch[:, :3])[each, actions] - batch[:, 4] - GAMMA**NB_REWARDS * next_q
+        states = batch[:, :3]
+        actions = batch[:, 3].astype(int)
+        rewards = batch[:, 4]
+        next_states = batch[:, 5:]
+        best_actions = self.online(next_states).argmax(axis=1)
+        next_q = self.target(next_states)[each, best_actions]
+        errors = self.online(states)[each, actions] - rewards - GAMMA**NB_REWARDS * next_q
         self.priorities[slots] = (np.abs(errors) + 1e-4) ** ALPHA
         self.highest = max(self.highest, self.priorities[slots].max())
 
@@ -111,7 +132,8 @@ class Agent:
 
 def train(agent: Agent, nb_episodes: int) -> list[float]:
     """Each episode's reward, on the article's scale."""
-    env, totals = gym.make("Pendulum-v1"), []
+    env = gym.make("Pendulum-v1")
+    totals = []
     for _ in range(nb_episodes):
         agent.begin_episode()
         agent.see(env.reset(seed=int(agent.rng.integers(2**31)))[0])
@@ -132,9 +154,11 @@ def train(agent: Agent, nb_episodes: int) -> list[float]:
 
 def test(agent: Agent, nb_episodes: int = 100) -> float:
     """The mean raw score of the greedy policy, from reset seed 1000 on."""
-    env, total = gym.make("Pendulum-v1"), 0.0
+    env = gym.make("Pendulum-v1")
+    total = 0.0
     for episode in range(nb_episodes):
-        observation, over = env.reset(seed=1_000 + episode)[0], False
+        observation, _ = env.reset(seed=1_000 + episode)
+        over = False
         while not over:
             observation, raw, _, over, _ = env.step([agent.best(observation) - 2.0])
             total += float(raw)
@@ -152,7 +176,9 @@ def main() -> None:
     options = parser.parse_args()
     ours = options.ours or experiments.example_path("results/pendulum_vector")
 
-    curves, scores, rows = options.out / "curves", {}, []
+    curves = options.out / "curves"
+    scores = {}
+    rows = []
     curves.mkdir(parents=True, exist_ok=True)
     for seed in range(options.seeds):
         agent = Agent(seed)
@@ -160,7 +186,7 @@ def main() -> None:
         header = "seed,episode,reward"
         np.savetxt(curves / "episodes.csv", rows, "%d,%d,%.3f", header=header, comments="")
         scores[seed] = round(test(agent), 1)
-        print(f"Seed {seed}: test score {scores[seed]}", flush=True)
+        print(f"Seed {seed}: test score {scores[seed]}, the env's own", flush=True)
     (options.out / "test_scores.json").write_text(json.dumps(scores) + "\n")
     table = experiments.plot(
         ours,

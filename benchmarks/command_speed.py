@@ -26,7 +26,8 @@ def seconds_to_first_step(out: Path) -> float:
     """Until a run of one-step episodes has logged its first."""
     flags = ["--env=CartPole-v1", "--set=nb_max_episode_steps=1", "--set=test_episodes=0"]
     command = [sys.executable, "-m", "rainbow_keras", "train", "rainbow", *flags, f"--out={out}"]
-    log, start = out / "episodes.csv", time.perf_counter()
+    log = out / "episodes.csv"
+    start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         while not (log.exists() and log.read_text().count("\n") > 1):
             if child.poll() is not None:

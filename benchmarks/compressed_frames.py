@@ -18,27 +18,33 @@ from rainbow_keras.formats import archive
 from rainbow_keras.memory.n_step import NStepWriter
 from rainbow_keras.transition import Transition
 
-NB_ENVS, ROUNDS, STEPS = 8, 7, 800
+NB_ENVS = 8
+ROUNDS = 7
+STEPS = 800
 
 
 def size(capacity: int) -> None:
-    games, memory = AtariEnvs("breakout", NB_ENVS), PERProportionalMemory(capacity)
+    games = AtariEnvs("breakout", NB_ENVS)
+    memory = PERProportionalMemory(capacity)
     memory.compress_frames = True
-    frames, rng = games.reset(seed=0)[0], np.random.default_rng(0)
+    frames, _ = games.reset(seed=0)
+    rng = np.random.default_rng(0)
     before = data_bytes()
     writers = [NStepWriter(memory, 4, 3, frame) for frame in frames]
     while len(memory) < capacity:
         frames, _, terminated, truncated, _ = games.step(rng.integers(4, size=NB_ENVS))
         for writer, frame in zip(writers, frames, strict=True):
             writer.append(Transition(None, frame, 0, 0.0, 0.99))
-        if (over := terminated | truncated).any():
+        over = terminated | truncated
+        if over.any():
             frames = games.reset(options={"reset_mask": over})[0]
-            for lane in np.flatnonzero(over):
-                writers[lane].close()
-                writers[lane] = NStepWriter(memory, 4, 3, frames[lane])
+            for index in np.flatnonzero(over):
+                writers[index].close()
+                writers[index] = NStepWriter(memory, 4, 3, frames[index])
     resident = data_bytes() - before
     with tempfile.TemporaryDirectory() as folder:
-        archive.write(path := Path(folder, "memory"), memory.get_state())
+        path = Path(folder, "memory")
+        archive.write(path, memory.get_state())
         saved = path.stat().st_size
     print(f"Bytes a transition: {resident / capacity:.0f} resident, {saved / capacity:.0f} saved")
 
@@ -67,4 +73,7 @@ if __name__ == "__main__":
     parser.add_argument("measure", choices=["size", "speed"])
     parser.add_argument("--capacity", type=int, default=1_000_000)
     options = parser.parse_args()
-    size(options.capacity) if options.measure == "size" else speed()
+    if options.measure == "size":
+        size(options.capacity)
+    else:
+        speed()

@@ -1,11 +1,11 @@
 """A pixel task that is hard to see: small, faint pieces on a bright, patterned background."""
 
-from typing import Any
-
 import gymnasium as gym
 import numpy as np
 
-CELLS, CELL, PIECE = 8, 6, 3  # the last two in pixels
+CELLS = 8  # across and down
+CELL = 6  # pixels
+PIECE = 3  # pixels
 CONTRAST = 10  # of 255
 STEP_COST = 0.05
 MOVES = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
@@ -18,7 +18,9 @@ class FaintPieces(gym.Env):
     action_space = gym.spaces.Discrete(len(MOVES))
     background = np.random.default_rng(0).integers(150, 245, observation_space.shape)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
+    def reset(
+        self, *, seed: int | None = None, options: dict | None = None
+    ) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
         cells = self.np_random.choice(CELLS**2, 2, replace=False)
         self.walker, self.goal = np.transpose(np.divmod(cells, CELLS))

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from rainbow_keras import RainbowAgent
 from rainbow_keras.memory.n_step import NStepWriter
 from rainbow_keras.transition import Transition
 
-SIZE, EPISODE = 1_000_000, 500
+SIZE = 1_000_000
+EPISODE = 500  # steps
 
 
 def peak() -> float:
@@ -33,7 +35,8 @@ def fill(memory_type: str) -> RainbowAgent:
         memory_max_size=SIZE,
         compress_frames=False,
     )
-    empty, frame = peak(), np.ones((84, 84), np.uint8)
+    empty = peak()
+    frame = np.ones((84, 84), np.uint8)
     for _ in range(SIZE // EPISODE):
         writer = NStepWriter(agent.memory, 4, 3, frame)
         for _ in range(EPISODE):
@@ -61,8 +64,11 @@ def load(path: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--phase", nargs=2, help=argparse.SUPPRESS)
-    if phase := parser.parse_args().phase:
-        globals()[phase[0]](phase[1])
+    options = parser.parse_args()
+    if options.phase:
+        name, argument = options.phase
+        functions: dict[str, Callable] = {"fill": fill, "save": save, "load": load}
+        functions[name](argument)
     else:
         with tempfile.TemporaryDirectory() as folder:
             phases = [("fill", name) for name in ("replay", "per_greedy", "per_rankbase")]

@@ -1,4 +1,4 @@
-"""`for_env` with no tuning, on every small task. Run it again to go on where it stopped.
+"""`for_env` with the same defaults on every small task. Run it again to go on where it stopped.
 
 MiniGrid, MinAtar, POPGym and LunarLander need: pip install -r benchmarks/requirements.txt
 """
@@ -13,8 +13,10 @@ from small_tasks import TASKS
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add = add_arguments(parser, list(TASKS), "runs/one_setting")
-    add("--seeds", type=int, nargs="+", default=[10, 11, 12], help="tuning used 100 and up")
+    add_arguments(parser, list(TASKS), "runs/one_setting")
+    parser.add_argument(
+        "--seeds", type=int, nargs="+", default=[10, 11, 12], help="tuning used 100 and up"
+    )
     options = parser.parse_args()
 
     jobs = [

@@ -13,8 +13,10 @@ from rainbow_keras.formats.episode_log import COLUMNS, NB_REQUIRED
 def pack(source: Path, out: Path) -> None:
     logs: dict[Path, list[pd.DataFrame]] = {}
     runs = []
-    for folder in (RunFolder(file.parent) for file in sorted(source.rglob("run.json"))):
-        manifest, variant = folder.read(), folder.path.relative_to(source).parent
+    for file in sorted(source.rglob("run.json")):
+        folder = RunFolder(file.parent)
+        manifest = folder.read()
+        variant = folder.path.relative_to(source).parent
         log = pd.read_csv(folder.episodes, dtype=str)[[*COLUMNS[:NB_REQUIRED], "mean_q"]]
         log.insert(0, "seed", manifest["recipe"]["seed"])
         if manifest["frames_per_step"] != 1:

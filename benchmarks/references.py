@@ -12,18 +12,23 @@ from rainbow_keras.envs.pendulum_optimum import action_values, grid
 from rainbow_keras.experiments.references import SCORES, TEST_SEED
 
 SEEDS = range(TEST_SEED, TEST_SEED + 100)
-HORIZON, NB_ANGLES, NB_SPEEDS = 200, 400, 321
+HORIZON = 200  # steps
+NB_ANGLES = 400
+NB_SPEEDS = 321
 
 
 def random_score(env_id: str) -> float:
-    env, rng, total = gym.make(env_id), np.random.default_rng(0), 0.0
+    env = gym.make(env_id)
+    rng = np.random.default_rng(0)
+    total = 0.0
     pendulum = env_id == "Pendulum-v1"
     actions = [[torque] for torque in TORQUES] if pendulum else range(env.action_space.n)  # type: ignore[attr-defined]
     for seed in SEEDS:
         env.reset(seed=seed)
-        terminated = truncated = False
-        while not (terminated or truncated):
+        is_over = False
+        while not is_over:
             _, reward, terminated, truncated, _ = env.step(actions[rng.integers(len(actions))])
+            is_over = terminated or truncated
             total += float(reward)
     return total / len(SEEDS)
 
@@ -34,7 +39,8 @@ def pendulum_optimum() -> float:
     for _ in range(HORIZON - 1):
         values.append(action_values(angle, speed, values[-1]).max(axis=0))
 
-    env, total = gym.make("Pendulum-v1"), 0.0
+    env = gym.make("Pendulum-v1")
+    total = 0.0
     for seed in SEEDS:
         (cos, sin, velocity), _ = env.reset(seed=seed)
         for next_values in reversed(values):
@@ -49,10 +55,13 @@ def taxi_optimum() -> float:
     moves = env.get_wrapper_attr("P")  # by state and action: [(chance, state, reward, ends)]
     values = np.zeros(len(moves))
     for _ in range(HORIZON):
-        outcomes = [[move for (move,) in moves[state].values()] for state in range(len(moves))]
-        values = np.array(
-            [max(r + (not ends) * values[s] for _, s, r, ends in each) for each in outcomes]
-        )
+        next_values = values.copy()
+        for state, by_action in moves.items():
+            q_values = []
+            for outcomes in by_action.values():
+                _, next_state, reward, ends = outcomes[0]  # Taxi has no chance, so there is one
+                q_values.append(reward if ends else reward + next_values[next_state])
+            values[state] = max(q_values)
     return float(np.mean([values[env.reset(seed=seed)[0]] for seed in SEEDS]))
 
 

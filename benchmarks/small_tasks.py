@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from rainbow_keras import RainbowAgent, make_env
+from rainbow_keras.type_aliases import Json
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 importlib.import_module("memory")  # registers TMaze-v0
@@ -30,7 +30,7 @@ class Task:
     test_episodes: int = 100
     measure: str = "episode_score"
     wrap: Callable[[gym.Env], gym.Env] = lambda env: env
-    describes_env: dict[str, Any] = field(default_factory=dict)  # never a matter of tuning
+    describes_env: Json = field(default_factory=dict)  # never a matter of tuning
 
     def make(self) -> gym.Env:
         if self.env.startswith("MinAtar") and self.env not in gym.registry:
@@ -90,19 +90,21 @@ TASKS = {
 }
 
 
-def run(task: Task, seed: int, steps: int, nb_envs: int, changes: dict[str, Any]) -> dict[str, Any]:
+def run(task: Task, seed: int, steps: int, nb_envs: int, changes: Json) -> Json:
     """The greedy test score, the training curve, and the CPU seconds of building and training."""
-    start, one = time.process_time(), task.make()
-    env = one if nb_envs == 1 else gym.vector.SyncVectorEnv([task.make] * nb_envs)
+    start = time.process_time()
+    env = task.make() if nb_envs == 1 else gym.vector.SyncVectorEnv([task.make] * nb_envs)
     changes = {"seed": seed} | task.describes_env | changes
     agent = RainbowAgent.for_env(env, **changes)
     history = agent.fit(env, steps, verbose=0)
-    log, seconds = history.history, time.process_time() - start
+    seconds = time.process_time() - start
+    log = history.history
     test = agent.test(
         task.make(), task.test_episodes, visualize=False, verbose=0, seed=TEST_SEED
     ).history
     # Each step counts with the score of its episode, so quick episodes do not outweigh slow ones.
     per_step = np.repeat(log[task.measure], log["nb_episode_steps"])
     curve = [round(float(part.mean()), 3) for part in np.array_split(per_step, CURVE_POINTS)]
-    score, findings = statistics.fmean(test[task.measure]), list(history.findings)
+    score = statistics.fmean(test[task.measure])
+    findings = list(history.findings)
     return {"score": score, "curve": curve, "cpu_seconds": seconds, "findings": findings}

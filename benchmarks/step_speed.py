@@ -22,10 +22,15 @@ def new_agent() -> RainbowAgent:
 
 
 def usual_loop() -> Callable[[int], None]:
-    agent, env, rng = new_agent(), make_env("Pendulum-v1"), np.random.default_rng(0)
-    model, target, processor = agent.model, agent.target_model, agent.processor
+    agent = new_agent()
+    env = make_env("Pendulum-v1")
+    rng = np.random.default_rng(0)
+    model = agent.model
+    target = agent.target_model
+    processor = agent.processor
     model.compile("adam", "huber")
-    rows, memory = np.arange(SETTINGS["batch_size"]), []
+    rows = np.arange(SETTINGS["batch_size"])
+    memory = []
 
     def run(nb_steps: int) -> None:
         observation, _ = env.reset(seed=0)
@@ -47,7 +52,8 @@ def usual_loop() -> Callable[[int], None]:
 
 
 def ours(nb_envs: int) -> Callable[[int], None]:
-    agent, env = new_agent(), make_env("Pendulum-v1", nb_envs)
+    agent = new_agent()
+    env = make_env("Pendulum-v1", nb_envs)
     agent.compile("adam")
     return lambda nb_steps: agent.fit(env, nb_steps, verbose=0)
 

@@ -1,7 +1,6 @@
 """Trains tic-tac-toe by self-play, and then tries every line of play against the agent."""
 
 import argparse
-from typing import Any
 
 import numpy as np
 
@@ -11,18 +10,23 @@ LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4
 Cells = frozenset[int]
 
 
+def has_line(cells: Cells) -> bool:
+    return any(cells.issuperset(line) for line in LINES)
+
+
 def nb_lost_lines(agent: RainbowAgent, own: Cells, other: Cells, to_move: bool) -> int:
     """The ways in which the other player can win from here."""
-    for cells, result in ((own, 0), (other, 1)):
-        if any(cells.issuperset(line) for line in LINES):
-            return result
+    if has_line(own):
+        return 0
+    if has_line(other):
+        return 1
     free = set(range(9)) - own - other
     if to_move and free:
         return nb_lost_lines(agent, own | {int(agent.act(view(own, other)))}, other, False)
     return sum(nb_lost_lines(agent, own, other | {cell}, True) for cell in free)
 
 
-def view(own: Cells, other: Cells) -> dict[str, Any]:
+def view(own: Cells, other: Cells) -> dict[str, np.ndarray]:
     """As PettingZoo shows the board."""
     planes = np.array([[cell in own, cell in other] for cell in range(9)], np.int8)
     return {"observation": planes.reshape(3, 3, 2), "action_mask": 1 - planes.max(axis=1)}

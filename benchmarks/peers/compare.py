@@ -41,7 +41,8 @@ class Contender:
         threads: int = 1,
         pinned: bool = False,
     ) -> None:
-        self.count, self.pinned = count, pinned
+        self.count = count
+        self.pinned = pinned
         self.setting = f"{threads}, pinned" if pinned else str(threads)
         self.seconds: list[float] = []  # per step or cycle, for each round
         command = [python, str(HERE / script), str(work[0]), *map(json.dumps, work[1:])]
@@ -58,7 +59,8 @@ class Contender:
     def time_round(self) -> float:
         assert self._process.stdin is not None and self._process.stdout is not None
         print(self.count, file=self._process.stdin, flush=True)
-        if not (answer := self._process.stdout.readline()):
+        answer = self._process.stdout.readline()
+        if not answer:
             raise SystemExit(f"{self._process.args!r} failed; its error is above.")
         return float(answer) / self.count
 
@@ -87,7 +89,9 @@ def fastest(side: Sequence[Contender]) -> Contender:
 
 def compare_training(name: str, peers: str, threads: Sequence[int], nb_rounds: int) -> None:
     title, peer, work, our_steps, their_steps = TRAINING[name]
-    settings = [(n, False) for n in threads] + [(1, True)] * hasattr(os, "sched_setaffinity")
+    settings = [(nb_threads, False) for nb_threads in threads]
+    if hasattr(os, "sched_setaffinity"):
+        settings.append((1, True))  # one thread, pinned
     ours = [Contender(sys.executable, "ours.py", work, our_steps, *each) for each in settings]
     sides = {"ours": ours}
     sides[peer] = [Contender(peers, "theirs.py", work, their_steps, *each) for each in settings]

@@ -1,14 +1,13 @@
 """Our side of each comparison."""
 
-from typing import Any
-
 from worker import ATARI_CAPACITY, ATARI_WARMUP, CYCLE_BATCH, STATE, Run, errors, serve
 
 import rainbow_keras as rk
+from rainbow_keras.envs.spaces import Env
 from rainbow_keras.experiments import PRESETS
 
 
-def training(agent: Any, env: Any, warmup: int) -> Run:
+def training(agent: rk.RainbowAgent, env: Env, warmup: int) -> Run:
     agent.compile()
     agent.fit(env, warmup + 64, verbose=0)
     return lambda nb_steps: agent.fit(env, nb_steps, verbose=0)

@@ -114,7 +114,8 @@ def cycle(size: int) -> Run:
     state = {"shape": STATE.shape}
     fields = {"obs": state, "next_obs": state, "act": {"dtype": np.int32}, "rew": {}, "done": {}}
     buffer = PrioritizedReplayBuffer(size, fields, alpha=0.6)
-    states, zeros = np.broadcast_to(STATE, (size, *STATE.shape)), np.zeros(size)
+    states = np.broadcast_to(STATE, (size, *STATE.shape))
+    zeros = np.zeros(size)
     buffer.add(obs=states, next_obs=states, act=zeros, rew=zeros, done=zeros)
     for row in errors(40, size // 10):
         buffer.update_priorities(buffer.sample(len(row))["indexes"], row)

@@ -8,7 +8,6 @@ import json
 import statistics
 import time
 from pathlib import Path
-from typing import Any
 
 import gymnasium as gym
 import torch
@@ -20,7 +19,7 @@ NAMES = (
     *("target_update_interval", "train_freq", "gradient_steps"),
     *("exploration_fraction", "exploration_final_eps"),
 )
-TASKS: dict[str, tuple[int, tuple[Any, ...]]] = {  # steps and settings
+TASKS: dict[str, tuple[int, tuple]] = {  # steps and settings
     "CartPole-v1": (50_000, (2.3e-3, 64, 100_000, 1_000, 0.99, 10, 256, 128, 0.16, 0.04)),
     "Acrobot-v1": (100_000, (6.3e-4, 128, 50_000, 0, 0.99, 250, 4, -1, 0.12, 0.1)),
     "MountainCar-v0": (120_000, (4e-3, 128, 10_000, 1_000, 0.98, 600, 16, 8, 0.2, 0.07)),
@@ -31,15 +30,17 @@ TEST_SEEDS = range(1_000, 1_100)
 
 def play(model: DQN, env: gym.Env, seed: int) -> float:
     observation, _ = env.reset(seed=seed)
-    score, ended = 0.0, False
+    score = 0.0
+    ended = False
     while not ended:
         action, _ = model.predict(observation, deterministic=True)
         observation, reward, terminated, truncated, _ = env.step(int(action))
-        score, ended = score + float(reward), terminated or truncated
+        score += float(reward)
+        ended = terminated or truncated
     return score
 
 
-def run(task: str, seed: int, timed: bool) -> dict[str, Any]:
+def run(task: str, seed: int, timed: bool) -> dict[str, object]:
     steps, values = TASKS[task]
     settings = dict(zip(NAMES, values, strict=True))
     start = time.process_time()
