@@ -1,22 +1,27 @@
 """Turning observations into frames: the compact, checked arrays that windows and replay hold.
 
 An array observation is one field. A `Dict` or `Tuple` has a field per leaf, and its frame is a
-NumPy record, so everything downstream handles a single array either way.
+NumPy record. So the memory and the actor handle a single array either way.
 """
 
 import dataclasses
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-Path = tuple[str | int, ...]
+from rainbow_keras.type_aliases import Frame, Json, Observation
 
-_SMALLEST_IMAGE = 16  # pixels a side; the image encoders' strides skip too much of a smaller one
-_SMALLEST_PLANE = 32  # the same, for one that is not bytes from 0 to 255
-_SMALLEST_GRID = 5  # cells a side
+Path: TypeAlias = tuple[str | int, ...]  # the keys and indices that lead to a part
+# A batch of observations: one array, or one for each part of a `Tuple` or a `Dict`.
+Arrays: TypeAlias = np.ndarray | list[np.ndarray] | dict[str, np.ndarray]
+
+# The shortest side, in pixels or cells, of what counts as an image or a grid.
+_SMALLEST_IMAGE = 16  # the image encoders' strides would skip too much of a smaller one
+_SMALLEST_NON_BYTE_IMAGE = 32  # for one that is not bytes from 0 to 255
+_SMALLEST_GRID = 5
 
 
 class BadObservation(ValueError):
@@ -24,30 +29,51 @@ class BadObservation(ValueError):
 
 
 def name_of(path: Path) -> str:
-    return ".".join(map(str, path)).replace("/", ".") or "observation"
+    """A part's name, such as "arm.angles". Keras allows no slash in the name of an input."""
+    name = ".".join(map(str, path)).replace("/", ".")
+    return name or "observation"
 
 
 @dataclass(frozen=True)
 class Field:
-    """One array within an observation."""
+    """One array within an observation.
+
+    Attributes:
+        path: where it lies in a `Dict` or a `Tuple`. It is empty if it is the whole observation.
+        shape: its shape.
+        dtype: its dtype, or None until the first observation shows that.
+        categories: if above 0, its values are that many labels, which the network sees one-hot.
+        first_category: the lowest label.
+        image: whether it goes through the image encoder.
+        unit_range: whether it is an image that replay holds as bytes, and that the network sees
+            in the range from 0 to 1.
+        kind: "table", "grid" or "image", where the shape alone would mislead.
+        ranges: for each entry, its lowest label and one more than its highest, if the entries
+            differ in these.
+    """
 
     path: Path
     shape: tuple[int, ...]
-    dtype: str | None = None  # None until the first observation shows it
-    categories: int = 0  # above 0, the values are labels and the network sees them one-hot
+    dtype: str | None = None
+    categories: int = 0
     first_category: int = 0
     image: bool = False
-    unit_range: bool = False  # an image that replay holds as bytes and the network sees in [0, 1]
-    kind: str | None = None  # "table", "grid" or "image", where the shape alone would mislead
-    ranges: Any = None  # each entry's first label and its end, if they differ
+    unit_range: bool = False
+    kind: str | None = None
+    ranges: list[list[int]] | None = None
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Field":
+    def from_json(cls, data: Json) -> "Field":
         return cls(**{**data, "path": tuple(data["path"]), "shape": tuple(data["shape"])})
 
-    def to_json(self) -> dict[str, Any]:
-        told = {k: v for k, v in dataclasses.asdict(self).items() if v is not None or k == "dtype"}
-        return {**told, "path": list(self.path), "shape": list(self.shape)}
+    def to_json(self) -> Json:
+        data = dataclasses.asdict(self)
+        data["path"] = list(self.path)
+        data["shape"] = list(self.shape)
+        for optional in ("kind", "ranges"):
+            if data[optional] is None:
+                del data[optional]
+        return data
 
     @property
     def name(self) -> str:
@@ -59,153 +85,206 @@ class Field:
 
     @property
     def looks_like_image(self) -> bool:
-        by_shape = len(self.shape) in (2, 3) and self._side >= _SMALLEST_IMAGE
-        return self.kind == "image" if self.kind else by_shape
+        if self.kind:
+            return self.kind == "image"
+        return len(self.shape) in (2, 3) and self._shortest_side >= _SMALLEST_IMAGE
 
     @property
     def looks_like_grid(self) -> bool:
-        """It needs channels, because a small array with two axes is often a table."""
-        by_shape = len(self.shape) == 3 and _SMALLEST_GRID <= self._side < _SMALLEST_IMAGE
-        return self.kind == "grid" if self.kind else by_shape
+        if self.kind:
+            return self.kind == "grid"
+        # A grid needs an axis of channels, because a small array with two axes is often a table.
+        return len(self.shape) == 3 and _SMALLEST_GRID <= self._shortest_side < _SMALLEST_IMAGE
 
     def within(self, low: float, high: float) -> "Field":
-        """This field, given its bounds. Not all that is as large as an image is one."""
-        is_bytes = (self.dtype, low, high) == ("uint8", 0, 255)
+        """This field with the `kind` that its bounds show. Not every large array is an image."""
+        is_bytes = self.dtype == "uint8" and low == 0 and high == 255
         if not self.looks_like_image or is_bytes:
             return self
-        if self._side < _SMALLEST_PLANE or (len(self.shape) == 2 and (low < 0 or high > 255)):
-            return dataclasses.replace(self, kind="grid" if len(self.shape) == 3 else "table")
-        return dataclasses.replace(self, kind="image") if self.dtype == "uint8" else self
+        has_channels = len(self.shape) == 3
+        is_small = self._shortest_side < _SMALLEST_NON_BYTE_IMAGE
+        if has_channels and is_small:
+            return dataclasses.replace(self, kind="grid")
+        if not has_channels and (is_small or low < 0 or high > 255):
+            return dataclasses.replace(self, kind="table")
+        if self.dtype == "uint8":
+            return dataclasses.replace(self, kind="image")
+        return self
 
     @property
-    def _side(self) -> int:
-        sides = self.shape[1:] if self.channels_first else self.shape[:2]
-        return 0 if self.categories else min(sides)
+    def _shortest_side(self) -> int:
+        """The smaller of its height and width. Labels form no picture, so for them it is 0."""
+        if self.categories:
+            return 0
+        return min(self.shape[1:] if self.channels_first else self.shape[:2])
 
     @functools.cached_property
     def stored_dtype(self) -> np.dtype:
-        return np.dtype("uint8" if self.unit_range else self.dtype or "float32")
+        if self.unit_range:
+            return np.dtype("uint8")
+        return np.dtype(self.dtype or "float32")
 
     @functools.cached_property
     def _label_ranges(self) -> np.ndarray:
-        shared = [self.first_category, self.first_category + self.categories]
-        return np.transpose(self.ranges or shared)
+        """The starts and the stops of the labels, for all entries alike or for each."""
+        shared_range = [self.first_category, self.first_category + self.categories]
+        return np.transpose(self.ranges or shared_range)
 
-    def settled(self, observation: Any, keep_floats: bool) -> "Field":
-        """This field with its dtype chosen from a first observation."""
+    def settled(self, observation: Observation, keep_floats: bool) -> "Field":
+        """This field with its dtype chosen from a first observation.
+
+        With `keep_floats`, a float image is not stored as bytes.
+        """
         if self.dtype is not None:
             return self
         value = self._pick(observation)
-        # Integer arrays become floats: hand-written envs often reset to integer zeros.
-        exact = value.dtype in (np.uint8, np.bool_) or (value.dtype.kind in "iu" and not value.ndim)
+        # Arrays of wider integers become floats: hand-written envs often reset to integer zeros.
+        is_integer_scalar = value.dtype.kind in "iu" and value.ndim == 0
+        keeps_dtype = value.dtype in (np.uint8, np.bool_) or is_integer_scalar
         fits_bytes = value.dtype == np.uint8 or (not keep_floats and _in_unit_range(value))
         return dataclasses.replace(
             self,
-            dtype=value.dtype.name if exact else "float32",
+            dtype=value.dtype.name if keeps_dtype else "float32",
             unit_range=self.unit_range and fits_bytes,
         )
 
-    def encode(self, observation: Any) -> np.ndarray:
+    def encode(self, observation: Observation) -> np.ndarray:
+        """This field's part of the observation, checked, as a new array of the stored dtype."""
         is_as_stored = type(observation) is np.ndarray and observation.dtype == self.stored_dtype
         value = observation if is_as_stored and not self.path else self._pick(observation)
         if value.shape != self.shape:
             raise BadObservation(
-                f"{self._label} has shape {value.shape}, but the agent was built for {self.shape}. "
-                "input_shape is the shape of one processed observation, without window_length"
+                f"{self._description} has shape {value.shape}, but the agent was built for "
+                f"{self.shape}. input_shape is the shape of one processed observation, without "
+                "window_length"
             )
         if self.unit_range and value.dtype != np.uint8:
             return self._quantise(value)
         if value.dtype == self.stored_dtype:
             frame = value.copy()
         else:
+            # Values that do not survive the cast are refused below, so NumPy need not warn.
             with np.errstate(over="ignore", invalid="ignore"):
                 frame = value.astype(self.stored_dtype)
         if frame.dtype.kind == "f":
             self._require_finite(frame)
         elif frame.dtype != value.dtype and not np.array_equal(frame, value):
             raise BadObservation(
-                f"{self._label} has values that its dtype, {frame.dtype}, cannot hold. "
+                f"{self._description} has values that its dtype, {frame.dtype}, cannot hold. "
                 "Return floats from the first observation on, or correct observation_space"
             )
         if self.categories:
-            starts, ends = self._label_ranges
-            if (frame.ravel() < starts).any() or (frame.ravel() >= ends).any():
-                raise BadObservation(f"{self._label} is {frame}, outside observation_space")
+            self._require_known_labels(frame)
         return frame
 
+    def _require_known_labels(self, frame: np.ndarray) -> None:
+        starts, stops = self._label_ranges
+        labels = frame.ravel()
+        if (labels < starts).any() or (labels >= stops).any():
+            raise BadObservation(f"{self._description} is {frame}, outside observation_space")
+
     def _quantise(self, value: np.ndarray) -> np.ndarray:
+        """Turns an image from 0 to 1 into bytes."""
         if not _in_unit_range(value):
             self._require_finite(value)
             raise BadObservation(
-                f"{self._label} has values outside [0, 1], the range of a float image that is "
-                "stored at one byte a pixel. Scale it, or pass observation_space= to keep floats"
+                f"{self._description} has values outside [0, 1], the range of a float image that "
+                "is stored at one byte a pixel. Scale it, or pass observation_space= to keep floats"
             )
         return np.rint(value * 255.0).astype(np.uint8)
 
     def _require_finite(self, value: np.ndarray) -> None:
-        if np.count_nonzero(np.isfinite(value)) < value.size:  # twice as fast as all()
-            first, *others = np.argwhere(~np.isfinite(value)).tolist()
-            entry = f"its entry {first} is" if first else "it is"
-            more = f", and {len(others)} more are NaN or infinite" if others else ""
-            raise BadObservation(f"{self._label} is not finite: {entry} {value[*first]}{more}")
+        if np.count_nonzero(np.isfinite(value)) == value.size:  # twice as fast as all()
+            return
+        first, *others = np.argwhere(~np.isfinite(value)).tolist()
+        entry = f"its entry {first} is" if first else "it is"
+        more = f", and {len(others)} more are NaN or infinite" if others else ""
+        raise BadObservation(f"{self._description} is not finite: {entry} {value[*first]}{more}")
 
-    def _pick(self, observation: Any) -> np.ndarray:
+    def _pick(self, observation: Observation) -> np.ndarray:
+        """This field's part of the observation, as an array of numbers."""
         try:
             for key in self.path:
                 observation = observation[key]
             value = np.asarray(observation)
         except (LookupError, TypeError, ValueError) as error:
-            raise BadObservation(f"{self._label} is missing, or is not one array") from error
+            raise BadObservation(f"{self._description} is missing, or is not one array") from error
         if value.dtype.kind not in "biuf":
             raise BadObservation(
-                f"{self._label} is a {type(observation).__name__}, not an array of numbers. "
+                f"{self._description} is a {type(observation).__name__}, not an array of numbers. "
                 "RainbowAgent.for_env(env) handles Dict and Tuple observations"
             )
         return value
 
     @property
-    def _label(self) -> str:
+    def _description(self) -> str:
+        """What a message calls this field."""
         return f"the observation's {self.name!r}" if self.path else "the observation"
 
 
 class Codec:
-    """The fields of an observation. With no fields given, the first observation decides them."""
+    """Turns observations into frames, and batches of frames into arrays for a model.
+
+    Args:
+        fields: the parts of an observation. If there are none, the first observation decides them.
+        keep_floats: whether float images stay floats, rather than being stored as bytes.
+
+    Attributes:
+        is_settled: whether every field's shape and dtype are known.
+        is_record: whether an observation has parts, so that its frame is a NumPy record.
+    """
 
     def __init__(self, fields: Sequence[Field], keep_floats: bool = False) -> None:
         self.fields = tuple(fields)
         self.keep_floats = keep_floats
         self.is_settled = bool(fields) and all(field.dtype for field in fields)
         self.is_record = bool(fields) and bool(fields[0].path)
-        self._record = np.dtype([(f.name, f.stored_dtype, f.shape) for f in fields])
+        self._record_dtype = np.dtype(
+            [(field.name, field.stored_dtype, field.shape) for field in fields]
+        )
 
-    def settled(self, observation: Any) -> "Codec":
+    def settled(self, observation: Observation) -> "Codec":
+        """This codec, with whatever it left open taken from a first observation."""
         if self.is_settled:
             return self
         fields = self.fields or fields_like(observation)
-        return Codec([f.settled(observation, self.keep_floats) for f in fields], self.keep_floats)
+        settled_fields = [field.settled(observation, self.keep_floats) for field in fields]
+        return Codec(settled_fields, self.keep_floats)
 
     def zeros(self, *leading: int) -> np.ndarray:
+        """Blank frames, in an array whose first axes have the sizes `leading`."""
         if self.is_record:
-            return np.zeros(leading, self._record)
-        return np.zeros((*leading, *self.fields[0].shape), self.fields[0].stored_dtype)
+            return np.zeros(leading, self._record_dtype)
+        field = self.fields[0]
+        return np.zeros((*leading, *field.shape), field.stored_dtype)
 
-    def encode(self, observation: Any) -> np.ndarray:
+    def encode(self, observation: Observation) -> Frame:
         """A new frame, which shares no memory with the observation."""
         if self.is_record:
-            return np.array(tuple(f.encode(observation) for f in self.fields), self._record)
+            parts = tuple(field.encode(observation) for field in self.fields)
+            return np.array(parts, self._record_dtype)
         return self.fields[0].encode(observation)
 
-    def unpack(self, frames: np.ndarray) -> Any:
+    def unpack(self, frames: np.ndarray) -> Arrays:
         """Frames as one array, or as a list (for a `Tuple`) or dict with an array per field."""
         if not self.is_record:
             return frames
         arrays = {field.name: np.ascontiguousarray(frames[field.name]) for field in self.fields}
-        return list(arrays.values()) if isinstance(self.fields[0].path[0], int) else arrays
+        is_tuple = isinstance(self.fields[0].path[0], int)
+        return list(arrays.values()) if is_tuple else arrays
 
 
 def make_codec(
     fields: list[Field], input_shape: tuple[int, ...] | None, images: bool, keep_floats: bool
 ) -> Codec:
+    """The codec that an agent's arguments describe.
+
+    Args:
+        fields: those of `observation_space`, or none.
+        input_shape: the setting of that name.
+        images: the setting `enable_image_layer`.
+        keep_floats: as for `Codec`.
+    """
     if input_shape is not None:
         fields = fields or [Field((), input_shape)]
         if [field.shape for field in fields] != [input_shape]:
@@ -213,30 +292,39 @@ def make_codec(
                 f"input_shape={input_shape} contradicts observation_space. Give only one."
             )
     if images:
-        if not any(field.looks_like_image for field in fields):  # the user knows better
-            fields = [dataclasses.replace(f, kind="image") if f.kind else f for f in fields]
-        fields = [_as_image(field) for field in fields]
-        if not any(field.image for field in fields):
-            raise ValueError(
-                "enable_image_layer needs an input_shape of (height, width) or (height, width, "
-                f"channels); got {[field.shape for field in fields] or None}."
-            )
+        fields = _with_images_marked(fields)
     return Codec(fields, keep_floats)
 
 
-def _as_image(field: Field) -> Field:
-    alone = not field.path and len(field.shape) in (2, 3) and not field.categories
-    if not (alone or field.looks_like_image):
-        return field
-    return dataclasses.replace(field, image=True, unit_range=alone and field.dtype is None)
+def _with_images_marked(fields: list[Field]) -> list[Field]:
+    if not any(field.looks_like_image for field in fields):
+        # The user says that there is an image, so it is what we took for a grid or a table.
+        fields = [dataclasses.replace(f, kind="image") if f.kind else f for f in fields]
+    fields = [_marked_if_image(field) for field in fields]
+    if not any(field.image for field in fields):
+        raise ValueError(
+            "enable_image_layer needs an input_shape of (height, width) or (height, width, "
+            f"channels); got {[field.shape for field in fields] or None}."
+        )
+    return fields
 
 
-def fields_like(observation: Any) -> list[Field]:
+def _marked_if_image(field: Field) -> Field:
+    # A whole observation with two or three axes must be the image, however small it is.
+    if not field.path and len(field.shape) in (2, 3) and not field.categories:
+        return dataclasses.replace(field, image=True, unit_range=field.dtype is None)
+    if field.looks_like_image:
+        return dataclasses.replace(field, image=True, unit_range=False)
+    return field
+
+
+def fields_like(observation: Observation) -> list[Field]:
     """The fields of an example observation, with their dtypes left open."""
     return [Field(path, np.shape(leaf)) for path, leaf in _leaves(observation, ())]
 
 
-def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def _leaves(value: Observation, path: Path) -> Iterator[tuple[Path, Observation]]:
+    """Each array within the value, with its path. A list of parts of one shape is one array."""
     if isinstance(value, Mapping):
         for key in sorted(value):
             yield from _leaves(value[key], (*path, key))

@@ -1,8 +1,6 @@
 """The memory that the agent's settings ask for."""
 
-from typing import Any
-
-from rainbow_keras.memory.adapter import METHODS, MemoryAdapter
+from rainbow_keras.memory.adapter import METHODS, ArticleMemory, MemoryAdapter
 from rainbow_keras.memory.greedy import PERGreedyMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
@@ -12,19 +10,37 @@ from rainbow_keras.settings.groups import MemorySettings
 
 
 def make_memory(settings: MemorySettings) -> ReplayMemory:
-    capacity, new = settings.memory_max_size, settings.per_new_priority
-    beta_steps = settings.per_beta_steps or 100_000  # None: the trainer maps its run onto these
-    per = (settings.per_alpha, settings.per_beta_initial, beta_steps, settings.per_enable_is)
+    """A new, empty memory of the `memory_type`."""
+    capacity = settings.memory_max_size
+    # With None, any length serves: the trainer then stretches the schedule over its run.
+    beta_steps = settings.per_beta_steps or 100_000
     match settings.memory_type:
         case "replay":
             return ReplayMemory(capacity)
         case "per_greedy":
-            return PERGreedyMemory(capacity, eviction=settings.per_eviction, new_priority=new)
+            return PERGreedyMemory(
+                capacity, eviction=settings.per_eviction, new_priority=settings.per_new_priority
+            )
         case "per_proportional":
-            return PERProportionalMemory(capacity, *per, new_priority=new)
+            return PERProportionalMemory(
+                capacity,
+                alpha=settings.per_alpha,
+                beta_initial=settings.per_beta_initial,
+                beta_steps=beta_steps,
+                enable_is=settings.per_enable_is,
+                new_priority=settings.per_new_priority,
+            )
         case "per_rankbase":
-            law, eviction = settings.per_rank_law, settings.per_eviction
-            return PERRankBaseMemory(capacity, *per, law=law, eviction=eviction, new_priority=new)
+            return PERRankBaseMemory(
+                capacity,
+                alpha=settings.per_alpha,
+                beta_initial=settings.per_beta_initial,
+                beta_steps=beta_steps,
+                enable_is=settings.per_enable_is,
+                law=settings.per_rank_law,
+                eviction=settings.per_eviction,
+                new_priority=settings.per_new_priority,
+            )
         case "td_error":
             return TDErrorMemory(capacity, settings.per_uniform_episodes)
     raise ValueError(
@@ -33,12 +49,14 @@ def make_memory(settings: MemorySettings) -> ReplayMemory:
     )
 
 
-def as_memory(memory: Any) -> ReplayMemory:
+def as_memory(memory: ReplayMemory | ArticleMemory) -> ReplayMemory:
+    """The user's `memory=`, behind an adapter if it is written in the article's manner."""
     if isinstance(memory, ReplayMemory):
         return memory
     if isinstance(memory, type):
         raise TypeError(f"memory must be an object, such as {memory.__name__}(10_000).")
-    if missing := [name for name in METHODS if not callable(getattr(memory, name, None))]:
+    missing = [name for name in METHODS if not callable(getattr(memory, name, None))]
+    if missing:
         raise TypeError(
             "memory must be one of rainbow_keras's memories, or have the Rainbow article's "
             f"methods; {type(memory).__name__} lacks {' and '.join(missing)}. "

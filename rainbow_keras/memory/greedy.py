@@ -1,7 +1,5 @@
 """Greedy prioritized replay: always the transitions with the largest errors."""
 
-from typing import Any
-
 import numpy as np
 
 from rainbow_keras.checks import OneOf
@@ -9,6 +7,7 @@ from rainbow_keras.memory.rank_tree import RankTree
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, Sampler
 from rainbow_keras.settings.values import EVICTIONS
+from rainbow_keras.type_aliases import Settings
 
 
 class OrderedSampler(Sampler):
@@ -26,18 +25,27 @@ class OrderedSampler(Sampler):
     def evict(self) -> int | None:
         if self.eviction == "oldest":
             return None
-        return int(self._tree.find(np.array([len(self._tree) - 1]))[0])
+        last_rank = len(self._tree) - 1
+        return int(self._tree.find(np.array([last_rank]))[0])
 
 
 class GreedySampler(OrderedSampler):
+    """Takes the first ranks, and starts over at the first if the memory holds too few."""
+
     def sample(self, priorities: np.ndarray, count: int, rng: np.random.Generator) -> Draw:
-        return self._tree.find(np.arange(count) % len(priorities)), None
+        ranks = np.arange(count) % len(priorities)
+        return self._tree.find(ranks), None
 
 
 class PERGreedyMemory(ReplayMemory):
     """Replays the largest |errors|. Nothing is left to chance, so all importance weights are 1.
 
-    `eviction` is "oldest", or the Rainbow article's "lowest" priority.
+    Args:
+        capacity: the number of transitions that it keeps.
+        eviction: which transition a full memory drops: the "oldest", or as in the Rainbow article
+            the one with the "lowest" priority.
+        new_priority: a new transition gets the highest priority seen so far ("max_ever"), or the
+            highest that is stored now ("max_stored").
     """
 
     sampler: GreedySampler
@@ -47,6 +55,7 @@ class PERGreedyMemory(ReplayMemory):
     ) -> None:
         super().__init__(capacity, sampler=GreedySampler(eviction), new_priority=new_priority)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Settings:
+        """Returns this memory's arguments under the names of the agent's settings."""
         own = {"memory_type": "per_greedy", "per_eviction": self.sampler.eviction}
         return super().get_config() | own

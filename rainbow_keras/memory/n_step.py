@@ -2,45 +2,61 @@
 
 from collections import deque
 
-import numpy as np
-
 from rainbow_keras.memory.frames import BLANK
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.transition import STATES, Transition, joined
+from rainbow_keras.type_aliases import Frame
 
 
 class NStepWriter:
-    """Writes one episode to a memory, so nothing can cross into another episode or env."""
+    """Writes one episode to a memory, so no window or return can cross into another episode.
+
+    Args:
+        memory: where the transitions go.
+        window_length: the number of frames in a state.
+        nb_steps: the n of n-step returns.
+        first_frame: the episode's first observation.
+    """
 
     def __init__(
-        self, memory: ReplayMemory, window_length: int, nb_steps: int, first_frame: np.ndarray
+        self, memory: ReplayMemory, window_length: int, nb_steps: int, first_frame: Frame
     ) -> None:
-        self._memory, self._nb_steps = memory, nb_steps
+        self._memory = memory
+        self._nb_steps = nb_steps
         self._pool = memory.open(first_frame, window_length).pool
+        first_id = self._pool.put(first_frame)
+        self._window = (BLANK,) * (window_length - 1) + (first_id,)  # the latest state's frame ids
+        self._held_ids = deque([first_id])  # of the frames that the pending steps may need
         self._pending: deque[Transition] = deque()  # steps that wait for the rewards after them
-        self._held = deque([self._pool.put(first_frame)])  # frames that pending steps may need
-        self._window = (BLANK,) * (window_length - 1) + (self._held[0],)
 
     def append(self, step: Transition) -> None:
-        """A discount of 0 ends the bootstrap. The episode may go on, as after a lost life."""
-        self._held.append(frame_id := self._pool.put(step.next_state))
-        state, self._window = self._window, (*self._window[1:], frame_id)
-        self._pending.append(Transition(state, self._window, *step[len(STATES) :]))
-        self._write_until(self._nb_steps - 1 if step.discount else 0)
-        if len(self._held) > len(self._window) + self._nb_steps:
-            self._pool.release([self._held.popleft()])
+        """Takes the next step, whose `next_state` is the one new frame."""
+        frame_id = self._pool.put(step.next_state)
+        self._held_ids.append(frame_id)
+        state = self._window
+        self._window = (*state[1:], frame_id)
+        other_fields = step[len(STATES) :]
+        self._pending.append(Transition(state, self._window, *other_fields))
+        if step.discount:
+            self._write_until(self._nb_steps - 1)
+        else:
+            # No later reward counts, although the episode may go on, as after a lost life.
+            self._write_until(0)
+        if len(self._held_ids) > len(self._window) + self._nb_steps:
+            self._pool.release([self._held_ids.popleft()])
 
     def cut(self) -> None:
-        """Ends the pending returns here: the next action says nothing of the greedy policy."""
+        """Ends the pending returns here, because the next action is not the greedy policy's."""
         self._write_until(0)
 
     def close(self) -> None:
         """Writes the last steps, which bootstrap from the last frame over fewer rewards."""
         self._write_until(0)
-        self._pool.release(self._held)
-        self._held.clear()
+        self._pool.release(self._held_ids)
+        self._held_ids.clear()
 
     def _write_until(self, nb_pending: int) -> None:
+        """Writes the oldest pending steps, each joined with the later ones, till so many remain."""
         while len(self._pending) > nb_pending:
             self._memory.store(joined(self._pending, self._nb_steps))
             self._pending.popleft()

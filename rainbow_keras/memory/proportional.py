@@ -1,13 +1,12 @@
 """Proportional prioritized replay (Schaul et al., 2016)."""
 
-from typing import Any
-
 import numpy as np
 
 from rainbow_keras.checks import Real
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, Sampler, stratified
 from rainbow_keras.memory.sum_tree import SumTree
+from rainbow_keras.type_aliases import Settings
 
 
 class ProportionalSampler(Sampler):
@@ -27,7 +26,22 @@ class ProportionalSampler(Sampler):
 
 
 class PERProportionalMemory(ReplayMemory):
-    """Replays a transition in proportion to (|error| + 0.0001)^alpha."""
+    """Replays a transition in proportion to (|error| + 0.0001)^alpha.
+
+    Args:
+        capacity: the number of transitions that it keeps.
+        alpha: the exponent of the priorities, from 0 to 1. With 0, replay is uniform.
+        beta_initial: beta, the exponent of the importance weights, at step 0.
+        beta_steps: the number of steps over which beta rises to 1.
+        enable_is: whether batches carry importance weights.
+        new_priority: a new transition gets the highest priority seen so far ("max_ever"), or the
+            highest that is stored now ("max_stored").
+        seed: the seed of the draws, for use on its own. An agent reseeds its memory.
+
+    Example:
+        memory = PERProportionalMemory(100_000, alpha=0.5)
+        agent = RainbowAgent.for_env(env, memory=memory)
+    """
 
     sampler: ProportionalSampler
 
@@ -52,6 +66,7 @@ class PERProportionalMemory(ReplayMemory):
             seed=seed,
         )
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Settings:
+        """Returns this memory's arguments under the names of the agent's settings."""
         own = {"memory_type": "per_proportional", "per_alpha": self.sampler.alpha}
         return super().get_config() | own

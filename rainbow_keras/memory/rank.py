@@ -1,7 +1,5 @@
 """Rank-based prioritized replay (Schaul et al., 2016), and the Rainbow article's two variants."""
 
-from typing import Any
-
 import numba
 import numpy as np
 
@@ -10,17 +8,18 @@ from rainbow_keras.memory.greedy import OrderedSampler
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, stratified
 from rainbow_keras.settings.values import RANK_LAWS
+from rainbow_keras.type_aliases import Settings
 
 
 class RankSampler(OrderedSampler):
-    """Each law weighs the places n = 1..N, counted from one end of the order.
+    """Draws a position in the sorted memory, by weights that the law gives to the positions.
 
-    law     weight of place n     n = 1 is the
-    paper   n^-alpha              highest priority
-    power   n^alpha               lowest
-    linear  1 + (n - 1) alpha     lowest
+        law     weight of position n = 1..N    position 1 has the
+        paper   n^-alpha                       highest priority
+        power   n^alpha                        lowest priority
+        linear  1 + (n - 1) * alpha            lowest priority
 
-    No weight depends on N, so one table of running totals serves a memory as it fills.
+    No weight depends on N, so one table of cumulative weights serves a memory as it fills.
     """
 
     def __init__(self, alpha: float, law: str, eviction: str) -> None:
@@ -31,38 +30,54 @@ class RankSampler(OrderedSampler):
     def reset(self, capacity: int) -> None:
         super().reset(capacity)
         if self.law != "linear":
-            self._totals = np.cumsum(self._weights(np.arange(capacity)))
+            self._cumulative_weights = np.cumsum(self._weights(np.arange(capacity)))
 
     def sample(self, priorities: np.ndarray, count: int, rng: np.random.Generator) -> Draw:
-        size, alpha = len(priorities), self.alpha
+        size = len(priorities)
+        fractions = stratified(count, rng)
         if self.law == "linear":
-            total = size * (2 + (size - 1) * alpha) / 2
-            points = stratified(count, rng) * total
-            # The inverse of that sum, in a form that also holds at alpha = 0.
-            root = np.sqrt((2 - alpha) ** 2 + 8 * alpha * points)
-            places = (4 * points / (2 - alpha + root)).astype(np.int64)
+            total = size * (2 + (size - 1) * self.alpha) / 2  # the sum of an arithmetic series
+            positions = _linear_positions(fractions * total, self.alpha)
         else:
-            total = self._totals[size - 1]
-            places = _count_reached(self._totals[:size], stratified(count, rng) * total)
-        places = np.minimum(places, size - 1)
-        ranks = places if self.law == "paper" else size - 1 - places
-        return self._tree.find(ranks), self._weights(places) / total
+            total = self._cumulative_weights[size - 1]
+            positions = _search_sorted(self._cumulative_weights[:size], fractions * total)
+        positions = np.minimum(positions, size - 1)  # in case rounding went past the end
+        ranks = positions if self.law == "paper" else size - 1 - positions
+        return self._tree.find(ranks), self._weights(positions) / total
 
-    def _weights(self, places: np.ndarray) -> np.ndarray:
-        """`places` count from 0."""
+    def _weights(self, positions: np.ndarray) -> np.ndarray:
+        """The weights of positions that count from 0."""
         if self.law == "linear":
-            return 1 + places * self.alpha
-        return (places + 1.0) ** (-self.alpha if self.law == "paper" else self.alpha)
+            return 1 + positions * self.alpha
+        exponent = -self.alpha if self.law == "paper" else self.alpha
+        return (positions + 1.0) ** exponent
+
+
+def _linear_positions(points: np.ndarray, alpha: float) -> np.ndarray:
+    """For each point, the number of the linear law's first weights that add up to at most it.
+
+    This solves k * (2 + (k - 1) * alpha) / 2 = point for k. It uses the form of the quadratic
+    formula that does not divide by alpha, which may be 0.
+    """
+    root = np.sqrt((2 - alpha) ** 2 + 8 * alpha * points)
+    return (4 * points / (2 - alpha + root)).astype(np.int64)
 
 
 @numba.njit(cache=True)
-def _count_reached(totals: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """NumPy's searchsorted, halving all the ranges together so that the cache misses overlap."""
-    starts, length = np.zeros(len(points), np.int64), len(totals)
+def _search_sorted(cumulative_weights: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For each point, the first position whose cumulative weight is above it.
+
+    This is a binary search, like NumPy's `searchsorted`. It halves the ranges of all the points
+    together, so that the CPU can wait for many reads from RAM at once.
+    """
+    starts = np.zeros(len(points), np.int64)
+    length = len(cumulative_weights)
     while length > 1:
         half = length // 2
         for i in range(len(points)):
-            starts[i] += half * (totals[starts[i] + half - 1] <= points[i])
+            is_in_upper_half = cumulative_weights[starts[i] + half - 1] <= points[i]
+            # This multiplies by 0 or 1, since the CPU would guess half of an `if`'s turns wrong.
+            starts[i] += half * is_in_upper_half
         length -= half
     return starts
 
@@ -70,8 +85,19 @@ def _count_reached(totals: np.ndarray, points: np.ndarray) -> np.ndarray:
 class PERRankBaseMemory(ReplayMemory):
     """Replays a transition by the exact rank of its |error|.
 
-    `law` is "paper" (rank^-alpha), or the Rainbow article's "power" or "linear".
-    `eviction` is "oldest", or the article's "lowest" priority.
+    Args:
+        capacity: the number of transitions that it keeps.
+        alpha: how much the rank counts, from 0 to 1. With 0, replay is uniform.
+        beta_initial: beta, the exponent of the importance weights, at step 0.
+        beta_steps: the number of steps over which beta rises to 1.
+        enable_is: whether batches carry importance weights.
+        law: how a rank becomes a probability: "paper" (rank^-alpha), or the Rainbow article's
+            "power" or "linear". docs/memories.md has their formulas.
+        eviction: which transition a full memory drops: the "oldest", or as in the Rainbow article
+            the one with the "lowest" priority.
+        new_priority: a new transition gets the highest priority seen so far ("max_ever"), or the
+            highest that is stored now ("max_stored").
+        seed: the seed of the draws, for use on its own. An agent reseeds its memory.
     """
 
     sampler: RankSampler
@@ -99,7 +125,8 @@ class PERRankBaseMemory(ReplayMemory):
             seed=seed,
         )
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Settings:
+        """Returns this memory's arguments under the names of the agent's settings."""
         return super().get_config() | {
             "memory_type": "per_rankbase",
             "per_alpha": self.sampler.alpha,

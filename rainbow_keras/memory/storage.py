@@ -1,71 +1,87 @@
 """Transitions by slot. Storage knows nothing of priorities."""
 
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 
 from rainbow_keras.memory.frames import FramePool
 from rainbow_keras.transition import DTYPES, STATES, Transition
+from rainbow_keras.type_aliases import Frame, State
 
 
 class Storage:
-    """A table with a column for each field of `Transition`. States point into a pool of frames."""
+    """A table with a row for each slot, and a column for each field of `Transition`.
 
-    def __init__(
-        self, capacity: int, frame: np.ndarray, window_length: int, compress: bool
-    ) -> None:
-        self.window_length, self.is_compressed = window_length, compress
+    A field gets its column when it first has a value, so an unused one takes no RAM. The columns
+    of the states hold the ids of frames in `pool`.
+    """
+
+    def __init__(self, capacity: int, frame: Frame, window_length: int, compress: bool) -> None:
+        self.window_length = window_length
+        self.is_compressed = compress
         self.pool = FramePool(frame, capacity, compress)
-        self.serials = np.zeros(capacity, np.int64)  # count from 1; tell a slot's occupants apart
         self.nb_added = 0
-        self._shapes: dict[str, tuple[int, ...]] = {}  # of the fields that have had a value
-        self._rows = np.zeros(capacity, [])
+        # The n-th transition ever added has the serial n. It shows whether a slot was overwritten.
+        self.serials = np.zeros(capacity, np.int64)
+        self._column_shapes: dict[str, tuple[int, ...]] = {}
+        self._rows = np.zeros(capacity, dtype=[])
         self._add_columns(dict.fromkeys(STATES, (window_length,)))
 
     def write(self, slot: int, transition: Transition) -> None:
-        for place, name in self._absent:
-            if transition[place] is not None:
-                self._add_columns({name: np.shape(transition[place])})
+        """Puts a transition, whose states are frame ids, in place of what the slot held."""
+        for index, name in self._fields_without_column:
+            if transition[index] is not None:
+                self._add_columns({name: np.shape(transition[index])})
         self.pool.retain(transition.state + transition.next_state)
         if slot < self.nb_added:
-            old = self._rows[slot]
-            self.pool.release(old["state"].tolist() + old["next_state"].tolist())
+            evicted = self._rows[slot]
+            self.pool.release(evicted["state"].tolist() + evicted["next_state"].tolist())
         self.nb_added += 1
         self.serials[slot] = self.nb_added
-        self._rows[slot] = tuple([0 if v is None else v for v in self._present(transition)])
+        values = self._values_for_columns(transition)
+        self._rows[slot] = tuple([0 if value is None else value for value in values])
 
     def read(self, slots: np.ndarray) -> tuple[np.ndarray, Transition]:
         """All the frames as (2, len(slots), window_length, *frame), and the transitions."""
         rows = self._rows.take(slots)
-        fields = {name: rows[name] for name in self._shapes}
+        fields = {name: rows[name] for name in self._column_shapes}
         windows = self.pool.store.take(np.array((fields["state"], fields["next_state"])))
-        fields["state"], fields["next_state"] = windows[0], windows[1]
+        fields["state"] = windows[0]
+        fields["next_state"] = windows[1]
         return windows, Transition(**fields)
 
-    def get_state(self) -> dict[str, Any]:
-        columns = {"serial": self.serials} | {name: self._rows[name] for name in self._shapes}
+    def get_state(self) -> State:
+        rows = {"serial": self.serials[: self.nb_added]}
+        for name in self._column_shapes:
+            rows[name] = self._rows[name][: self.nb_added]
         return {
             "nb_added": self.nb_added,
             "window_length": self.window_length,
-            "rows": {name: column[: self.nb_added] for name, column in columns.items()},
+            "rows": rows,
             **self.pool.get_state(),
         }
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
         rows = state["rows"]
         self._add_columns({name: rows[name].shape[1:] for name in DTYPES if name in rows})
         for name, saved in rows.items():
-            (self.serials if name == "serial" else self._rows[name])[: len(saved)] = saved
+            column = self.serials if name == "serial" else self._rows[name]
+            column[: len(saved)] = saved
         self.nb_added = state["nb_added"]
-        self.pool.set_state(state, np.array([rows[name] for name in STATES]))
+        self.pool.set_state(state, ids_in_use=np.array([rows[name] for name in STATES]))
 
     def _add_columns(self, shapes: dict[str, tuple[int, ...]]) -> None:
-        old, names = self._rows[: self.nb_added], list(self._shapes)
-        self._shapes |= shapes
-        columns = [(name, DTYPES[name], shape) for name, shape in self._shapes.items()]
-        self._rows = np.zeros(len(self.serials), columns)
-        for name in names:
-            self._rows[name][: len(old)] = old[name]
-        self._absent = [(i, name) for i, name in enumerate(DTYPES) if name not in self._shapes]
-        self._present = attrgetter(*self._shapes)
+        """Moves the rows into a wider table, in which the new columns are zero."""
+        old_rows = self._rows[: self.nb_added]
+        old_names = list(self._column_shapes)
+        self._column_shapes |= shapes
+        columns = [(name, DTYPES[name], shape) for name, shape in self._column_shapes.items()]
+        self._rows = np.zeros(len(self.serials), dtype=columns)
+        for name in old_names:
+            self._rows[name][: len(old_rows)] = old_rows[name]
+
+        # `write` runs at every step, so these are worked out here.
+        self._fields_without_column = [
+            (index, name) for index, name in enumerate(DTYPES) if name not in self._column_shapes
+        ]
+        self._values_for_columns = attrgetter(*self._column_shapes)

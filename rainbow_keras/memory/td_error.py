@@ -1,16 +1,17 @@
 """The TD-error memory article's method: priorities that are all recomputed after each episode."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rainbow_keras.checks import Whole
 from rainbow_keras.memory.priorities import MIN_PRIORITY
 from rainbow_keras.memory.proportional import ProportionalSampler
 from rainbow_keras.memory.replay import Batch, ReplayMemory, Scorer
 from rainbow_keras.memory.sampler import Draw
+from rainbow_keras.type_aliases import Settings, State
 
-_BATCH_BYTES = 2**23  # of windows, while rescoring
+# The limits of a batch whose errors are being computed.
+_BATCH_BYTES = 2**23  # of its windows
 _BATCH_SIZE = 2_048
 
 
@@ -25,20 +26,26 @@ class TDErrorSampler(ProportionalSampler):
     def sample(self, priorities: np.ndarray, count: int, rng: np.random.Generator) -> Draw:
         if self.nb_episodes < self.uniform_episodes:
             return rng.integers(len(priorities), size=count), None
-        return self._tree.find(rng.random(count))[0], None
+        slots, _ = self._tree.find(rng.random(count))
+        return slots, None
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> State:
         return {"nb_episodes": self.nb_episodes}
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
         self.nb_episodes = state["nb_episodes"]
 
 
 class TDErrorMemory(ReplayMemory):
     """Replays a transition in proportion to |error| + 0.0001, with no importance weights.
 
-    A new transition has an error of 0 until its episode ends. Sampling is uniform for the first
-    `uniform_episodes` episodes.
+    A new transition has an error of 0 until its episode ends. The end of each episode computes
+    the errors of all the stored transitions anew.
+
+    Args:
+        capacity: the number of transitions that it keeps.
+        uniform_episodes: the number of episodes at the start for which sampling is uniform.
+        seed: the seed of the draws, for use on its own. An agent reseeds its memory.
     """
 
     sampler: TDErrorSampler
@@ -48,20 +55,32 @@ class TDErrorMemory(ReplayMemory):
     ) -> None:
         super().__init__(capacity, sampler=TDErrorSampler(uniform_episodes), seed=seed)
 
-    def update(self, batch: Batch, errors: Any) -> None:
-        """Changes nothing: here, only the end of an episode sets priorities."""
+    def update(self, batch: Batch, errors: ArrayLike) -> None:
+        """Changes nothing, since only the end of an episode sets this memory's priorities.
+
+        Args:
+            batch: what `sample` returned.
+            errors: the TD error of each of its transitions.
+        """
 
     def end_episode(self, errors_of: Scorer) -> None:
+        """Counts the episode, and sets the priority of every stored transition.
+
+        Args:
+            errors_of: a function from a batch to its TD errors.
+        """
         self.sampler.nb_episodes += 1
         if not len(self):
             return
-        transition_bytes = self._batch(np.zeros(1, np.int64), np.ones(1)).windows.nbytes
-        size = min(self.capacity, _BATCH_SIZE, max(1, _BATCH_BYTES // transition_bytes))
         assert self._storage is not None
         slots = np.arange(len(self))
-        self.set_errors(slots, self._storage.serials[slots], self.errors_at(slots, errors_of, size))
+        transition_bytes = self._batch(slots[:1], np.ones(1)).windows.nbytes
+        batch_size = min(self.capacity, _BATCH_SIZE, max(1, _BATCH_BYTES // transition_bytes))
+        errors = self.errors_at(slots, errors_of, batch_size)
+        self.set_errors(slots, self._storage.serials[slots], errors)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Settings:
+        """Returns this memory's arguments under the names of the agent's settings."""
         own = {"memory_type": "td_error", "per_uniform_episodes": self.sampler.uniform_episodes}
         return super().get_config() | own
 

@@ -1,44 +1,60 @@
 """How a memory has been used: how often each transition was replayed, and at what age."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
 
 import numba
 import numpy as np
 
-_AGE_BINS = 50  # across the capacity; one more takes all that are older
+from rainbow_keras.type_aliases import State
+
+_AGE_BINS = 50  # they cover ages up to the capacity, and one more bin takes all that are older
 
 
 @dataclass(frozen=True)
 class Usage:
-    """A transition's age is the number of transitions added after it."""
+    """What `memory.usage()` returns. A transition's age is the number of those added after it.
 
-    stored_replays: np.ndarray  # by slot: how often its transition has been drawn so far
-    evicted_replays: np.ndarray  # entry k: the transitions that left after exactly k replays
-    age_edges: np.ndarray  # where each bin of `ages` starts
-    ages: np.ndarray  # the draws in each bin
-    mean_age: float  # over all draws
+    Attributes:
+        stored_replays: for each slot, how often its transition has been drawn so far.
+        evicted_replays: entry k is the number of transitions that left after exactly k replays.
+        age_edges: the age at which each bin of `ages` starts.
+        ages: the number of draws in each bin.
+        mean_age: the mean over all draws.
+    """
+
+    stored_replays: np.ndarray
+    evicted_replays: np.ndarray
+    age_edges: np.ndarray
+    ages: np.ndarray
+    mean_age: float
 
     @property
     def replays(self) -> np.ndarray:
         """`evicted_replays`, or before any has left, the same histogram of those stored."""
-        evicted = self.evicted_replays
-        return evicted if evicted.any() else np.bincount(self.stored_replays, minlength=1)
+        if self.evicted_replays.any():
+            return self.evicted_replays
+        return np.bincount(self.stored_replays, minlength=1)
 
     @property
     def mean_replays(self) -> float:
-        return float(self.replays @ np.arange(len(self.replays)) / max(1, self.replays.sum()))
+        """How often the transitions in `replays` were drawn, on average."""
+        nb_draws = self.replays @ np.arange(len(self.replays))
+        return float(nb_draws / max(1, self.replays.sum()))
 
     @property
     def share_never_replayed(self) -> float:
+        """The share of the transitions in `replays` that were never drawn."""
         return float(self.replays[0] / max(1, self.replays.sum()))
 
 
 class UsageCounter:
+    """Counts a memory's draws and evictions, from which `read` makes a `Usage`."""
+
     def __init__(self, capacity: int) -> None:
         self._replays = np.zeros(capacity, np.int32)
         self._evicted = np.zeros(1, np.int64)
-        self._bin_width = -(-capacity // _AGE_BINS)
+        self._bin_width = math.ceil(capacity / _AGE_BINS)
         self._ages = np.zeros(_AGE_BINS + 1, np.int64)
         self._total_age = 0
 
@@ -55,6 +71,7 @@ class UsageCounter:
         self._replays[slot] = 0
 
     def read(self, size: int) -> Usage:
+        """A copy of the counts, for a memory that holds `size` transitions."""
         return Usage(
             stored_replays=self._replays[:size].copy(),
             evicted_replays=self._evicted.copy(),
@@ -63,7 +80,7 @@ class UsageCounter:
             mean_age=self._total_age / max(1, int(self._ages.sum())),
         )
 
-    def get_state(self, size: int) -> dict[str, Any]:
+    def get_state(self, size: int) -> State:
         return {
             "replays": self._replays[:size],
             "evicted": self._evicted,
@@ -71,9 +88,10 @@ class UsageCounter:
             "total_age": self._total_age,
         }
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: State) -> None:
         self._replays[: len(state["replays"])] = state["replays"]
-        self._evicted, self._ages = np.array(state["evicted"]), np.array(state["ages"])
+        self._evicted = np.array(state["evicted"])
+        self._ages = np.array(state["ages"])
         self._total_age = state["total_age"]
 
 
@@ -86,10 +104,12 @@ def _count(
     serials: np.ndarray,
     nb_added: int,
 ) -> int:
+    """Adds the draws to `replays` and to the histogram `ages`. Returns the sum of their ages."""
     total = 0
     for i in range(len(slots)):
         replays[slots[i]] += 1
         age = nb_added - serials[i]
-        ages[min(age // bin_width, len(ages) - 1)] += 1
+        age_bin = min(age // bin_width, len(ages) - 1)
+        ages[age_bin] += 1
         total += age
     return total

@@ -2,28 +2,45 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import keras
 import numpy as np
 from keras import ops
 
 from rainbow_keras.networks import Tensor
-from rainbow_keras.observations import Codec
+from rainbow_keras.observations import Arrays, Codec
 from rainbow_keras.settings.groups import NetworkSettings
 
-BatchHook = Callable[[Any], Any] | None  # a processor's process_state_batch
-_PROBE_SIZE = 13  # unlikely to equal any other axis, which would hide a mix-up
+ModelInputs: TypeAlias = Tensor | list[Tensor] | dict[str, Tensor]
+ProcessBatch: TypeAlias = Callable[[Arrays], Arrays]  # a processor's `process_state_batch`
+BatchHook: TypeAlias = ProcessBatch | None
+
+# The size of a trial batch. No other axis is likely to have it, so mixed-up axes are noticed.
+_TRIAL_SIZE = 13
 
 
 class Feeder:
-    """Feeds a model. Frames cross into TensorFlow in their stored dtype, and are cast there."""
+    """Turns windows of frames into a model's inputs.
 
-    def __init__(self, inputs: Any, codec: Codec, window_length: int, hook: BatchHook) -> None:
-        self._codec, self._window_length = codec, window_length
+    Frames cross into TensorFlow in their stored dtype, which is often smaller, and are cast there.
+
+    Args:
+        inputs: the model's symbolic inputs.
+        codec: describes the frames.
+        window_length: the number of frames in a window.
+        hook: the processor's `process_state_batch`, if it has one.
+    """
+
+    def __init__(
+        self, inputs: ModelInputs, codec: Codec, window_length: int, hook: BatchHook
+    ) -> None:
+        self.has_hook = hook is not None
         self._structure = inputs
-        self._inputs = keras.tree.flatten(self._structure)
-        self._hook, self.has_hook = hook, hook is not None
+        self._inputs = keras.tree.flatten(inputs)
+        self._codec = codec
+        self._window_length = window_length
+        self._hook = hook
         self._bytes_are_pixels = any(field.unit_range for field in codec.fields)
 
     def arrays(self, windows: np.ndarray) -> list[np.ndarray]:
@@ -32,83 +49,104 @@ class Feeder:
         if isinstance(batch, np.ndarray):
             return [batch]
         if isinstance(batch, dict):
-            named = isinstance(self._structure, dict)
-            names = sorted(self._structure) if named else [tensor.name for tensor in self._inputs]
-            if set(names) != set(batch):
-                raise ValueError(
-                    f"The model's inputs are named {names}, but the observation has "
-                    f"{list(batch)}. Name each keras.Input after its key."
-                )
-            batch = [batch[name] for name in names]
+            batch = self._in_input_order(batch)
         return [np.asarray(part) for part in batch]
 
     def as_seen(self, windows: np.ndarray, place: int) -> np.ndarray:
-        """The numbers that one of the model's inputs gets."""
+        """The numbers that the model's input at the index `place` gets."""
         part = self.arrays(windows)[place]
-        return part / 255 if self._bytes_are_pixels and part.dtype == "uint8" else part
+        return part / 255 if self._holds_pixels(part) else part
 
-    def tensors(self, parts: list[Tensor]) -> Any:
-        """What to call the model with."""
-        cast = []
-        for part, expected in zip(parts, self._inputs, strict=True):
-            pixels = self._bytes_are_pixels and part.dtype == "uint8"
-            part = ops.cast(part, expected.dtype)
-            cast.append(part / 255 if pixels else part)
-        return keras.tree.pack_sequence_as(self._structure, cast)
+    def tensors(self, parts: list[Tensor]) -> ModelInputs:
+        """What to call the model with, given the result of `arrays` as tensors."""
+        tensors = []
+        for part, model_input in zip(parts, self._inputs, strict=True):
+            tensor = ops.cast(part, model_input.dtype)
+            if self._holds_pixels(part):
+                tensor = tensor / 255
+            tensors.append(tensor)
+        return keras.tree.pack_sequence_as(self._structure, tensors)
 
     def accept(self, codec: Codec) -> None:
-        """Expects this codec's frames from now on, if they fit the model."""
-        self._codec, probe = codec, codec.zeros(_PROBE_SIZE, self._window_length)
-        wanted = [tuple(tensor.shape[1:]) for tensor in self._inputs]
-
-        def fits() -> bool:
-            parts = self.arrays(probe)
-            given = [part.shape[1:] for part in parts if len(part) == _PROBE_SIZE]
-            return len(given) == len(wanted) and all(map(_fits, given, wanted))
-
-        # A hook gets one array per part. If it cannot use that, it may be written for keras-rl.
-        hook = self._hook
-        for layout in (hook, _by_sample(hook)) if hook and codec.is_record else ():
-            self._hook = layout
-            with contextlib.suppress(Exception):
-                if fits():
-                    return
-        self._hook = hook
-        if not fits():
-            given = [part.shape[1:] for part in self.arrays(probe)]
+        """Expects this codec's frames from now on, or refuses them if they do not fit the model."""
+        self._codec = codec
+        trial = codec.zeros(_TRIAL_SIZE, self._window_length)
+        if self._hook is not None and codec.is_record:
+            self._choose_layout_for_hook(self._hook, trial)
+        if not self._fits_model(trial):
+            wanted = [tuple(tensor.shape[1:]) for tensor in self._inputs]
+            given = [part.shape[1:] for part in self.arrays(trial)]
             raise ValueError(
                 f"The model takes input of shape {_listed(wanted)}, but with window_length="
                 f"{self._window_length} the agent feeds it {_listed(given)}. A model's input is "
                 "(window_length, *observation shape), as changed by process_state_batch."
             )
 
+    def _choose_layout_for_hook(self, hook: ProcessBatch, trial: np.ndarray) -> None:
+        """A hook gets one array per part. If it cannot use that, it may be written for keras-rl."""
+        for candidate in (hook, _with_keras_rl_layout(hook)):
+            self._hook = candidate
+            with contextlib.suppress(Exception):  # a user's code can fail in any way
+                if self._fits_model(trial):
+                    return
+        self._hook = hook
 
-def _by_sample(hook: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Gives the hook keras-rl's layout: batch[sample][frame][part]."""
+    def _fits_model(self, trial: np.ndarray) -> bool:
+        parts = self.arrays(trial)
+        if len(parts) != len(self._inputs):
+            return False
+        return all(
+            len(part) == _TRIAL_SIZE and _shape_fits(part.shape[1:], model_input.shape[1:])
+            for part, model_input in zip(parts, self._inputs, strict=True)
+        )
 
-    def rearranged(parts: Any) -> Any:
-        keys = list(parts) if isinstance(parts, dict) else range(len(parts))
-        batch = np.empty(parts[keys[0]].shape[:2], object)
+    def _in_input_order(self, batch: dict[str, np.ndarray]) -> list[np.ndarray]:
+        if isinstance(self._structure, dict):
+            names = sorted(self._structure)  # the order of `keras.tree.flatten`
+        else:
+            names = [tensor.name for tensor in self._inputs]
+        if set(names) != set(batch):
+            raise ValueError(
+                f"The model's inputs are named {names}, but the observation has "
+                f"{list(batch)}. Name each keras.Input after its key."
+            )
+        return [batch[name] for name in names]
+
+    def _holds_pixels(self, part: np.ndarray | Tensor) -> bool:
+        """Whether it is an image that is stored as bytes, and that the model takes from 0 to 1."""
+        return self._bytes_are_pixels and part.dtype == "uint8"
+
+
+def _with_keras_rl_layout(hook: ProcessBatch) -> ProcessBatch:
+    """Wraps the hook so that it gets batch[sample][frame][part], as it would from keras-rl."""
+
+    def rearranged(parts: Arrays) -> Arrays:
+        arrays = list(parts.values() if isinstance(parts, dict) else parts)
+        batch = np.empty(arrays[0].shape[:2], object)
         for index in np.ndindex(batch.shape):
-            frame = {key: parts[key][index] for key in keys}
-            batch[index] = frame if isinstance(parts, dict) else list(frame.values())
+            frame = [array[index] for array in arrays]
+            if isinstance(parts, dict):
+                batch[index] = dict(zip(parts, frame, strict=True))
+            else:
+                batch[index] = frame
         return hook(batch)
 
     return rearranged
 
 
-def input_structure(model: keras.Model) -> Any:
+def input_structure(model: keras.Model) -> ModelInputs:
     """The model's symbolic inputs, nested as it expects to be called."""
     return model.inputs[0] if isinstance(model, keras.Sequential) else model.input
 
 
 def with_inputs(
-    model: Any, codec: Codec, settings: NetworkSettings, hook: BatchHook
+    model: keras.Model, codec: Codec, settings: NetworkSettings, hook: BatchHook
 ) -> keras.Model:
     """The user's model, wrapped in symbolic inputs if it has none."""
     if not isinstance(model, keras.Model):
         raise TypeError(f"model and torso must be Keras 3 models; got {model!r}.")
-    if stateful := [x.name for x in model._flatten_layers() if getattr(x, "stateful", False)]:
+    stateful = [each.name for each in model._flatten_layers() if getattr(each, "stateful", False)]
+    if stateful:
         raise ValueError(
             f"The layer {stateful[0]!r} is stateful, but replay shows a network its states out of "
             "order. Remove it, and pass enable_recurrence=True for an agent that remembers."
@@ -129,6 +167,7 @@ def with_inputs(
 
 
 def check_q_output(model: keras.Model, nb_actions: int, window_length: int) -> None:
+    """Refuses a user's model that does not give one Q-value per action."""
     shapes = [tuple(output.shape[1:]) for output in model.outputs]
     if shapes != [(nb_actions,)]:
         raise ValueError(
@@ -138,15 +177,19 @@ def check_q_output(model: keras.Model, nb_actions: int, window_length: int) -> N
         )
 
 
-def _processed(codec: Codec, windows: np.ndarray, hook: BatchHook) -> Any:
-    # A copy, because a hook may work in place on what is an actor's own window.
-    return codec.unpack(windows) if hook is None else hook(codec.unpack(windows.copy()))
+def _processed(codec: Codec, windows: np.ndarray, hook: BatchHook) -> Arrays:
+    if hook is None:
+        return codec.unpack(windows)
+    # The hook gets a copy, because it may work in place, and the windows may be an actor's own.
+    return hook(codec.unpack(windows.copy()))
 
 
-def _fits(given: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
-    same_rank = len(given) == len(wanted)
-    return same_rank and all(w in (None, g) for g, w in zip(given, wanted, strict=True))
+def _shape_fits(given: tuple[int, ...], wanted: tuple[int | None, ...]) -> bool:
+    """An axis of None in the `wanted` shape takes any size."""
+    if len(given) != len(wanted):
+        return False
+    return all(want in (None, size) for size, want in zip(given, wanted, strict=True))
 
 
-def _listed(shapes: list[Any]) -> str:
+def _listed(shapes: list[tuple[int, ...]]) -> str:
     return " and ".join(map(str, shapes))

@@ -69,9 +69,9 @@ def test_rank_tree_keeps_its_order_as_priorities_drift(capacity, drift, seed):
 
 
 def test_rank_tree_is_seldom_packed_even_when_all_changes_hit_one_end(monkeypatch):
-    size, packs, pack = 4_096, [], RankTree._pack
+    size, packs, pack = 4_096, [], RankTree._rebuild
     tree = RankTree(size)
-    monkeypatch.setattr(RankTree, "_pack", lambda self: packs.append(pack(self)))
+    monkeypatch.setattr(RankTree, "_rebuild", lambda self: packs.append(pack(self)))
     for change in range(10 * size):
         tree.set(np.array([change % size]), np.array([1.0 + change]))
     assert 1 <= len(packs) <= 20
