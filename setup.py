@@ -1,5 +1,7 @@
+import importlib.metadata
 import re
 import shutil
+import site
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -25,6 +27,19 @@ def read(name: str) -> str:
     return (ROOT / name).read_text(encoding="utf-8")
 
 
+def requirements() -> list[str]:
+    lines = [line for line in read("requirements.txt").splitlines() if line and line[0] != "#"]
+    if has_pygame():
+        # pygame-ce installs its files under the same names, and would overwrite Colab's pygame.
+        return [line for line in lines if not line.startswith("pygame-ce")]
+    return lines
+
+
+def has_pygame() -> bool:
+    # pip takes the installed packages off sys.path while it builds, so this names their folders.
+    return any(importlib.metadata.distributions(name="pygame", path=site.getsitepackages()))
+
+
 class BuildWithExamples(build_py):
     """Puts some examples inside the package, so that notebooks have them without a checkout."""
 
@@ -36,7 +51,10 @@ class BuildWithExamples(build_py):
             for name in SHIPPED_EXAMPLES:
                 source = ROOT / "examples" / name
                 (copy / name).parent.mkdir(parents=True, exist_ok=True)
-                (shutil.copytree if source.is_dir() else shutil.copy)(source, copy / name)
+                if source.is_dir():
+                    shutil.copytree(source, copy / name)
+                else:
+                    shutil.copy(source, copy / name)
 
 
 setup(
@@ -50,9 +68,7 @@ setup(
     packages=find_packages(include=["rainbow_keras", "rainbow_keras.*"]),
     package_data={"rainbow_keras": ["py.typed", "__init__.pyi"]},
     python_requires=">=3.11",
-    install_requires=[
-        line for line in read("requirements.txt").splitlines() if line and line[0] != "#"
-    ],
+    install_requires=requirements(),
     extras_require={
         "pettingzoo": ["pettingzoo>=1.28,<2"],
         "ray": ["ray>=2.61,<3"],
