@@ -34,7 +34,7 @@ def test_watched_windows_are_those_that_the_agent_acted_on(action_interval, nb_e
     seen = []
     agent = small_agent(window_length=3, action_interval=action_interval, test_policy=Noting())
     env = gym.vector.SyncVectorEnv([lambda: Counting((6,))] * nb_envs)
-    q_values = q_values_of(agent, play(agent, env, 0, 99))
+    q_values = q_values_of(agent, play(agent, env, 0, 99).windows)
     np.testing.assert_allclose(q_values, np.repeat(seen[::nb_envs], action_interval, 0), atol=1e-5)
 
 

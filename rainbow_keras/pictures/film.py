@@ -20,7 +20,7 @@ from rainbow_keras.figures import STYLE
 from rainbow_keras.files import PathLike
 from rainbow_keras.pictures.actions import action_colours, name_actions
 from rainbow_keras.pictures.values import distributions_of, has_distributions
-from rainbow_keras.pictures.watching import play, q_values_of
+from rainbow_keras.pictures.watching import legal_q_values, play
 
 _CHART_INCHES = (4.5, 3.0)
 _DPI = 80
@@ -37,6 +37,8 @@ def film(
 ) -> Gif:
     """Films a test episode beside each action's distribution of returns, or else its Q-value.
 
+    An action is not drawn at a step where it is illegal.
+
     Args:
         agent: the agent that plays.
         env: the env that it plays, which must be able to draw itself.
@@ -51,17 +53,19 @@ def film(
     names = name_actions(action_names, agent.config.nb_actions)
     env = as_env(env)
     recorder = Recorder(env, out, Whole(1, 1_000)("nb_max_steps", nb_max_steps))
-    windows = play(agent, env, seed, nb_max_steps, [recorder])
+    episode = play(agent, env, seed, nb_max_steps, [recorder])
     with mpl.rc_context(STYLE):
         figure = Figure(figsize=_CHART_INCHES, dpi=_DPI, layout="constrained")
         canvas = FigureCanvasAgg(figure)
         panel = figure.subplots()
         chart: _DistributionChart | _QValueChart
         if has_distributions(agent):
-            atoms, probabilities = distributions_of(agent, windows)
+            atoms, probabilities = distributions_of(agent, episode.windows)
+            probabilities = np.where(episode.legal[..., None], probabilities, np.nan)
             chart = _DistributionChart(panel, atoms, probabilities, names)
         else:
-            chart = _QValueChart(panel, q_values_of(agent, windows), names)
+            q_values = legal_q_values(agent, episode.windows, episode.legal)
+            chart = _QValueChart(panel, q_values, names)
         # The axes and labels take most of the time to draw, so they are drawn only once.
         canvas.draw()
         background = canvas.copy_from_bbox(figure.bbox)
@@ -75,7 +79,7 @@ def film(
 
 
 class _DistributionChart:
-    """A line for each action. `probabilities` is (steps, actions, atoms)."""
+    """A line for each action. `probabilities` is (steps, actions, atoms), and NaN is not drawn."""
 
     def __init__(
         self, panel: Axes, atoms: np.ndarray, probabilities: np.ndarray, names: list[str]
@@ -84,7 +88,7 @@ class _DistributionChart:
         self._probabilities = probabilities
         colours = action_colours(len(names))
         self._lines = [panel.plot([], [], color=colour, animated=True)[0] for colour in colours]
-        panel.set(xlim=(atoms[0], atoms[-1]), ylim=(0, 1.05 * probabilities.max()))
+        panel.set(xlim=(atoms[0], atoms[-1]), ylim=(0, 1.05 * np.nanmax(probabilities)))
         panel.set(xlabel="discounted return", ylabel="probability")
         legend_keys = [Line2D([], [], color=colour) for colour in colours]
         panel.figure.legend(legend_keys, names, loc="outside upper center", ncols=5, fontsize=7)
@@ -96,22 +100,25 @@ class _DistributionChart:
 
 
 class _QValueChart:
-    """A bar for each action. `q_values` is (steps, actions)."""
+    """A bar for each action. `q_values` is (steps, actions), and NaN is not drawn."""
 
     def __init__(self, panel: Axes, q_values: np.ndarray, names: list[str]) -> None:
         self._q_values = q_values
+        lowest = np.nanmin(q_values)
+        highest = np.nanmax(q_values)
         # The bars start a little below the lowest Q-value, so that its bar can still be seen.
-        spread = np.ptp(q_values) or 1
-        self._left = q_values.min() - spread / 20
-        longest = q_values.max() - self._left
+        spread = (highest - lowest) or 1
+        self._left = lowest - spread / 20
+        longest = highest - self._left
         self._bars = panel.barh(range(len(names)), longest, left=self._left, animated=True)
         panel.set_yticks(range(len(names)), names)
         panel.set_xlabel("Q-value (the best is orange)")
 
     def artists_at(self, step: int) -> Sequence[Artist]:
         q_values = self._q_values[step]
-        best = q_values.argmax()
+        best = np.nanargmax(q_values)
         for action, bar in enumerate(self._bars):
+            bar.set_visible(not np.isnan(q_values[action]))
             bar.set_width(q_values[action] - self._left)
             bar.set_color("C1" if action == best else "0.7")
         return self._bars

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.collections import Collection
+from matplotlib.colors import ListedColormap, Normalize
 
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.checks import Whole
@@ -12,7 +13,8 @@ from rainbow_keras.envs.spaces import Env
 from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
 from rainbow_keras.pictures.actions import action_colours, name_actions
-from rainbow_keras.pictures.watching import play, q_values_of
+from rainbow_keras.pictures.watching import Window, legal_q_values, play
+from rainbow_keras.type_aliases import Observation
 
 _NB_POINTS = 64  # along each side of the map
 _NB_EPISODES = 5
@@ -33,9 +35,11 @@ def value_map(
     """Draws the best Q-value and its action, as two entries of the observation vary.
 
     The other entries stay at their median over five test episodes, whose states are the dots.
+    Only an env knows which actions are legal in a state. So if its action mask changes during
+    those episodes, just their states are coloured.
 
     Args:
-        agent: an agent whose observations are vectors.
+        agent: an agent whose observations are vectors, or dicts of one and an `action_mask`.
         env: the env for the test episodes.
         out: the file to write, a .png or an .svg.
         axes: the indices of the two entries, for the x axis and the y axis.
@@ -49,28 +53,32 @@ def value_map(
     """
     names = name_actions(action_names, agent.config.nb_actions)
     with drawing(out, 10, 4) as picture:
-        observations = []
-        for episode in range(_NB_EPISODES):
-            windows = play(agent, env, seed + episode, _MAX_EPISODE_STEPS)
-            observations += [window[-1] for window in windows]
-        visited = _as_vectors(observations)
+        episodes = [play(agent, env, seed + i, _MAX_EPISODE_STEPS) for i in range(_NB_EPISODES)]
+        windows = [window for episode in episodes for window in episode.windows]
+        legal = np.concatenate([episode.legal for episode in episodes])
+        visited = _as_vectors([window[-1] for window in windows])
         entries = _checked_axes(axes, visited.shape[1])
         dots = visited[:, entries]
         x_limits, y_limits = _limits_around(dots) if limits is None else _checked_limits(limits)
 
-        x_values = np.linspace(x_limits[0], x_limits[1], _NB_POINTS)
-        y_values = np.linspace(y_limits[0], y_limits[1], _NB_POINTS)
-        x, y = np.meshgrid(x_values, y_values, indexing="ij")
-        states = np.tile(np.median(visited, axis=0), (x.size, 1))
-        states[:, entries] = np.stack([x.ravel(), y.ravel()], axis=1)
-        windows = [[state] * agent.config.window_length for state in states]
-        q_values = q_values_of(agent, windows).reshape(*x.shape, -1)
-
         panels = picture.figure.subplots(1, 2, sharey=True)
-        draw_maps(panels, x, y, q_values, "Learned", names, action_colours(len(names)))
+        colours = action_colours(len(names))
+        if (legal == legal[0]).all():
+            x_values = np.linspace(x_limits[0], x_limits[1], _NB_POINTS)
+            y_values = np.linspace(y_limits[0], y_limits[1], _NB_POINTS)
+            x, y = np.meshgrid(x_values, y_values, indexing="ij")
+            vectors = np.tile(np.median(visited, axis=0), (x.size, 1))
+            vectors[:, entries] = np.stack([x.ravel(), y.ravel()], axis=1)
+            grid_windows = [_window_like(windows[0], vector) for vector in vectors]
+            q_values = legal_q_values(agent, grid_windows, legal[0]).reshape(*x.shape, -1)
+            draw_maps(panels, x, y, q_values, "Learned", names, colours)
+            for panel in panels:
+                panel.plot(dots[:, 0], dots[:, 1], "k.", markersize=1.5, alpha=0.4)
+        else:
+            q_values = legal_q_values(agent, windows, legal)
+            draw_maps(panels, dots[:, 0], dots[:, 1], q_values, "Learned", names, colours)
         x_name, y_name = axis_names or [f"observation[{entry}]" for entry in entries]
         for panel in panels:
-            panel.plot(dots[:, 0], dots[:, 1], "k.", markersize=1.5, alpha=0.4)
             panel.set(xlabel=x_name, xlim=x_limits, ylim=y_limits)
         panels[0].set_ylabel(y_name)
     return picture
@@ -85,30 +93,50 @@ def draw_maps(
     names: list[str],
     colours: np.ndarray,
 ) -> None:
-    """The value in one panel and the policy in another. `q_values` is (*x.shape, actions)."""
+    """The value in one panel and the policy in another, on a grid or at single points.
+
+    `q_values` is (*x.shape, actions), with NaN for illegal actions.
+    """
     value_panel, policy_panel = panels
     figure = value_panel.figure
-    value_mesh = value_panel.pcolormesh(x, y, q_values.max(axis=-1), rasterized=True)
-    figure.colorbar(value_mesh)
+    values = _colour_in(value_panel, x, y, np.nanmax(q_values, axis=-1))
+    figure.colorbar(values)
     value_panel.set_title(f"{adjective} value: the best Q-value")
-    policy_mesh = policy_panel.pcolormesh(
-        x,
-        y,
-        q_values.argmax(axis=-1),
-        cmap=ListedColormap(colours),
-        vmin=-0.5,
-        vmax=len(names) - 0.5,
-        rasterized=True,
-    )
-    figure.colorbar(policy_mesh).set_ticks(range(len(names)), labels=names)
+    policy = _colour_in(policy_panel, x, y, np.nanargmax(q_values, axis=-1))
+    policy.set_cmap(ListedColormap(colours))
+    policy.set_norm(Normalize(-0.5, len(names) - 0.5))
+    figure.colorbar(policy).set_ticks(range(len(names)), labels=names)
     policy_panel.set_title(f"{adjective} policy: the best action")
 
 
-def _as_vectors(observations: list) -> np.ndarray:
+def _colour_in(panel: Axes, x: np.ndarray, y: np.ndarray, values: np.ndarray) -> Collection:
+    if x.ndim == 1:
+        return panel.scatter(x, y, c=values, s=20)
+    return panel.pcolormesh(x, y, values, rasterized=True)
+
+
+def _key_of_vector(observation: Observation) -> str | None:
+    """The other key of a dict that has two, of which one is "action_mask"."""
+    if isinstance(observation, dict) and len(observation) == 2 and "action_mask" in observation:
+        return next(key for key in observation if key != "action_mask")
+    return None
+
+
+def _as_vectors(observations: list[Observation]) -> np.ndarray:
+    key = _key_of_vector(observations[0])
+    if key is not None:
+        observations = [observation[key] for observation in observations]
     vectors = np.array(observations)
     if vectors.ndim != 2 or vectors.shape[1] < 2 or vectors.dtype.kind not in "iuf":
         raise ValueError("value_map needs observations that are vectors of two or more numbers.")
     return vectors
+
+
+def _window_like(example: Window, vector: np.ndarray) -> Window:
+    """A window that repeats one vector, in the form of the example's observations."""
+    key = _key_of_vector(example[-1])
+    observation = vector if key is None else example[-1] | {key: vector}
+    return [observation] * len(example)
 
 
 def _checked_axes(axes: Sequence[int], nb_entries: int) -> list[int]:

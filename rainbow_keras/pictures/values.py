@@ -9,7 +9,8 @@ from rainbow_keras.envs.spaces import Env
 from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
 from rainbow_keras.pictures.actions import action_colours, name_actions
-from rainbow_keras.pictures.watching import Window, play, q_values_of
+from rainbow_keras.pictures.watching import Window, legal_q_values, play
+from rainbow_keras.type_aliases import ActionMask
 
 _NB_BINS = 31  # of the histogram that shows quantiles as a distribution
 
@@ -20,6 +21,7 @@ def returns(
     out: PathLike,
     *,
     action_names: Sequence[object] | None = None,
+    action_mask: ActionMask | None = None,
 ) -> Picture:
     """Draws each action's distribution of returns in one state.
 
@@ -28,6 +30,8 @@ def returns(
         state: a window of processed observations, oldest first.
         out: the file to write, a .png or an .svg.
         action_names: a name for each action.
+        action_mask: the state's legal actions, as for `agent.act`. A mask within a `Dict`
+            observation is found without it.
 
     Example:
         observation, info = env.reset(seed=0)
@@ -36,6 +40,7 @@ def returns(
     names = name_actions(action_names, agent.config.nb_actions)
     if not has_distributions(agent):
         raise ValueError("Distributions need enable_c51, enable_quantiles or enable_iqn.")
+    legal = _legal_actions(agent, action_mask, state)
     with drawing(out, 7, 1 + 0.8 * len(names)) as picture:
         atoms, probabilities = distributions_of(agent, [state])
         q_values = agent.compute_q_values(state)
@@ -43,6 +48,9 @@ def returns(
         bar_widths = 0.9 * np.gradient(atoms)
         panels = picture.figure.subplots(len(names), sharex=True, sharey=True, squeeze=False)[:, 0]
         for action, panel in enumerate(panels):
+            if not legal[action]:
+                panel.set_title(f"{names[action]}: illegal", loc="left", color="0.5")
+                continue
             panel.bar(atoms, probabilities[0, action], bar_widths, color=colours[action])
             panel.axvline(q_values[action], color="k", linewidth=1)
             panel.set_title(f"{names[action]}: Q = {q_values[action]:.4g}", loc="left")
@@ -62,6 +70,8 @@ def advantages(
 ) -> Picture:
     """Draws the mean Q-value along a test episode, and each action's distance from that mean.
 
+    An action that is illegal at a step is left out there, of the mean too.
+
     Args:
         agent: the agent that plays.
         env: the env that it plays.
@@ -75,16 +85,32 @@ def advantages(
     """
     names = name_actions(action_names, agent.config.nb_actions)
     with drawing(out, 8, 4.5) as picture:
-        q_values = q_values_of(agent, play(agent, env, seed, nb_max_steps))
-        values = q_values.mean(axis=1)
+        episode = play(agent, env, seed, nb_max_steps)
+        q_values = legal_q_values(agent, episode.windows, episode.legal)
+        values = np.nanmean(q_values, axis=1)
+        # An action that is legal for a single step has no line to show, so it needs a dot.
+        marker = "" if episode.legal.all() else "."
         above, below = picture.figure.subplots(2, sharex=True)
         above.plot(values, "k")
         above.set(title="Value: how good the state is", ylabel="V")
         for action, colour in enumerate(action_colours(len(names))):
-            below.plot(q_values[:, action] - values, color=colour, linewidth=1)
+            below.plot(q_values[:, action] - values, color=colour, linewidth=1, marker=marker)
         below.set(title="Advantage: how much the choice matters", xlabel="step", ylabel="A")
         picture.figure.legend(below.lines, names, loc="outside right lower", fontsize=8)
     return picture
+
+
+def _legal_actions(agent: RainbowAgent, mask: ActionMask | None, state: Window) -> np.ndarray:
+    nb_actions = agent.config.nb_actions
+    if mask is None and isinstance(state[-1], dict):
+        mask = state[-1].get("action_mask")
+    if mask is None:
+        return np.ones(nb_actions, bool)
+    if np.array(mask, object).shape != (nb_actions,):
+        raise ValueError(
+            f"action_mask needs an entry for each of {nb_actions} actions; got {mask}."
+        )
+    return np.array(mask, bool)
 
 
 def has_distributions(agent: RainbowAgent) -> bool:
