@@ -13,7 +13,8 @@ from rainbow_keras.experiments.plotting.rewards import plot
 from rainbow_keras.experiments.recipe import Recipe, own_parts
 from rainbow_keras.experiments.sweeps.pool import finish_all, open_pool
 from rainbow_keras.experiments.sweeps.run_folders import create_missing, require_usable, unfinished
-from rainbow_keras.files import PathLike
+from rainbow_keras.experiments.sweeps.verdict import compare_variants
+from rainbow_keras.files import PathLike, atomic
 from rainbow_keras.type_aliases import Settings
 
 _MAX_RUNS = 10_000
@@ -32,7 +33,9 @@ def sweep(
 ) -> dict[Path, str | None]:
     """Trains into `out/<variant>/seed-<n>`, and plots all the runs in `out/comparison.png`.
 
-    Called again, it skips the finished runs and resumes the others.
+    With several variants, it ends with a verdict on whether the best one's lead is more than luck,
+    which is also written to `out/verdict.txt`. Called again, it skips the finished runs and resumes
+    the others.
 
     Args:
         preset: the name of one of `PRESETS`.
@@ -70,6 +73,13 @@ def sweep(
         table = plot(with_episodes, Path(out, "comparison.png"))
         if verbose:
             print(table)
+    variant_folders = {run.parent for run in recipes}
+    if len(variant_folders) > 1:
+        verdict = compare_variants(with_episodes)
+        with atomic(Path(out, "verdict.txt")) as partial:
+            partial.write_text(verdict + "\n", encoding="utf-8")
+        if verbose:
+            print(verdict)
     return failures
 
 

@@ -1,5 +1,6 @@
 """Checking and creating the folders of many runs, before any of them trains."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from rainbow_keras.apex.connection import require_ray
@@ -33,19 +34,26 @@ def unfinished(recipes: dict[Path, Recipe]) -> dict[Path, Recipe]:
     return {run: each for run, each in recipes.items() if not RunFolder(run).is_finished(each)}
 
 
+def first_difference(stored: Settings, asked: Settings, ignored: Container[str] = ()) -> str | None:
+    """Such as "gamma=0.9, not 0.5". A setting of None differs from one that is left out."""
+    for key in sorted(stored.keys() | asked.keys()):
+        stored_value = stored.get(key, "its default")
+        asked_value = asked.get(key, "its default")
+        if key not in ignored and stored_value != asked_value:
+            return f"{key}={stored_value}, not {asked_value}"
+    return None
+
+
 def _require_compatible(folder: RunFolder, recipe: Recipe) -> None:
     """A sweep may train its runs for more steps, but may change nothing else about them."""
     if not folder.manifest.exists():
         folder.require_free(overwrite=False)
         return
-    stored = folder.recipe().flat()
-    asked = recipe.flat()
-    for key in sorted((stored.keys() | asked.keys()) - {"steps"}):
-        if stored.get(key) != asked.get(key):
-            raise FileExistsError(
-                f"{folder.path} holds a run with {key}={stored.get(key, 'its default')}, not "
-                f"{asked.get(key, 'its default')}. Choose another folder."
-            )
+    difference = first_difference(folder.recipe().flat(), recipe.flat(), ignored={"steps"})
+    if difference:
+        raise FileExistsError(
+            f"{folder.path} holds a run with {difference}. Choose another folder."
+        )
 
 
 def _require_env(recipes: list[Recipe]) -> None:

@@ -1,16 +1,23 @@
 import contextlib
-import functools
 import importlib.util
+import inspect
 import json
 import shutil
+import threading
+import zipfile
 from types import SimpleNamespace
 
 import pytest
+from formula_pool import FormulaPool
 from runs import QUICK, episodes
-from toys import run_python, same_weights
+from toys import ROOT, run_python, same_weights
 
 from rainbow_keras.experiments import load_agent, resume, sweep, train
-from rainbow_keras.experiments.sweeps import pool, ray_pool, run_folders
+from rainbow_keras.experiments.sweeps import grid, pool, ray_pool, run_folders
+from rainbow_keras.experiments.sweeps.significance import p_values_against_best
+from rainbow_keras.experiments.sweeps.workers import Result
+from rainbow_keras.files import atomic
+from rainbow_keras.formats import archive
 
 COUNTING, CRASHES, RAISES = (f"troubled:{name}-v0" for name in ("Counting", "Crashes", "Raises"))
 
@@ -62,6 +69,49 @@ def test_a_mistake_creates_nothing(tmp_path, arguments, message):
     with pytest.raises(ValueError, match=message):
         quick(tmp_path, **arguments)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def verdict_of(tmp_path, monkeypatch, capsys):
+    """The lines that a sweep ends with, if its scores come from a formula."""
+
+    def run(score, **arguments):
+        formula = contextlib.nullcontext(FormulaPool(score))
+        monkeypatch.setattr(grid, "open_pool", lambda *_: formula)
+        monkeypatch.setattr(grid, "plot", lambda *_: "the table")
+        quick(tmp_path, verbose=1, **arguments)
+        verdict = (tmp_path / "verdict.txt").read_text()
+        assert capsys.readouterr().out.endswith(f"the table\n{verdict}")
+        return verdict.splitlines()
+
+    return run
+
+
+@pytest.mark.parametrize("test_episodes", [0, 2])
+def test_a_sweep_says_which_leads_are_more_than_luck(verdict_of, test_episodes):
+    def score(recipe):
+        return recipe.seed + {0.1: 0, 0.8: 20, 0.9: 21}[recipe.settings["gamma"]]
+
+    near, far = verdict_of(score, vary={"gamma": [0.1, 0.9, 0.8]}, test_episodes=test_episodes)
+    assert near.startswith("gamma=0.9 averages 23.0 and gamma=0.8 22.0. It may be no better")
+    assert far.startswith("gamma=0.9 averages 23.0 and gamma=0.1 2.0. It is better")
+
+
+def test_a_verdict_compares_only_finished_runs_of_one_env(verdict_of):
+    def score(recipe):
+        is_failing = recipe.env == "Acrobot-v1" and recipe.settings["gamma"] == 0.9
+        return 1 / (not is_failing)
+
+    vary = {"env": ["CartPole-v1", "Acrobot-v1"], "gamma": [0.5, 0.9]}
+    (line,) = verdict_of(score, vary=vary, seeds=2)
+    assert "Acrobot" not in line and line.endswith("It is no better.")
+
+
+def test_the_best_of_several_variants_is_seldom_called_better_by_luck():
+    assert p_values_against_best([[1, 2, 3], [4, 5, 6]]) == pytest.approx([2 / 20, 1], abs=0.007)
+    # Of the 90 ways to deal six scores into three pairs, 6 keep the lowest and highest pair.
+    chances = p_values_against_best([[1, 2], [5, 6], [3, 4]])
+    assert chances[0] == pytest.approx(6 / 90, abs=0.007)
 
 
 ON_RAY = """
@@ -136,37 +186,119 @@ class Task(SimpleNamespace):
         return Task(**vars(self) | options)
 
     def remote(self, *arguments):
-        return functools.partial(self.run, self, arguments)
+        self.started.append(self)
+        if inspect.isgeneratorfunction(self.function):
+            return self._stream(*arguments)
+        return self.function(*arguments)
 
-
-@pytest.mark.filterwarnings("ignore:No update ran")
-def test_on_ray_a_run_asks_for_its_ram_comes_back_and_is_not_retried(tmp_path, monkeypatch):
-    def run(task, arguments):
-        tasks.append(task)
-        if getattr(task, "memory", 0) == node["memory"]:
+    def _stream(self, *arguments):
+        if self.memory == NODE["memory"]:
             raise RayError("The node ran low on memory.\nPages of advice")
-        return task.function(*arguments)
+        yield from self.function(*arguments)
 
-    def finish(workers, run, steps):
-        resume(run, steps=steps, verbose=0)
-        return run, None
 
-    tasks, node = [], {"CPU": 1, "memory": 10**9}
-    ray = SimpleNamespace(
-        remote=lambda **options: lambda function: Task(function=function, run=run, **options),
-        get=lambda promise: promise(),
-        wait=lambda promises: (promises[:1], promises[1:]),
-        nodes=lambda: [{"Resources": node}, {"Resources": {"memory": 10**12}}],
+NODE = {"CPU": 1, "memory": 10**9}
+
+
+@pytest.fixture
+def ray(monkeypatch):
+    """A stand-in for Ray, which keeps the tasks that were `started`."""
+
+    def remote(**options):
+        return lambda function: Task(function=function, started=module.started, **options)
+
+    module = SimpleNamespace(
+        started=[],
+        remote=remote,
+        get=lambda value: value,
+        wait=lambda streams: (streams[:1], streams[1:]),
+        cancel=lambda stream: stream.close(),
+        nodes=lambda: [{"Resources": NODE}, {"Resources": {"memory": 10**12}}],
         exceptions=SimpleNamespace(RayError=RayError),
     )
     monkeypatch.setattr(run_folders, "require_ray", lambda: None)
-    monkeypatch.setattr(pool, "connected", lambda *_: contextlib.nullcontext(ray))
+    monkeypatch.setattr(pool, "connected", lambda *_: contextlib.nullcontext(module))
     monkeypatch.setattr(ray_pool, "prepare_worker", lambda *_: None)
+    return module
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_on_ray_a_run_asks_for_its_ram_comes_back_and_is_not_retried(tmp_path, monkeypatch, ray):
+    def finish(workers, run, steps):
+        resume(run, steps=steps, verbose=0)
+        return Result(run, None)
+
     monkeypatch.setattr(ray_pool.Workers, "finish", finish)
     sizes = {"memory_max_size": [10**6, 5 * 10**6]}
     results = quick(tmp_path, seeds=1, vary=sizes, ray="local")
     assert list(results.values()) == [None, "The node ran low on memory."]
-    assert {task.max_retries for task in tasks} == {0}
+    assert {task.max_retries for task in ray.started} == {0}
     memory = load_agent(next(iter(results)), include_memory=True).memory
-    asked = [task.memory for task in tasks if hasattr(task, "memory")]
-    assert asked == [memory.nbytes + 2 * ray_pool.ACTOR_BYTES, node["memory"]]
+    asked = [task.memory for task in ray.started if hasattr(task, "memory")]
+    assert asked == [memory.nbytes + 2 * ray_pool.ACTOR_BYTES, NODE["memory"]]
+
+
+def test_a_sweep_that_is_stopped_on_ray_keeps_its_last_checkpoints(tmp_path, monkeypatch, ray):
+    def finish(workers, run, steps):
+        for step in (10, 20, 30):
+            (run / "episodes.csv").write_text(f"up to {step}")
+            with atomic(archive.numbered_path(run / "checkpoints", step)) as partial:
+                zipfile.ZipFile(partial, "w").close()
+            assert wants_more.acquire(timeout=60)
+        return Result(run, "stopped")
+
+    def wait(streams):
+        checkpoints = archive.numbered(folder / "checkpoints")
+        if 30 in checkpoints:
+            raise KeyboardInterrupt
+        if checkpoints:
+            wants_more.release()
+        return streams, []
+
+    folder = tmp_path / "dqn" / "seed-0"
+    wants_more = threading.Semaphore(0)
+    ray.wait = wait
+    monkeypatch.setattr(ray_pool, "_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(ray_pool, "_measure_ram_in_worker", lambda *_: 1)
+    monkeypatch.setattr(ray_pool.Workers, "finish", finish)
+    monkeypatch.setattr(ray_pool.Workers, "stop", lambda _: wants_more.release())
+    with pytest.raises(KeyboardInterrupt):
+        quick(tmp_path, seeds=1, ray="local")
+    assert sorted(archive.numbered(folder / "checkpoints")) == [20, 30]
+    assert (folder / "episodes.csv").read_text() == "up to 30"
+
+
+STREAMING = """
+import os, sys, time
+from pathlib import Path
+from rainbow_keras.experiments.recipe import Recipe
+from rainbow_keras.experiments.sweeps import pool, ray_pool
+
+Progress = ray_pool._Progress
+folder = sys.argv[1]
+
+def train(caller, files, steps):
+    "Stands in for training. The steps say how it goes."
+    yield Progress({"log.txt": b"halfway"})
+    if steps == 2:
+        while not Path(folder, "2", "log.txt").exists():
+            time.sleep(0.01)
+        os._exit(1)
+    time.sleep(600 if steps == 3 else 0)
+    yield Progress({"log.txt": b"done"}, has_ended=True)
+
+ray_pool._train_in_worker = train
+ray_pool.RayPool._ram_to_ask = lambda *_: 1_000
+with pool.open_pool("local", 2, 3, {}) as on_ray:
+    for steps in (3, 1, 2):
+        on_ray.start(Path(folder, str(steps)), Recipe("dqn", "", steps, {}, True))
+    for run, failure in sorted(on_ray.next_result() for _ in range(2)):
+        print((run / "log.txt").read_text(), failure)
+"""
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
+@pytest.mark.slow
+def test_a_real_ray_brings_back_progress_even_from_a_worker_that_is_then_lost(tmp_path):
+    output, _ = run_python("-c", STREAMING, tmp_path, cwd=ROOT)
+    assert "done None\nhalfway The worker died" in output
