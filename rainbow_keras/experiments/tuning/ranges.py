@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rainbow_keras.defaults import rainbow_before
 from rainbow_keras.experiments.recipe import OWN_KEYS, RUN_KEYS, Recipe
-from rainbow_keras.settings import Config, canonical
+from rainbow_keras.settings import canonical
 from rainbow_keras.type_aliases import Settings
 
 Range = tuple[Any, Any] | list[Any]  # a tuple is (low, high), and a list holds the choices
@@ -13,19 +12,19 @@ Ranges = dict[str, Range]
 
 # A run's other keys change the task or the test, so that scores could not be compared.
 _TUNABLE_RUN_KEYS = {"nb_envs", "action_bins", "training_episode_steps"}
+_GAMMAS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.998)  # each looks about twice as far ahead
 
 
-def default_ranges(recipe: Recipe, changes: Settings) -> Ranges:
-    """Ranges around the preset's own values, for the settings that are not in `changes`."""
-    base = rainbow_before(recipe.settings) if recipe.for_env else {}
-    own = Config.from_settings({"nb_actions": 1} | base | recipe.settings)
-    train_intervals = {max(1, own.train_interval // factor) for factor in (1, 2, 4)}
+def default_ranges(defaults: Settings, changes: Settings) -> Ranges:
+    """Ranges around the agent's own values, for the settings that are not in `changes`."""
+    learning_rate = defaults["learning_rate"]
+    train_intervals = {max(1, defaults["train_interval"] // factor) for factor in (1, 2, 4)}
     ranges: Ranges = {
-        "learning_rate": (own.learning_rate / 10, own.learning_rate * 4),
-        "gamma": [0.95, 0.98, 0.99, 0.995],
-        "multireward_steps": (1, 8),
+        "learning_rate": (learning_rate / 10, learning_rate * 4),
+        "gamma": _gamma_choices(defaults["gamma"]),
+        "multireward_steps": (1, max(8, 2 * defaults["multireward_steps"])),
         "train_interval": sorted(train_intervals),
-        "target_model_update": _target_update_range(own.target_model_update),
+        "target_model_update": _target_update_range(defaults["target_model_update"]),
     }
     return {key: each for key, each in ranges.items() if key not in changes and len(each) > 1}
 
@@ -61,6 +60,12 @@ def _as_floats_and_lists(value: object) -> object:
     return float(value) if type(value) is int else value
 
 
+def _gamma_choices(own: float) -> list[float]:
+    lower = [gamma for gamma in _GAMMAS if gamma < own]
+    higher = [gamma for gamma in _GAMMAS if gamma > own]
+    return [*lower[-2:], own, *higher[:1]]
+
+
 def _target_update_range(own: float) -> Range:
     if own >= 1:  # the period of hard updates
         period = int(own)
@@ -71,17 +76,18 @@ def _target_update_range(own: float) -> Range:
 def _checked_range(key: str, values: object, preset: str, changes: Settings) -> Range:
     if key in RUN_KEYS + OWN_KEYS and key not in _TUNABLE_RUN_KEYS:
         raise ValueError(f"{key} cannot be tuned: it changes the task or the test. Use sweep.")
-    if not isinstance(values, tuple | list) or not _is_range(values):
-        raise ValueError(
-            f"{key} needs a range, LOW:HIGH or (low, high), or else choices other than None, "
-            f"A,B or [a, b]; got {values!r}."
-        )
-    for value in values:
-        Recipe.make(preset, changes | {key: value})
     if isinstance(values, list):
-        return values
-
+        choices = _distinct_choices(key, values, preset, changes)
+        if len(choices) > 1:
+            return choices
+    if not isinstance(values, tuple) or not _is_low_and_high(values):
+        raise ValueError(
+            f"{key} needs a range, LOW:HIGH or (low, high), or else different choices, A,B or "
+            f"[a, b]; got {values!r}."
+        )
     low, high = values
+    Recipe.make(preset, changes | {key: low})
+    Recipe.make(preset, changes | {key: high})
     if key == "target_model_update" and low < 1 <= high:
         raise ValueError(f"{key} is a rate below 1 and a period from 1 up. Search one.")
     # The range 0:1 means whole numbers only to a setting that refuses a fraction.
@@ -91,9 +97,17 @@ def _checked_range(key: str, values: object, preset: str, changes: Settings) -> 
     return low, high
 
 
-def _is_range(values: Range) -> bool:
-    if isinstance(values, list):
-        return len(values) > 1 and None not in values
+def _distinct_choices(key: str, values: list, preset: str, changes: Settings) -> list:
+    """Each choice once, as a run stores it. For example, a `delta_clip` of inf is None there."""
+    choices = {}
+    for value in values:
+        stored = Recipe.make(preset, changes | {key: value}).flat()[key]
+        is_same = value_text(stored) == value_text(value)
+        choices[value_text(stored)] = value if is_same else stored
+    return list(choices.values())
+
+
+def _is_low_and_high(values: tuple) -> bool:
     return len(values) == 2 and all(map(is_number, values)) and values[0] < values[1]
 
 

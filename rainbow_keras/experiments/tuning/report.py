@@ -4,6 +4,7 @@ import statistics
 from pathlib import Path
 from typing import NamedTuple
 
+from rainbow_keras.experiments import toml_none
 from rainbow_keras.experiments.sweeps.significance import SIGNIFICANCE_LEVEL, judge_lead, p_value
 from rainbow_keras.experiments.tuning.trials import Trial
 from rainbow_keras.figures import in_brief
@@ -51,12 +52,9 @@ def as_json(verdict: Verdict, scores: FreshScores, trials: list[Trial]) -> Json:
 
 
 def write_config(path: Path, settings: Settings, comment: str) -> None:
-    """Writes a file for --config. TOML has no None, so a comment says how to give that."""
+    """Writes a file for --config."""
     import tomli_w
 
-    comments = [comment]
-    comments += [f"Also pass --set {key}=none" for key, value in settings.items() if value is None]
-    header = "".join(f"# {line}\n" for line in comments)
-    text = tomli_w.dumps({key: value for key, value in settings.items() if value is not None})
+    text = tomli_w.dumps(toml_none.encode(settings))
     with atomic(path) as partial:
-        partial.write_text(header + text, encoding="utf-8")
+        partial.write_text(f"# {comment}\n{text}", encoding="utf-8")

@@ -3,11 +3,13 @@
 TPE tries values that are common in the best trials so far, and rare in the others.
 """
 
+import itertools
 import math
+import random
 from typing import TYPE_CHECKING
 
 from rainbow_keras.experiments.tuning.ranges import Range, Ranges, is_logarithmic, value_text
-from rainbow_keras.experiments.tuning.trials import Trial
+from rainbow_keras.experiments.tuning.trials import MAX_TRIALS, Trial
 from rainbow_keras.type_aliases import Settings
 
 if TYPE_CHECKING:
@@ -17,12 +19,50 @@ if TYPE_CHECKING:
 _NB_RANDOM_TRIALS = 4  # few, because the defaults are a good place to start from
 
 
-def suggest(finished: list[Trial], ranges: Ranges, seed: int) -> Settings:
-    """The settings that TPE would try after the `finished` trials."""
+def suggest(
+    finished: list[Trial], taken: list[Settings], ranges: Ranges, seed: int
+) -> Settings | None:
+    """The settings of the next trial, or None if every combination in the ranges is taken.
+
+    Args:
+        finished: the trials whose scores guide the choice.
+        taken: the settings of all other trials, finished or not.
+        ranges: what is searched.
+        seed: decides every random draw.
+    """
+    suggested = _ask_tpe(finished, ranges, seed)
+    taken_texts = {value_text([settings[key] for key in ranges]) for settings in taken}
+    # Among few choices, TPE often repeats a trial, which on the same seed would show nothing new.
+    # The first combination is its suggestion, and the next ones vary one setting after another.
+    generator = random.Random(seed)
+    keys = generator.sample(list(ranges), len(ranges))
+    candidates = [[suggested[key], *_random_values(ranges[key], generator)] for key in keys]
+    for values in itertools.product(*map(_distinct, candidates)):
+        settings = suggested | dict(zip(keys, values, strict=True))
+        if value_text([settings[key] for key in ranges]) not in taken_texts:
+            return settings
+    return None
+
+
+def _random_values(values: Range, generator: random.Random) -> list:
+    """Values of a range in random order: all of them, or enough for one to be untried."""
+    if isinstance(values, list):
+        return generator.sample(values, len(values))
+    low, high = values
+    if isinstance(low, float):
+        return [generator.uniform(low, high)]
+    return generator.sample(range(low, high + 1), min(high + 1 - low, MAX_TRIALS))
+
+
+def _distinct(values: list) -> list:
+    return list({value_text(value): value for value in values}.values())
+
+
+def _ask_tpe(finished: list[Trial], ranges: Ranges, seed: int) -> Settings:
     distributions = {key: _distribution(values) for key, values in ranges.items()}
     study = _new_study(seed)
     for trial in finished:
-        if all(_contains(ranges[key], trial.settings.get(key)) for key in ranges):
+        if all(_contains(ranges[key], trial.settings[key]) for key in ranges):
             _add_trial(study, trial, ranges, distributions)
 
     settings = {}
@@ -72,7 +112,7 @@ def _distribution(values: Range) -> "BaseDistribution":
 
     if isinstance(values, list):
         # Optuna's choices cannot be lists, as `hidden_layers` is, so it chooses among their texts.
-        return CategoricalDistribution(list(dict.fromkeys(map(value_text, values))))
+        return CategoricalDistribution([value_text(choice) for choice in values])
     low, high = values
     if isinstance(low, float):
         return FloatDistribution(low, high, log=is_logarithmic(low, high))

@@ -10,16 +10,12 @@ from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.recipe import OWN_KEYS, RUN_KEYS, Recipe, nested, own_parts
 from rainbow_keras.experiments.sweeps import pool as pools
 from rainbow_keras.experiments.sweeps.run_folders import require_usable
-from rainbow_keras.experiments.tuning import manifest, report
+from rainbow_keras.experiments.tuning import report
+from rainbow_keras.experiments.tuning.defaults import default_settings, require_defaults_trained
+from rainbow_keras.experiments.tuning.folder import TuningFolder
 from rainbow_keras.experiments.tuning.ranges import checked_ranges, default_ranges
-from rainbow_keras.experiments.tuning.study import (
-    MAX_FRESH_SEEDS,
-    MAX_TRIALS,
-    Study,
-    trial_folder,
-    trial_recipe,
-)
-from rainbow_keras.experiments.tuning.trials import Trial
+from rainbow_keras.experiments.tuning.study import MAX_FRESH_SEEDS, Study, trial_recipe
+from rainbow_keras.experiments.tuning.trials import MAX_TRIALS, Trial
 from rainbow_keras.experiments.tuning.trials_plot import plot_trials
 from rainbow_keras.files import PathLike
 from rainbow_keras.settings import canonical
@@ -45,7 +41,8 @@ def tune(
     Args:
         preset: the name of one of `PRESETS`.
         out: the folder for the trials and the results.
-        trials: how many in all. The first has the defaults.
+        trials: how many in all. The first has the defaults. There are fewer if the ranges allow
+            fewer combinations.
         ranges: for each setting to search, a tuple (low, high) or a list of choices. By default,
             five settings are searched around the agent's own values.
         seeds: on how many fresh seeds the winner is compared with the defaults.
@@ -63,7 +60,6 @@ def tune(
     """
     if not all(map(importlib.util.find_spec, ("optuna", "tomli_w"))):
         raise ImportError("Tuning needs Optuna. In the checkout, run: pip install '.[tune]'")
-    out = Path(out)
     nb_trials = Whole(2, MAX_TRIALS)("trials", trials)
     nb_seeds = Whole(1, MAX_FRESH_SEEDS)("seeds", seeds)
     if jobs is not None:
@@ -73,21 +69,26 @@ def tune(
     own = own_parts(changes)
     if not base.test_episodes:
         raise ValueError("Trials are judged by their tests, so test_episodes cannot be 0.")
-    if ranges is None:
-        ranges = default_ranges(base, changes)
-    searched = checked_ranges(ranges, preset, changes)
-    require_usable({trial_folder(out, 0, base.seed): trial_recipe(base, changes)}, ray, own)
-    manifest.claim_folder(out, base, searched)
+    searched = None if ranges is None else checked_ranges(ranges, preset, changes)
+    folder = TuningFolder(Path(out))
+    folder.require_usable(base)
+    first_run = folder.run(0, base.seed)
+    first_recipe = trial_recipe(base, changes)
+    require_usable({first_run: first_recipe}, ray, own)
 
     most_runs_at_once = max(nb_trials, 2 * nb_seeds)
-    with RunFolder(out).locked(), pools.open_pool(ray, jobs, most_runs_at_once, own) as pool:
-        study = Study(out, base, changes, searched, pool, verbose)
-        finished = study.run_trials(nb_trials)
-        failure = finished[0].failure
-        if failure is not None:
-            raise RuntimeError(f"The defaults failed, so nothing can beat them: {failure}")
-        winner = study.play_off(finished)
-        scores = study.compare_with_defaults(winner, nb_seeds) if winner.number > 0 else {}
+    with pools.open_pool(ray, jobs, most_runs_at_once, own) as pool:
+        defaults = default_settings(first_run, base, pool)
+        if searched is None:
+            usual = folder.ranges_to_go_on_with(default_ranges(defaults, changes))
+            searched = checked_ranges(usual, preset, changes)
+        with RunFolder(out).locked():
+            folder.claim(base, searched, first_recipe)
+            study = Study(folder, base, changes, defaults, searched, pool, verbose)
+            finished = study.run_trials(nb_trials)
+            require_defaults_trained(finished[0].failure)
+            winner = study.play_off(finished)
+            scores = study.compare_with_defaults(winner, nb_seeds) if winner.number > 0 else {}
     return _write_results(study, finished, winner, scores)
 
 
@@ -95,13 +96,13 @@ def _write_results(
     study: Study, trials: list[Trial], winner: Trial, scores: report.FreshScores
 ) -> Json:
     verdict = report.judge(winner, scores)
-    config_path = study.out / "best.toml"
+    config_path = study.folder.best_config
     config = _settings_to_keep(study.base, study.changes) | verdict.settings
     report.write_config(config_path, config, f"For the preset {study.base.preset}. {verdict.text}")
     title = f"{study.base.env}, {study.base.steps:,} steps a trial\n{verdict.text}"
-    plot_trials(study.out / "trials.png", trials, study.ranges, scores, title)
+    plot_trials(study.folder.plot, trials, study.ranges, scores, title)
     result = report.as_json(verdict, scores, trials)
-    write_json(study.out / "report.json", result)
+    write_json(study.folder.report, result)
     if study.verbose:
         print(f"{verdict.text}\nTo use it: --config {config_path}")
     return result
@@ -110,5 +111,5 @@ def _write_results(
 def _settings_to_keep(base: Recipe, changes: Settings) -> Settings:
     """The user's changes as plain values, without the seed and the user's own objects."""
     plain = base.flat()
-    left_out = {"seed", *own_parts(changes)}
+    left_out = {"seed", "processor", "torso", *own_parts(changes)}
     return {key: plain.get(key, value) for key, value in changes.items() if key not in left_out}

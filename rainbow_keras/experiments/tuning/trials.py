@@ -1,7 +1,6 @@
 """A trial: one choice of settings, and how its run went. Its run folder is its only record."""
 
 import math
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.plotting.curves import read_episodes
 from rainbow_keras.type_aliases import Settings
 
+MAX_TRIALS = 10_000
 # Where each window starts and ends, as shares of a trial's steps. It may be pruned after each.
 _PRUNING_WINDOWS = ((0.3, 0.5), (0.55, 0.75))
 
@@ -24,13 +24,6 @@ class Trial(NamedTuple):
 def pruning_windows(nb_steps: int) -> list[tuple[int, int]]:
     """The steps at which each window starts and ends, in a trial of `nb_steps`."""
     return [(round(start * nb_steps), round(end * nb_steps)) for start, end in _PRUNING_WINDOWS]
-
-
-def read_settings(run: Path, keys: Iterable[str]) -> Settings:
-    """The values that a run has for these keys."""
-    folder = RunFolder(run)
-    used = folder.read().get("agent", {}) | folder.recipe().flat()
-    return {key: used[key] for key in keys if key in used}
 
 
 def with_scores(trial: Trial, run: Path) -> Trial:

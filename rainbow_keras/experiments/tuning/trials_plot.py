@@ -26,7 +26,6 @@ def plot_trials(
         figure.suptitle(title, fontsize=10)
         grid = figure.add_gridspec(nb_rows, _NB_COLUMNS)
         by_trial = figure.add_subplot(grid[0, :2], xlabel="trial", ylabel="test score")
-        by_trial.xaxis.get_major_locator().set_params(integer=True)
         _plot_by_trial(by_trial, trials)
         if scores:
             axes = figure.add_subplot(grid[0, 2], xlabel="on fresh seeds", sharey=by_trial)
@@ -37,6 +36,7 @@ def plot_trials(
 
 
 def _plot_by_trial(axes: "Axes", trials: list[Trial]) -> None:
+    axes.locator_params(axis="x", integer=True)
     _scatter(axes, trials, [trial.number for trial in trials])
     defaults_score = trials[0].score
     if defaults_score is not None:
@@ -51,17 +51,20 @@ def _plot_fresh_scores(axes: "Axes", scores: FreshScores) -> None:
 
 
 def _plot_by_setting(axes: "Axes", trials: list[Trial], key: str, values: Range) -> None:
-    trials = [trial for trial in trials if key in trial.settings]
     xs = [trial.settings[key] for trial in trials]
     if not all(map(is_number, values)):
-        xs = [str(x) for x in xs]
-    elif is_logarithmic(min(values), max(values)):
+        _scatter(axes, trials, [str(x) for x in xs])
+        return
+    # The defaults may have None for this setting, which has no place among numbers.
+    trials = [trial for trial in trials if trial.settings[key] is not None]
+    xs = [x for x in xs if x is not None]
+    if is_logarithmic(min(values), max(values)):
         axes.set_xscale("log")
         axes.xaxis.set_minor_formatter("")
     _scatter(axes, trials, xs)
 
 
-def _scatter(axes: "Axes", trials: list[Trial], xs: list[float]) -> None:
+def _scatter(axes: "Axes", trials: list[Trial], xs: list) -> None:
     """Plots each trial's score at its x. A trial with no score is a mark along the bottom."""
     finished_xs = []
     scores = []
@@ -82,7 +85,7 @@ def _scatter(axes: "Axes", trials: list[Trial], xs: list[float]) -> None:
     axes.grid(alpha=0.25)
 
 
-def _mark_bottom(axes: "Axes", xs: list[float], marker: str, colour: str, label: str) -> None:
+def _mark_bottom(axes: "Axes", xs: list, marker: str, colour: str, label: str) -> None:
     if xs:
         transform = axes.get_xaxis_transform()  # under which y is a share of the axes' height
         axes.plot(xs, [0.02] * len(xs), marker, color=colour, label=label, transform=transform)

@@ -1,55 +1,43 @@
+import ast
 import contextlib
 import importlib.util
+import itertools
 import json
 import math
+import pickle
+from concurrent.futures import ThreadPoolExecutor, wait
 
+import filelock
+import gymnasium as gym
+import numpy as np
 import pytest
+from formula_pool import FormulaPool
 from runs import QUICK, QUICK_FLAGS, made_up_run
 
 from rainbow_keras import cli
-from rainbow_keras.experiments import resume, train, tune
+from rainbow_keras.defaults import settings_for
+from rainbow_keras.experiments import resume, toml_none, train, tune
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.sweeps import pool
 from rainbow_keras.experiments.sweeps.significance import p_value
+from rainbow_keras.experiments.sweeps.workers import Workers
 from rainbow_keras.experiments.text_files import read_config
+from rainbow_keras.experiments.tuning import search
+from rainbow_keras.experiments.tuning.trials_plot import plot_trials
 
 pytest.importorskip("optuna")
 
 
-class Formula:
-    """A pool in which a run's score is a known function of its recipe."""
-
-    size = 2
-
-    def __init__(self, score):
-        self.score, self.waiting, self.started = score, [], []
-
-    def start(self, run, recipe):
-        self.waiting.append((run, recipe))
-        self.started.append(run)
-
-    def next_result(self):
-        run, recipe = self.waiting.pop(0)
-        try:
-            score = self.score(recipe)
-        except ArithmeticError as error:
-            return run, str(error)
-        folder = made_up_run(run, [score] * 10) and RunFolder(run)
-        folder.update(recipe=recipe.to_json())
-        summary = {"steps": 100, "test": {"mean": score, "scores": [score]}}
-        if any(score < needed for *_, needed in recipe.hurdles):
-            summary = {"steps": 60, "test": {}, "pruned": True}
-        folder.summary.write_text(json.dumps(summary))
-        return run, None
-
-
 @pytest.fixture
 def tuned(tmp_path, monkeypatch):
-    def run(score, **arguments):
-        run.pool = Formula(score)
+    """`tune`, with scores from a formula, and with no plot unless one is asked for."""
+
+    def run(score, out=tmp_path, next_to_end=0, plots=False, **arguments):
+        run.pool = FormulaPool(score, next_to_end)
         monkeypatch.setattr(pool, "open_pool", lambda *_: contextlib.nullcontext(run.pool))
-        return tune("rainbow", tmp_path, **{"env": "CartPole-v1", "steps": 100} | arguments)
+        monkeypatch.setattr(search, "plot_trials", plot_trials if plots else lambda *_: None)
+        return tune("rainbow", out, **{"env": "CartPole-v1", "steps": 100} | arguments)
 
     return run
 
@@ -60,16 +48,12 @@ def peaked(recipe):
 
 
 def test_it_finds_the_peak_prunes_the_poor_and_writes_a_config(tuned, tmp_path):
-    report = tuned(peaked, trials=24, gamma=0.9)
+    report = tuned(peaked, trials=24, gamma=0.9, plots=True)
     assert report["is_better"] and "It is better" in report["verdict"]
     assert 4e-4 < report["best"]["learning_rate"] < 6.3e-4
     assert "gamma" not in report["best"]  # the user has fixed it
-    assert report["trials"][0] == {
-        "number": 0,
-        "settings": {},
-        "score": -math.log(4),
-        "failure": None,
-    }
+    assert report["trials"][0]["settings"]["learning_rate"] == 2e-3
+    assert report["trials"][0]["score"] == -math.log(4)
     assert 3 <= sum(trial["score"] is None for trial in report["trials"]) < 20
     assert report["fresh_scores"]["defaults"] == [seed / 100 - math.log(4) for seed in range(1, 6)]
     config = read_config(tmp_path / "best.toml")
@@ -118,12 +102,153 @@ def test_it_goes_on_after_a_stop_and_past_a_failure(tuned, tmp_path, capsys):
         tuned(troubled, trials=8)
 
 
+class Pictures(gym.Env):
+    observation_space = gym.spaces.Box(0, 255, (48, 48, 3), np.uint8)
+    action_space = gym.spaces.Discrete(2)
+
+
+class Board(gym.Env):
+    observation_space = gym.spaces.Box(0, 1, (6, 7, 2), np.int8)
+    action_space = gym.spaces.Discrete(7)
+
+
+gym.register("TunedPictures-v0", Pictures)
+gym.register("TunedBoard-v0", Board)
+
+
+@pytest.mark.parametrize(
+    ("env", "changes"),
+    [
+        ("TunedPictures-v0", {}),
+        ("TunedBoard-v0", {"enable_self_play": True}),
+        ("CartPole-v1", {"enable_recurrence": True}),
+    ],
+)
+def test_the_default_ranges_lie_around_the_agents_own_settings(tuned, tmp_path, env, changes):
+    tuned(lambda recipe: 0, env=env, trials=2, seeds=1, **changes)
+    stored = json.loads((tmp_path / "tuning.json").read_text())["search"]["ranges"]
+    ranges = {key: ast.literal_eval(text) for key, text in stored.items()}
+    own = settings_for(gym.make(env), changes, None)
+    assert ranges["learning_rate"] == (own["learning_rate"] / 10, own["learning_rate"] * 4)
+    assert ranges["train_interval"][-1] == own["train_interval"]
+    assert ranges["target_model_update"][1] == own["target_model_update"] * 4
+    assert ranges["gamma"][-2] == own.get("gamma", 0.99)
+    assert ranges["multireward_steps"][1] >= 2 * own["multireward_steps"]
+
+
+def test_a_search_goes_on_with_the_default_ranges_that_it_began_with(tuned):
+    older = {"learning_rate": (1e-5, 2e-5), "gamma": [0.1, 0.2], "multireward_steps": (1, 8)}
+    older |= {"train_interval": [2, 4], "target_model_update": (50, 1_600)}
+    tuned(peaked, trials=2, seeds=1, ranges=older)
+    assert tuned(peaked, trials=3, seeds=1)["trials"][2]["settings"]["gamma"] in (0.1, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "count"),
+    [
+        ({"gamma": [0.9, 0.99]}, 2),  # the defaults have 0.99
+        ({"gamma": [0.5, 0.9, 0.9], "multireward_steps": (2, 4)}, 7),
+        ({"hidden_layers": [(128, 64), [8]], "max_grad_norm": [None, 1, 1.0, 10]}, 6),
+        ({"batch_size": [8, 256], "memory_max_size": [200, 300]}, 5),  # one pair is refused
+    ],
+)
+def test_among_few_choices_each_is_tried_once(tuned, ranges, count):
+    for nb_trials in (2, 12, 13):
+        report = tuned(lambda recipe: 0, trials=nb_trials, seeds=1, ranges=ranges)
+        tried = [json.dumps(trial["settings"]) for trial in report["trials"]]
+        assert len(tried) == len(set(tried)) == min(nb_trials, count)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "best"),
+    [
+        ({"final_learning_rate": [None, 1e-4]}, {"final_learning_rate": None}),
+        ({"max_grad_norm": (1, 100)}, None),  # the defaults have None
+    ],
+)
+def test_a_setting_of_none_is_searched_plotted_and_written(tuned, tmp_path, ranges, best):
+    def score(recipe):
+        return len(recipe.settings) + list(recipe.settings.values()).count(None)
+
+    changes = {"exploration_steps": None, "env_arguments": {"render_mode": None}}
+    report = tuned(score, trials=3, seeds=1, ranges=ranges, plots=True, **changes)
+    assert report["best"].keys() == ranges.keys() and best in (None, report["best"])
+    config = toml_none.decode(read_config(tmp_path / "best.toml"))
+    assert config == {"env": "CartPole-v1", "steps": 100} | changes | report["best"]
+
+
+def test_a_setting_of_none_is_another_search_than_its_default(tuned):
+    tuned(peaked, trials=2, seeds=1)
+    with pytest.raises(FileExistsError, match="final_learning_rate=its default, not None"):
+        tuned(peaked, trials=2, seeds=1, final_learning_rate=None)
+
+
+def test_the_report_depends_neither_on_stops_nor_on_which_run_ends_first(tuned, tmp_path):
+    def stopping(recipe):
+        if next(calls) % 3 == 2:
+            raise KeyboardInterrupt
+        return peaked(recipe)
+
+    arguments = {"trials": 10, "seeds": 2, "ranges": {"learning_rate": (1e-4, 1e-2)}}
+    unbroken = tuned(peaked, tmp_path / "unbroken", **arguments)
+    calls = itertools.count()
+    report = None
+    while report is None:
+        with contextlib.suppress(KeyboardInterrupt):
+            report = tuned(stopping, tmp_path / "broken", next_to_end=-1, **arguments)
+    assert report == unbroken
+
+
+@pytest.mark.parametrize(
+    ("name", "to_delete"),
+    [
+        ("tuning.json", "tuning.json"),
+        ("trial-000/seed-0/run.json", "trial-000/seed-0"),
+        ("trial-001/seed-0/summary.json", "trial-001/seed-0"),
+        ("trial-002/seed-0/episodes.csv", "trial-002/seed-0"),
+        ("trial-000/seed-1/summary.json", "trial-000/seed-1"),
+    ],
+)
+def test_a_file_that_is_cut_short_is_named_with_a_fix_that_works(tuned, tmp_path, name, to_delete):
+    whole = tuned(peaked, trials=3, seeds=1)
+    for file in (tmp_path / name, tmp_path / "report.json"):  # the report is only written
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    with pytest.raises(ValueError, match=r"(?i)delete") as caught:
+        tuned(peaked, trials=3, seeds=1)
+    assert str(tmp_path / name) in str(caught.value)
+
+    (tmp_path / to_delete).rename(tmp_path / ".deleted")
+    assert tuned(peaked, trials=3, seeds=1) == whole
+    assert json.loads((tmp_path / "report.json").read_text()) == whole
+
+
+def test_a_checkpoint_that_is_cut_short_does_not_pass_for_a_failed_trial(tuned, tmp_path):
+    tuned(peaked, trials=2, seeds=1)
+    folder = RunFolder(tmp_path / "trial-001" / "seed-0")
+    folder.summary.unlink()
+    folder.checkpoints.mkdir()
+    (folder.checkpoints / "step-000000050.rainbow").write_bytes(b"PK")
+    with pytest.raises(ValueError, match=r"step-000000050\.rainbow is damaged.*delete the folder"):
+        tuned(peaked, trials=2, seeds=1)
+
+
+@pytest.mark.parametrize(
+    "other", [{"steps": 200}, {"ranges": {"gamma": (0.1, 0.9)}}, {"batch_size": 4}]
+)
+def test_without_its_tuning_json_a_folder_still_refuses_another_search(tuned, tmp_path, other):
+    tuned(peaked, trials=2, seeds=1)
+    (tmp_path / "tuning.json").unlink()
+    with pytest.raises(FileExistsError, match="Choose another folder"):
+        tuned(peaked, trials=2, seeds=1, **other)
+
+
 @pytest.mark.parametrize(
     ("ranges", "message"),
     [
         ({"gamma": (0.5, 7)}, "gamma must be"),
         ({"gamma": (0.9, 0.5)}, "needs a range"),
         ({"gamma": [0.9]}, "needs a range"),
+        ({"gamma": [0.9, 0.9]}, "different choices"),
         ({"gama": (0.5, 0.9)}, "gamma"),
         ({"steps": (10, 20)}, "cannot be tuned"),
         ({"target_model_update": (0.1, 100)}, "Search one"),
@@ -143,6 +268,20 @@ def test_a_run_that_misses_a_threshold_ends_there_until_it_is_resumed(tmp_path):
     assert summary["pruned"] and 150 < summary["steps"] < 400 and not summary["test"]
     assert folder.is_finished(folder.recipe())
     assert resume(tmp_path, verbose=0)["steps"] == 400
+
+
+def test_a_job_waits_for_one_that_outlived_its_search_and_leaves_it_pruned(tmp_path):
+    folder = RunFolder(made_up_run(tmp_path, [1] * 6, steps=100))
+    folder.update(recipe=folder.recipe().to_json() | {"hurdles": [[30, 50, 2]]})
+    pruned = json.dumps({"steps": 60, "test": {}, "pruned": True})
+    with ThreadPoolExecutor(1) as thread:
+        # This process plays the job that is still at work.
+        with filelock.FileLock(tmp_path / ".job-lock"), folder.locked():
+            result = thread.submit(Workers(1, 1, pickle.dumps({})).finish, tmp_path, 100)
+            assert not wait([result], timeout=1.5).done
+            folder.summary.write_text(pruned)
+        assert result.result().failure is None
+    assert folder.summary.read_text() == pruned
 
 
 @pytest.mark.slow
