@@ -14,6 +14,9 @@ from rainbow_keras import RainbowAgent, cli
 from rainbow_keras.defaults import RAINBOW
 from rainbow_keras.experiments import evaluate, example_path, record_run, resume, train
 
+# An example registers its env each time that it is run.
+pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -64,7 +67,6 @@ WITH_A_PLOT_AS_OUT = ["inventory", "memory"]
 GOING_ON = ["cartpole_per", "td_error_memory", "breakout_train", "connect_four"]
 
 
-@pytest.mark.filterwarnings("ignore:.*Overriding environment")
 @pytest.mark.parametrize("name", STARTING_AFRESH + WITH_A_PLOT_AS_OUT)
 def test_an_example_leaves_an_earlier_result_alone(name, tmp_path, monkeypatch, capsys):
     earlier = tmp_path / "earlier.png"
@@ -75,7 +77,6 @@ def test_an_example_leaves_an_earlier_result_alone(name, tmp_path, monkeypatch, 
     assert [file.read_text() for file in tmp_path.iterdir()] == ["kept"]
 
 
-@pytest.mark.filterwarnings("ignore:.*Overriding environment")
 @pytest.mark.parametrize("name", STARTING_AFRESH + WITH_A_PLOT_AS_OUT + GOING_ON)
 def test_an_example_reads_the_curve_to_compare_before_it_trains(
     name, tmp_path, monkeypatch, capsys
@@ -89,12 +90,15 @@ def test_an_example_reads_the_curve_to_compare_before_it_trains(
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.filterwarnings("ignore:No update ran", "ignore:.*Overriding environment")
+@pytest.mark.filterwarnings("ignore:No update ran")
 def test_an_example_with_its_own_env_prints_a_command_that_scores_it(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(RAINBOW, "jit_compile", False)
     monkeypatch.setattr(sys, "path", list(sys.path))  # --trust adds the working folder
     monkeypatch.chdir(ROOT)
-    run_here(monkeypatch, "inventory", "--products", 2, "--steps", 50, "--out", tmp_path / "a.png")
+    monkeypatch.setattr(sys, "argv", ["", "--products=2", "--steps=50", f"--out={tmp_path}/a.png"])
+    main = example("inventory")["main"]
+    main.__globals__.update(TUNING_SEEDS=range(1), TEST_SEEDS=range(1_000, 1_002))
+    main()
     command = capsys.readouterr().out.rpartition("rainbow-keras ")[2].split()
     assert cli.main([*command, "--episodes=2", "--json"]) == 0
     tested = json.loads((tmp_path / "a" / "summary.json").read_text())["test"]
@@ -127,11 +131,12 @@ def test_the_image_example_turns_onednn_on_before_tensorflow_loads():
     stop_at_tensorflow = f"""
 import os, runpy, sys
 os.environ.pop("TF_ENABLE_ONEDNN_OPTS", None)
-sys.modules["keras"] = None
-try:
-    runpy.run_path({str(ROOT / "examples" / "pendulum_image.py")!r})
-except ImportError:
-    print(os.environ["TF_ENABLE_ONEDNN_OPTS"])
+def report(event, arguments):
+    if event == "import" and arguments[0] in ("keras", "tensorflow"):
+        print(os.environ["TF_ENABLE_ONEDNN_OPTS"], flush=True)
+        os._exit(0)
+sys.addaudithook(report)
+runpy.run_path({str(ROOT / "examples" / "pendulum_image.py")!r})
 """
     assert run_python("-c", stop_at_tensorflow)[0] == "1\n"
 
