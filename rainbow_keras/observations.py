@@ -62,9 +62,12 @@ class Field:
     kind: str | None = None
     ranges: list[list[int]] | None = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", tuple(map(_plain_key, self.path)))
+
     @classmethod
     def from_json(cls, data: Json) -> "Field":
-        return cls(**{**data, "path": tuple(data["path"]), "shape": tuple(data["shape"])})
+        return cls(**{**data, "shape": tuple(data["shape"])})
 
     def to_json(self) -> Json:
         data = dataclasses.asdict(self)
@@ -235,6 +238,7 @@ class Codec:
     """
 
     def __init__(self, fields: Sequence[Field], keep_floats: bool = False) -> None:
+        _require_distinct_names(fields)
         self.fields = tuple(fields)
         self.keep_floats = keep_floats
         self.is_settled = bool(fields) and all(field.dtype for field in fields)
@@ -326,13 +330,40 @@ def fields_like(observation: Observation) -> list[Field]:
 def _leaves(value: Observation, path: Path) -> Iterator[tuple[Path, Observation]]:
     """Each array within the value, with its path. A list of parts of one shape is one array."""
     if isinstance(value, Mapping):
-        for key in sorted(value):
+        # Numbers and strings cannot be compared with each other, so the numbers go first.
+        for key in sorted(value, key=lambda key: (isinstance(key, str), key)):
             yield from _leaves(value[key], (*path, key))
     elif isinstance(value, tuple | list) and len({np.shape(part) for part in value}) > 1:
         for index, part in enumerate(value):
             yield from _leaves(part, (*path, index))
     else:
         yield path, value
+
+
+def _plain_key(key: object) -> object:
+    """A key in a form that is the same after a round trip through JSON."""
+    if isinstance(key, np.generic):
+        return key.item()
+    if isinstance(key, tuple | list):
+        return tuple(map(_plain_key, key))
+    return key
+
+
+def _require_distinct_names(fields: Sequence[Field]) -> None:
+    """Refuses keys such as "a.b" beside a nested "a" and "b", which name the same input."""
+
+    def as_lookup(path: Path) -> str:
+        return "observation" + "".join(f"[{key!r}]" for key in path)
+
+    path_by_name: dict[str, Path] = {}
+    for field in fields:
+        if field.name in path_by_name:
+            raise ValueError(
+                f"{as_lookup(path_by_name[field.name])} and {as_lookup(field.path)} would both be "
+                f"the network's input {field.name!r}, since nested keys are joined by dots and a "
+                "slash counts as a dot. Rename one of these keys, in the env or in a wrapper."
+            )
+        path_by_name[field.name] = field.path
 
 
 def _in_unit_range(value: np.ndarray) -> bool:

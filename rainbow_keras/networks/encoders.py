@@ -1,5 +1,6 @@
 """From a window of observations to a flat vector of features."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -166,7 +167,10 @@ def _frame_differences(window: Tensor, field: Field, gain: float) -> Tensor:
     channels_per_frame = x.shape[-1] // window_length
     scale_by_frame = [gain * scale] * (window_length - 1) + [scale]
     scale_by_channel = np.repeat(scale_by_frame, channels_per_frame).tolist()
-    return layers.Rescaling(scale_by_channel, name=f"{field.name}_frame_differences")(x)
+    # TensorFlow refuses other characters in the name of a layer that runs. None lets Keras name it.
+    is_valid_name = re.fullmatch(r"[A-Za-z0-9.][A-Za-z0-9_.-]*", field.name)
+    name = f"{field.name}_frame_differences" if is_valid_name else None
+    return layers.Rescaling(scale_by_channel, name=name)(x)
 
 
 def _rescale_pixels(x: Tensor, invert: bool) -> Tensor:

@@ -72,7 +72,7 @@ class NoisyDense(keras.layers.Layer):
     def __init__(
         self,
         units: int,
-        activation: str | Callable[[Tensor], Tensor] | None = None,
+        activation: str | Json | Callable[[Tensor], Tensor] | None = None,
         sigma: float = 0.5,
         use_bias: bool = True,
         seed: int | None = None,
