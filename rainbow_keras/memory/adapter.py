@@ -1,5 +1,6 @@
 """Training from a memory that a reader wrote in the Rainbow article's manner."""
 
+import sys
 from collections.abc import Sequence, Sized
 from typing import Protocol
 
@@ -47,6 +48,7 @@ class MemoryAdapter(ReplayMemory):
         super().__init__(getattr(own, "capacity", MemorySettings.memory_max_size))
         self.own = own
         self._transition_bytes = 0
+        self._has_measured = False  # a whole experience, with any masks
         self._drawn: list[tuple[object, Experience]] = []  # each with its index in `own`
 
     def __len__(self) -> int:
@@ -56,22 +58,28 @@ class MemoryAdapter(ReplayMemory):
     def nbytes(self) -> int:
         return self.capacity * self._transition_bytes
 
-    def open(self, frame: Frame, window_length: int) -> Storage:
+    def open(
+        self, frame: Frame, window_length: int, *, new_frames: int = 0, all_frames: int = 0
+    ) -> Storage:
         """This storage holds only the frames of steps that still wait for their rewards."""
         if self._storage is None:
-            self._transition_bytes = 2 * window_length * frame.nbytes
-            if hasattr(self.own, "capacity"):
-                ram.require_room(self.capacity, self.nbytes)
+            self._set_transition_bytes(2 * window_length * frame.nbytes)
             self._storage = Storage(1, frame, window_length, compress=False)
         return self._storage
 
     def store(self, transition: Transition) -> int:
         assert self._storage is not None
         frame_ids = np.array([transition.state, transition.next_state])
-        state0, state1 = self._storage.pool.store.take(frame_ids)
+        windows = self._storage.pool.store.take(frame_ids)
+        state0, state1 = windows
         experience = Experience((state0, transition.action, transition.reward, state1))
         experience.discount = transition.discount
         experience.transition = transition._replace(state=state0, next_state=state1)
+        if not self._has_measured:
+            parts = [experience, vars(experience), windows, experience.transition]
+            parts += [field for field in experience.transition if field is not None]
+            self._set_transition_bytes(sum(map(sys.getsizeof, parts)))
+            self._has_measured = True
         self.own.add(experience)
         return 0
 
@@ -99,6 +107,11 @@ class MemoryAdapter(ReplayMemory):
     def get_state(self) -> State:
         """Returns nothing, since only a pickle could keep the reader's objects."""
         return {}
+
+    def _set_transition_bytes(self, nb_bytes: int) -> None:
+        self._transition_bytes = nb_bytes
+        if hasattr(self.own, "capacity"):
+            ram.require_room(self.capacity, self.nbytes)
 
     def _check_sample(self, drawn: object, batch_size: int) -> None:
         """Refuses a result of `own.sample` that is not of the article's form."""

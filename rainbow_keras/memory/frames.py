@@ -29,6 +29,11 @@ class FramePool:
         """The number of frames in use, without the blank one."""
         return len(self._references) - len(self._free_ids) - 1
 
+    @property
+    def nb_references(self) -> int:
+        """The sum of the references to all frames."""
+        return sum(self._references) - 1
+
     def put(self, frame: Frame) -> int:
         """Stores a frame and returns its id, with one reference that the caller must release."""
         if frame.shape != self._example.shape or frame.dtype != self._example.dtype:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rainbow_keras.checks import OneOf
-from rainbow_keras.memory.rank_tree import RankTree
+from rainbow_keras.memory import rank_tree
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, Sampler
 from rainbow_keras.settings.values import EVICTIONS
@@ -13,11 +13,13 @@ from rainbow_keras.type_aliases import Settings
 class OrderedSampler(Sampler):
     """Base of the rules that keep the slots in order, and so can evict the lowest priority."""
 
+    bytes_per_slot = rank_tree.BYTES_PER_SLOT
+
     def __init__(self, eviction: str) -> None:
         self.eviction = OneOf(EVICTIONS)("eviction", eviction)
 
     def reset(self, capacity: int) -> None:
-        self._tree = RankTree(capacity)
+        self._tree = rank_tree.RankTree(capacity)
 
     def update(self, slots: np.ndarray, priorities: np.ndarray) -> None:
         self._tree.set(slots, priorities)

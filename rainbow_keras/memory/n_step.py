@@ -23,7 +23,8 @@ class NStepWriter:
     ) -> None:
         self._memory = memory
         self._nb_steps = nb_steps
-        self._pool = memory.open(first_frame, window_length).pool
+        nb_frames = window_length + min(nb_steps, window_length)  # in a state and its next state
+        self._pool = memory.open(first_frame, window_length, all_frames=nb_frames).pool
         first_id = self._pool.put(first_frame)
         self._window = (BLANK,) * (window_length - 1) + (first_id,)  # the latest state's frame ids
         self._held_ids = deque([first_id])  # of the frames that the pending steps may need

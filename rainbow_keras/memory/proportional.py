@@ -3,20 +3,22 @@
 import numpy as np
 
 from rainbow_keras.checks import Real
+from rainbow_keras.memory import sum_tree
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, Sampler, stratified
-from rainbow_keras.memory.sum_tree import SumTree
 from rainbow_keras.type_aliases import Settings
 
 
 class ProportionalSampler(Sampler):
     """P(i) is proportional to priority(i)^alpha."""
 
+    bytes_per_slot = sum_tree.BYTES_PER_SLOT
+
     def __init__(self, alpha: float) -> None:
         self.alpha = Real(0, 1)("alpha", alpha)
 
     def reset(self, capacity: int) -> None:
-        self._tree = SumTree(capacity)
+        self._tree = sum_tree.SumTree(capacity)
 
     def update(self, slots: np.ndarray, priorities: np.ndarray) -> None:
         self._tree.set(slots, priorities, self.alpha)

@@ -5,17 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from rainbow_keras.memory.frame_stores import pool_size
-
 RAM_SHARE = "RAINBOW_KERAS_RAM_SHARE"  # bytes; a sweep sets it for each of its jobs
-_ROW_BYTES = 76  # per transition: its numbers, priority, tree nodes, and counts of uses
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def bytes_when_full(capacity: int, frame_bytes: int, window_length: int, nb_frames: int) -> int:
-    """A slot costs `nb_frames`: only its new ones, if it leaves together with its neighbours."""
-    per_row = _ROW_BYTES + 8 * window_length  # two windows of ids
-    return pool_size(capacity * nb_frames) * frame_bytes + capacity * per_row
 
 
 def available_bytes() -> int:
@@ -33,9 +24,15 @@ def should_compress(plain: int, compressed: int) -> bool:
     return is_ram_short and compressed < plain / 2
 
 
-def require_room(capacity: int, needed: int) -> None:
-    """Refuses a memory that needs more bytes than are available, and names a capacity that fits."""
-    available = available_bytes()
+def require_room(capacity: int, needed: int, taken: int = 0) -> None:
+    """Refuses a memory that needs more bytes than are available, and names a capacity that fits.
+
+    Args:
+        capacity: the memory's capacity.
+        needed: the bytes that it takes when it is full.
+        taken: those that it has taken already.
+    """
+    available = available_bytes() + taken
     if needed > available:
         fits = int(capacity * 0.8 * available / needed)  # the rest is for TensorFlow and the env
         other_fix = ", or run fewer --jobs" if RAM_SHARE in os.environ else ""

@@ -26,6 +26,8 @@ class RankSampler(OrderedSampler):
         super().__init__(eviction)
         self.alpha = Real(0, 1)("alpha", alpha)
         self.law = OneOf(RANK_LAWS)("law", law)
+        if self.law != "linear":
+            self.bytes_per_slot += 8  # for the table of cumulative weights
 
     def reset(self, capacity: int) -> None:
         super().reset(capacity)

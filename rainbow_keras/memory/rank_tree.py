@@ -23,6 +23,7 @@ import numba
 import numpy as np
 
 WIDTH = 32  # wide nodes make a shallow tree, in which a search has few cache misses
+BYTES_PER_SLOT = 35  # an entry, room for three keys in the leaves, and a share of the inner nodes
 _HALF = WIDTH // 2
 _ROOT = 0
 _EMPTY = np.iinfo(np.int64).max  # fills the unused end of a node, and sorts last

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rainbow_keras.checks import OneOf, Real, Whole, flag
-from rainbow_keras.memory import ram
+from rainbow_keras.memory import ram, sum_tree
 from rainbow_keras.memory.frame_stores import guess_compressed_bytes
 from rainbow_keras.memory.importance import importance_weights
 from rainbow_keras.memory.priorities import MIN_PRIORITY, split_into_batches, write_priorities
 from rainbow_keras.memory.sampler import Sampler, UniformSampler
+from rainbow_keras.memory.size import SlotSize
 from rainbow_keras.memory.storage import Storage
-from rainbow_keras.memory.sum_tree import MaxTree
 from rainbow_keras.memory.usage import Usage, UsageCounter
 from rainbow_keras.settings.values import NEW_PRIORITIES
 from rainbow_keras.transition import Transition
@@ -25,7 +25,7 @@ from rainbow_keras.type_aliases import Frame, Settings, State
 _REWARD = Real()
 _DISCOUNT = Real(-1, 1)  # it is negative where the next move is the opponent's
 _MOST_UNINDEXED = 64  # new slots that may wait before the sampler is told of them
-_COMPRESSION_IS_KNOWN_AT = 4_096  # transitions; by then they show how well the frames compress
+_GROWTH_TO_CHECK = 1.05  # the RAM is checked again once the estimate has grown by this factor
 
 
 @dataclass(slots=True)
@@ -127,8 +127,11 @@ class ReplayMemory:
         self._storage: Storage | None = None
         self._priorities = np.zeros(0)
         self._read_only_priorities = np.zeros(0)
-        self._max_tree: MaxTree | None = None
+        self._max_tree: sum_tree.MaxTree | None = None
         self._usage = UsageCounter(1)
+
+        self._slot_size = SlotSize()
+        self._checked_bytes = 0  # the largest estimate that was found to fit
 
     def __len__(self) -> int:
         return min(self.nb_added, self.capacity)
@@ -156,10 +159,16 @@ class ReplayMemory:
 
     @property
     def nbytes(self) -> int:
-        """The RAM needed when full: 0 until the first frame, and an estimate if compressed."""
+        """An estimate of the RAM that it takes when full, from what it has been given so far.
+
+        It is 0 until the first frame. Action masks and recurrent states count once a transition
+        that has them is stored.
+        """
         if self._storage is None:
             return 0
-        return self._bytes_for(self._storage.pool.store.frame_bytes, self._storage.window_length)
+        frame_bytes = self._storage.pool.store.frame_bytes
+        frames_seen = self._storage.frames_per_transition()
+        return self._slot_size.bytes_when_full(self.capacity, frame_bytes, frames_seen)
 
     def usage(self) -> Usage:
         """Returns how often transitions have been replayed, and how old they were when drawn."""
@@ -199,7 +208,7 @@ class ReplayMemory:
         discount = _DISCOUNT("discount", discount)
         window_length = len(state)
         frames = np.concatenate([state, next_state])
-        pool = self.open(frames[0], window_length).pool
+        pool = self.open(frames[0], window_length, new_frames=len(frames)).pool
         ids = tuple(pool.put(frame) for frame in frames)
         transition = Transition(ids[:window_length], ids[window_length:], action, reward, discount)
         slot = self.store(transition)
@@ -285,6 +294,16 @@ class ReplayMemory:
             errors_of: a function from a batch to its TD errors.
         """
 
+    def end_logged_episode(self, errors_of: Scorer) -> None:
+        """An agent calls this in place of `end_episode`, after an episode from `add_episode`.
+
+        Many of those may come in a row, with no change to the networks between them.
+
+        Args:
+            errors_of: a function from a batch to its TD errors.
+        """
+        self.end_episode(errors_of)
+
     def get_config(self) -> Settings:
         """Returns this memory's arguments under the names of the agent's settings."""
         return {
@@ -318,6 +337,7 @@ class ReplayMemory:
         self._max_priority = state["max_priority"]
         self._storage = None
         self._unindexed = []
+        self._checked_bytes = 0
         stored = state["storage"]
         if stored is not None:
             storage = self.open(stored["example"], stored["window_length"])
@@ -329,13 +349,20 @@ class ReplayMemory:
         if state["sampler"] is not None:
             self.sampler.set_state(state["sampler"])
 
-    def open(self, frame: Frame, window_length: int) -> Storage:
+    def open(
+        self, frame: Frame, window_length: int, *, new_frames: int = 0, all_frames: int = 0
+    ) -> Storage:
         """Returns the storage, for a writer. The first call allocates it.
 
         Args:
             frame: an example, which shows the shape and the dtype of all frames.
             window_length: the number of frames in a state.
+            new_frames: how many frames each of the writer's transitions adds to those before it.
+                The default is `frames_per_slot`. This and the next argument serve `nbytes`.
+            all_frames: how many different frames each refers to. The default is two windows.
         """
+        self._slot_size.new_frames = new_frames or self.frames_per_slot
+        self._slot_size.all_frames = all_frames or 2 * window_length
         if self._storage is None:
             self._storage = self._allocate(frame, window_length)
         if window_length != self._storage.window_length:
@@ -353,13 +380,14 @@ class ReplayMemory:
         """
         storage = self._storage
         assert storage is not None
+        # The estimate improves as frames come in, so it is renewed at each power of 2.
+        if storage.nb_added.bit_count() == 1:
+            self._require_room(self.nbytes, self._bytes_taken())
         slot = storage.nb_added
         if storage.nb_added >= self.capacity:
             slot = self._evict(oldest=storage.nb_added % self.capacity)
         self._priorities[slot] = self._new_priority()
         storage.write(slot, transition)
-        if storage.nb_added == _COMPRESSION_IS_KNOWN_AT and storage.is_compressed:
-            ram.require_room(self.capacity, self.nbytes)
         self._unindexed.append(slot)
         # The tree of maxima cannot wait, since it gives the next transition's priority.
         if self._max_tree is not None or len(self._unindexed) == _MOST_UNINDEXED:
@@ -368,20 +396,43 @@ class ReplayMemory:
 
     def _allocate(self, frame: Frame, window_length: int) -> Storage:
         """Makes everything whose size grows with the capacity, or refuses for lack of RAM."""
-        plain_bytes = self._bytes_for(frame.nbytes, window_length)
-        compressed_bytes = self._bytes_for(guess_compressed_bytes(frame), window_length)
+        size = self._slot_size
+        size.row_bytes = 8 * window_length + 12  # two windows of ids, action, reward and discount
+        size.index_bytes = self._sampler.bytes_per_slot
+        if self.new_priority == "max_stored":
+            size.index_bytes += sum_tree.BYTES_PER_SLOT
+        size.shares_frames = self.get_config()["per_eviction"] == "oldest"
+        plain_bytes = size.bytes_when_full(self.capacity, frame.nbytes)
+        compressed_bytes = size.bytes_when_full(self.capacity, guess_compressed_bytes(frame))
         compress = self.compress_frames
         if compress is None:
             compress = ram.should_compress(plain_bytes, compressed_bytes)
-        ram.require_room(self.capacity, compressed_bytes if compress else plain_bytes)
+        self._require_room(compressed_bytes if compress else plain_bytes)
+
         self._priorities = np.zeros(self.capacity)
         self._read_only_priorities = self._priorities.view()
         self._read_only_priorities.flags.writeable = False
         self._usage = UsageCounter(self.capacity)
         if self.new_priority == "max_stored":
-            self._max_tree = MaxTree(self.capacity)
+            self._max_tree = sum_tree.MaxTree(self.capacity)
         self.sampler.reset(self.capacity)
-        return Storage(self.capacity, frame, window_length, compress)
+        return Storage(self.capacity, frame, window_length, compress, self._require_room_for_rows)
+
+    def _require_room_for_rows(self, row_bytes: int) -> None:
+        taken = self._bytes_taken()
+        self._slot_size.row_bytes = row_bytes
+        self._require_room(self.nbytes, taken)
+
+    def _bytes_taken(self) -> int:
+        return self.nbytes * len(self) // self.capacity
+
+    def _require_room(self, needed: int, taken: int = 0) -> None:
+        """Refuses to go on if the full memory would not fit into RAM."""
+        # An estimate that has passed is not checked again, so that another program's brief need
+        # for RAM does not end a run.
+        if needed > _GROWTH_TO_CHECK * self._checked_bytes:
+            ram.require_room(self.capacity, needed, taken)
+            self._checked_bytes = needed
 
     def _draw(self, count: int, nb_batches: int) -> tuple[np.ndarray, np.ndarray | None]:
         """Asks the sampler, which may be a user's, and checks its answer.
@@ -441,12 +492,6 @@ class ReplayMemory:
         assert self._storage is not None
         windows, transitions = self._storage.read(slots)
         return Batch(windows, transitions, weights, slots, self._storage.serials[slots])
-
-    def _bytes_for(self, frame_bytes: int, window_length: int) -> int:
-        # Neighbouring transitions share frames, as long as they also leave together.
-        shares_frames = self.get_config()["per_eviction"] == "oldest"
-        nb_frames = self.frames_per_slot if shares_frames else 2 * window_length
-        return ram.bytes_when_full(self.capacity, frame_bytes, window_length, nb_frames)
 
 
 def _bad_errors(count: int, errors: np.ndarray) -> ValueError:

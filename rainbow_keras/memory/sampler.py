@@ -27,6 +27,9 @@ class Sampler:
         memory = ReplayMemory(10_000, sampler=Proportional())
     """
 
+    # The RAM that the rule's index takes for each slot. It counts in the memory's `nbytes`.
+    bytes_per_slot = 0
+
     def sample(self, priorities: np.ndarray, count: int, rng: np.random.Generator) -> Draw:
         """Draws slots.
 

@@ -29,7 +29,10 @@ class SequenceWriter:
         self._length = length
         self._burn_in = burn_in
         self._total_length = burn_in + length
-        self._pool = memory.open(first_frame, self._total_length).pool
+        storage = memory.open(
+            first_frame, self._total_length, new_frames=length, all_frames=self._total_length + 1
+        )
+        self._pool = storage.pool
         self._steps: list[Transition] = []  # of the sequence that is being filled
         self._frame_ids = [self._pool.put(first_frame)]  # before, between and after those steps
         self._nb_repeated = 0  # how many of those steps the sequence before holds too

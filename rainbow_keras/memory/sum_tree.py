@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 _ROOT = 1
+BYTES_PER_SLOT = 16  # a leaf, and on average one node above the leaves
 
 
 class SumTree:

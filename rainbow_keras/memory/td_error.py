@@ -54,6 +54,14 @@ class TDErrorMemory(ReplayMemory):
         self, capacity: int, uniform_episodes: int = 30, *, seed: int | None = None
     ) -> None:
         super().__init__(capacity, sampler=TDErrorSampler(uniform_episodes), seed=seed)
+        # What `end_logged_episode` has put off: the scorer, and the serial of the last transition.
+        self._postponed: tuple[Scorer, int] | None = None
+
+    @property
+    def priorities(self) -> np.ndarray:
+        """Each stored slot's priority. It is read-only."""
+        self._catch_up()  # each draw reads this too
+        return super().priorities
 
     def update(self, batch: Batch, errors: ArrayLike) -> None:
         """Changes nothing, since only the end of an episode sets this memory's priorities.
@@ -70,14 +78,36 @@ class TDErrorMemory(ReplayMemory):
             errors_of: a function from a batch to its TD errors.
         """
         self.sampler.nb_episodes += 1
-        if not len(self):
+        self._postponed = None
+        self._rescore(errors_of, self.nb_added)
+
+    def end_logged_episode(self, errors_of: Scorer) -> None:
+        """Counts the episode, and leaves the errors until the priorities are next needed.
+
+        So adding many episodes costs one pass over the memory, rather than a pass for each.
+
+        Args:
+            errors_of: a function from a batch to its TD errors.
+        """
+        if type(self).end_episode is not TDErrorMemory.end_episode:
+            self.end_episode(errors_of)  # a subclass's own rule must see every episode
             return
-        assert self._storage is not None
-        slots = np.arange(len(self))
-        transition_bytes = self._batch(slots[:1], np.ones(1)).windows.nbytes
-        batch_size = min(self.capacity, _BATCH_SIZE, max(1, _BATCH_BYTES // transition_bytes))
-        errors = self.errors_at(slots, errors_of, batch_size)
-        self.set_errors(slots, self._storage.serials[slots], errors)
+        self.sampler.nb_episodes += 1
+        self._postponed = (errors_of, self.nb_added)
+
+    def get_state(self) -> State:
+        """Returns what a checkpoint keeps of this memory."""
+        self._catch_up()
+        return super().get_state()
+
+    def set_state(self, state: State) -> None:
+        """Replaces all that this memory holds.
+
+        Args:
+            state: what `get_state` returned, for a memory of the same capacity.
+        """
+        self._postponed = None
+        super().set_state(state)
 
     def get_config(self) -> Settings:
         """Returns this memory's arguments under the names of the agent's settings."""
@@ -86,3 +116,20 @@ class TDErrorMemory(ReplayMemory):
 
     def _new_priority(self) -> float:
         return MIN_PRIORITY
+
+    def _catch_up(self) -> None:
+        if self._postponed is not None:
+            self._rescore(*self._postponed)
+            self._postponed = None
+
+    def _rescore(self, errors_of: Scorer, last_serial: int) -> None:
+        """Sets the priorities of the stored transitions up to that serial, from their errors."""
+        if self._storage is None:
+            return
+        serials = self._storage.serials[: len(self)]
+        slots = np.flatnonzero(serials <= last_serial)
+        if not len(slots):
+            return
+        transition_bytes = self._batch(slots[:1], np.ones(1)).windows.nbytes
+        batch_size = min(self.capacity, _BATCH_SIZE, max(1, _BATCH_BYTES // transition_bytes))
+        self.set_errors(slots, serials[slots], self.errors_at(slots, errors_of, batch_size))

@@ -181,7 +181,7 @@ def test_a_restored_memory_goes_on_identically(kind):
 def test_a_memory_too_large_for_ram_names_a_capacity_that_fits(monkeypatch):
     monkeypatch.setattr(ram, "available_bytes", lambda: 10**9)
     window = np.random.default_rng(0).integers(256, size=(4, 84, 84), dtype=np.uint8)
-    with pytest.raises(MemoryError, match=r"needs 7\.4 GB .* 1\.0 GB") as refusal:
+    with pytest.raises(MemoryError, match=r"needs 58\.3 GB .* 1\.0 GB") as refusal:
         PERProportionalMemory(10**6).add(window, 0, 0, window, 1)
     fits = int(re.search(r"of ([\d,]+) would fit", str(refusal.value))[1].replace(",", ""))
     memory = PERProportionalMemory(fits)

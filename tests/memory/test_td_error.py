@@ -61,3 +61,31 @@ def test_an_agent_rescores_with_its_networks_and_not_for_a_cut_episode(tmp_path)
     memory = RainbowAgent.load(tmp_path / "agent").memory
     assert (memory.sampler.nb_episodes, memory.sampler.uniform_episodes) == (2, 3)
     np.testing.assert_array_equal(memory.priorities, agent.memory.priorities)
+
+
+def test_logged_episodes_share_one_pass_and_get_the_same_priorities(monkeypatch):
+    monkeypatch.setattr(td_error, "_BATCH_SIZE", 4)
+    scored = []
+
+    def errors_of(batch):
+        scored.extend(batch.slots)
+        return batch.rewards
+
+    played, logged = TDErrorMemory(41, 5, seed=0), TDErrorMemory(41, 5, seed=0)
+    for error in range(50):
+        for memory in (played, logged):
+            memory.add([0.0], 0, error, [0.0], 1.0)
+        end_episode(played)
+        logged.end_logged_episode(errors_of)
+    for memory in (played, logged):
+        memory.add([0.0], 0, 99, [0.0], 1.0)  # its episode has not ended
+    assert logged.sample(64).slots.tolist() == played.sample(64).slots.tolist()
+    assert logged.priorities.tolist() == played.priorities.tolist()
+    assert len(scored) == 40
+
+
+def test_a_checkpoint_has_the_priorities_of_logged_episodes():
+    memory, restored = holding([2, 5], 0), TDErrorMemory(3, 0)
+    memory.end_logged_episode(lambda batch: batch.rewards)
+    restored.set_state(memory.get_state())
+    np.testing.assert_allclose(restored.priorities, [2.0001, 5.0001])
