@@ -14,6 +14,7 @@ from rainbow_keras.checks import Whole
 from rainbow_keras.envs import petting_zoo
 from rainbow_keras.envs.masks import mask_reader
 from rainbow_keras.envs.old_ids import resolve
+from rainbow_keras.envs.registries import WithRegistries
 from rainbow_keras.envs.spaces import PETTING_ZOO, Env
 from rainbow_keras.settings.values import MOST_ENVS
 from rainbow_keras.type_aliases import Settings
@@ -66,7 +67,10 @@ def vector_of(
     make: Callable[[], gym.Env], nb_envs: int, mode: str | None, **options: Any
 ) -> VectorEnv:
     """Copies of an env, each in a process of its own if `mode` is "async"."""
-    vector_class = AsyncVectorEnv if mode == "async" else SyncVectorEnv
+    vector_class: type[AsyncVectorEnv | SyncVectorEnv] = SyncVectorEnv
+    if mode == "async":
+        vector_class = AsyncVectorEnv
+        make = WithRegistries(make)
     makers = [make] * nb_envs
     if "autoreset_mode" in options:
         return vector_class(makers, **options)

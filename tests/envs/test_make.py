@@ -1,8 +1,12 @@
+import contextlib
+import sys
+import threading
 import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.wrappers import vector
 from toys import run_python, small_agent
 
@@ -73,3 +77,26 @@ def test_arguments_wrappers_and_processes(new_env):
     env = new_env(lengths=[3], wrappers=[doubled, ["ClipReward", {"max_reward": 5}]])
     assert small_agent().fit(env, 12, verbose=0).history["episode_score"] == [2 + 4 + 5] * 4
     env.close()
+
+
+def test_spawned_processes_know_the_ids_that_were_registered_here(monkeypatch):
+    class Walk(gym.Env):
+        observation_space = gym.spaces.Discrete(9)
+        action_space = gym.spaces.Discrete(2)
+
+        def __init__(self, start):
+            self.start = start
+
+        def reset(self, *, seed=None, options=None):
+            return self.start, {}
+
+    monkeypatch.setattr(sys.modules["__main__"], "Walk", Walk, raising=False)  # as in a notebook
+    for spec in [
+        EnvSpec("Walk-v0", "__main__:Walk", kwargs={"start": 7}),
+        EnvSpec("Outer-v0", lambda: gym.make("Walk-v0")),
+        EnvSpec("Unpicklable-v0", Walk, kwargs={"start": threading.Lock()}),
+    ]:
+        monkeypatch.setitem(gym.registry, spec.id, spec)
+    options = {"vectorization_mode": "async", "vector_kwargs": {"context": "spawn"}}
+    with contextlib.closing(make.make_env("Outer-v0", 1, **options)) as envs:
+        assert envs.reset()[0].tolist() == [7]
