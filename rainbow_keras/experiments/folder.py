@@ -112,8 +112,12 @@ class RunFolder:
         """What run.json holds, in today's format."""
         if not self.manifest.is_file():
             raise FileNotFoundError(f"{self.path} is not a run folder: it has no run.json.")
-        manifest = _read_json(self.manifest)
-        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        fix = (
+            "Put back a copy of it. Without one, RainbowAgent.load still opens the files in "
+            f"{self.checkpoints}."
+        )
+        manifest = read_json(self.manifest, fix)
+        if manifest.get("format") != FORMAT:
             raise ValueError(f"{self.manifest} was not written by rainbow_keras.")
         for key, kind in {"version": int, "recipe": dict, "machines": list}.items():
             if not isinstance(manifest.get(key), kind):
@@ -144,7 +148,8 @@ class RunFolder:
         """Empty until the run has reached its steps or episodes."""
         if not self.summary.exists():
             return {}
-        return upgrade.run_summary(_read_json(self.summary))
+        fix = f"Delete it, and `rainbow-keras resume {self.path}` writes it again."
+        return upgrade.run_summary(read_json(self.summary, fix))
 
     def is_finished(self, recipe: Recipe) -> bool:
         """Whether the run has reached any of the recipe's limits."""
@@ -196,6 +201,17 @@ def nb_cores() -> int:
     return os.cpu_count() or 1
 
 
+def read_json(path: Path, fix: str) -> Json:
+    """The object in a JSON file. `fix` tells the user what to do if the file is damaged."""
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged or cut short ({error}). {fix}") from None
+    if not isinstance(content, dict):
+        raise ValueError(f"{path} was not written by rainbow_keras. {fix}")
+    return content
+
+
 def write_json(path: Path, data: Json) -> None:
     with atomic(path) as partial:
         partial.write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
@@ -207,13 +223,6 @@ def _put_back(file: Path, content: bytes | None) -> None:
     elif not file.exists() or file.read_bytes() != content:
         with atomic(file) as partial:
             partial.write_bytes(content)
-
-
-def _read_json(path: Path) -> Json:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
 
 
 def _cpu_name() -> str:

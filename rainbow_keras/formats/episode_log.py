@@ -1,6 +1,7 @@
 """The CSV of episodes, which may have been through a crash, pandas or a spreadsheet."""
 
 import csv
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,6 +17,11 @@ _REQUIRED = (
 )
 COLUMNS = (*_REQUIRED, "loss", "mean_q", "epsilon", "beta", "steps_per_second")
 NB_REQUIRED = len(_REQUIRED)  # the first columns, which always hold a number
+
+# Self-play has no reward or score, and logs "nan". pandas writes that back as an empty cell.
+_MAY_BE_NAN = ("episode_reward", "episode_score")
+# pandas writes its index under no name, and calls that "Unnamed: 0" when it reads it again.
+_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 
 Row = list[str]  # in the order of COLUMNS
 
@@ -71,6 +77,7 @@ def _read(path: Path, only_to_look: bool) -> list[Row]:
     rows = []
     for line in lines:
         row = [line[place] for place in places if place < len(line)]
+        _restore_nans(row)
         _require_numbers(path, row)
         rows.append(row)
     return rows
@@ -79,7 +86,7 @@ def _read(path: Path, only_to_look: bool) -> list[Row]:
 def _header_and_lines(path: Path) -> tuple[list[str], list[list[str]]]:
     """The names of the file's columns, and the cells of each whole line below them."""
     text = path.read_text("utf-8-sig", errors="replace")
-    lines = [line for line in csv.reader(text.splitlines()) if any(line)]
+    lines = [line for line in csv.reader(text.splitlines()) if "".join(line).strip()]
     lines = [line for line in lines if not line[0].startswith("#")]
     header = list(COLUMNS)
     if len(lines) == 1 and ",".join(COLUMNS).startswith(",".join(lines[0])):
@@ -95,11 +102,18 @@ def _header_and_lines(path: Path) -> tuple[list[str], list[list[str]]]:
 
 def _refuse_added_columns(path: Path, header: list[str], lines: list[list[str]]) -> None:
     known = {header.index(name) for name in COLUMNS}
-    if header[0] == "":  # pandas's index, which is no loss
-        known.add(0)
+    for place, name in enumerate(header):
+        if (place == 0 and not name) or _PANDAS_INDEX.fullmatch(name):
+            known.add(place)  # it only counts the rows, so nothing is lost with it
     for line in lines:
         if any(cell for place, cell in enumerate(line) if place not in known):
             raise ValueError(f"Going on would erase a column added to {path}. Move it to a copy.")
+
+
+def _restore_nans(row: Row) -> None:
+    for place, cell in enumerate(row):
+        if COLUMNS[place] in _MAY_BE_NAN and cell in ("", "NA"):
+            row[place] = "nan"
 
 
 def _require_numbers(path: Path, row: Row) -> None:

@@ -6,9 +6,12 @@ import os
 import shutil
 import sys
 
+import games  # noqa: F401  (registers the env of the stored self-play run)
+import pandas as pd
 import pytest
 from rl.callbacks import Callback
 from runs import QUICK, episodes, made_up_run
+from toys import FIXTURES
 
 from rainbow_keras import cli
 from rainbow_keras.experiments import evaluate, load_agent, plot, resume, sweep, train
@@ -214,3 +217,43 @@ def test_huge_numbers_are_refused_at_a_stated_limit(tmp_path, flag, capsys):
     assert cli.main(["sweep", "rainbow", "--env=CartPole-v1", flag, f"--out={tmp_path}/new"]) == 1
     assert "the limit is" in capsys.readouterr().err
     assert not (tmp_path / "new").exists()
+
+
+@pytest.fixture
+def self_play_run(tmp_path):
+    return shutil.copytree(FIXTURES / "v3" / "run", tmp_path / "game")
+
+
+def test_a_log_that_pandas_rewrote_with_empty_cells_is_plotted_and_resumed(self_play_run):
+    log = self_play_run / "episodes.csv"
+    steps = pd.read_csv(log)["nb_steps"].tolist()
+    for _ in range(3):  # each time adds a column for the index
+        pd.read_csv(log).to_csv(log)
+    assert "nan" not in log.read_text()
+    plot(self_play_run, self_play_run / "plot.svg")
+    (self_play_run / "strength.csv").unlink()  # as the message for a damaged one allows
+    assert resume(self_play_run, steps=51, test_episodes=0, verbose=0)["steps"] == 51
+    assert pd.read_csv(log)["nb_steps"].tolist()[: len(steps)] == steps
+
+
+@pytest.mark.parametrize("length", [0, 20, 105, 114])  # the last is within a number
+def test_a_strength_log_that_is_cut_short_is_named(self_play_run, length):
+    log = self_play_run / "strength.csv"
+    log.write_bytes(log.read_bytes()[:length])
+    with pytest.raises(ValueError, match=r"strength\.csv is damaged or cut short.*delete the file"):
+        plot(self_play_run, self_play_run / "plot.svg")
+
+
+@pytest.mark.parametrize("content", ["", '{"steps": 6', "null"])
+@pytest.mark.parametrize(("name", "fix"), [("run", "Put back"), ("summary", "Delete it")])
+def test_a_json_file_that_is_cut_short_is_named_with_its_fix(run, name, fix, content):
+    (run / f"{name}.json").write_text(content)
+    for command in (resume, lambda run: plot(run, run / "plot.svg")):
+        with pytest.raises(ValueError, match=rf"{name}\.json .*{fix}"):
+            command(run)
+
+
+def test_resume_writes_a_deleted_summary_again(run):
+    before = json.loads((run / "summary.json").read_text())
+    (run / "summary.json").unlink()
+    assert resume(run, verbose=0) == before
