@@ -22,12 +22,13 @@ Lines = dict[str, float]  # the height of each reference line, by name
 
 # Okabe and Ito's palette, which stays distinct under colour blindness, less its pale yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_Y_LABELS = {"score": "score (raw)", "reward": "reward"}
 _GRID_POINTS = 200  # at which the mean of several seeds is computed
 _FAINT_POINTS = 1_000  # roughly the most that are drawn of each of several seeds
 _WINDOWS_PER_RUN = 25  # sets the default length of the moving average
 _TABLE_WIDTH = 178  # characters
 _LABEL_WIDTH = 44  # characters
+_MOST_TABLE_LINES = 60  # in the figure
+_MOST_LABELS = 21  # of our curves, after which their colours and line styles repeat
 _MOST_LABELS_INSIDE = 5  # a longer legend stands beside the axes
 
 
@@ -45,14 +46,18 @@ class Chart:
 
     def __post_init__(self) -> None:
         OneOf(tuple(AXES))("x", self.x)
-        OneOf(tuple(_Y_LABELS))("y", self.y)
+        OneOf(("score", "reward"))("y", self.y)
         if self.smooth is not None:
             Whole()("smooth", self.smooth)
 
-    def save(self, env: str, ours: Groups, lines: Lines, caption: str, table: str = "") -> None:
-        """Draws our curves, the compared ones and the lines, with the table below them."""
-        wrapper = textwrap.TextWrapper(_TABLE_WIDTH, subsequent_indent="    ")
-        rows = [part for row in table.splitlines() for part in wrapper.wrap(row)]
+    def save(
+        self, env: str, unit: str, ours: Groups, lines: Lines, caption: str, table: str = ""
+    ) -> None:
+        """Draws our curves, the compared ones and the lines, with the table below them.
+
+        `unit` is the label of the y axis.
+        """
+        rows = _fitted(table)
         with drawing(self.out, 10, 5 + 0.14 * len(rows), dpi=110) as picture:
             figure = picture.figure
             figure.suptitle(env if self.title is None else self.title)
@@ -63,7 +68,7 @@ class Chart:
             axes = figure.subplots()
             window = self._window(ours)
             self._draw_curves(axes, ours, lines, window)
-            self._label_axes(axes)
+            self._label_axes(axes, unit)
             small_print = f"{self._method(ours, window)}\n{caption}\n{self.note}"
             axes.set_title(small_print.strip(), fontsize=8, color="0.3")
 
@@ -81,19 +86,22 @@ class Chart:
         for label, seeds in ours.items():
             colour, dashes = next(styles)
             legend.append((_draw_group(axes, seeds, window, colour, dashes), label))
+        if len(legend) > _MOST_LABELS:
+            (blank,) = axes.plot([], [], linestyle="none")
+            legend[_MOST_LABELS:] = [(blank, f"and {len(legend) - _MOST_LABELS:,} more")]
+        our_seeds = [seed for seeds in ours.values() for seed in seeds]
+        our_longest = max(our_seeds, key=lambda seed: len(seed.x))
         for label, seeds in self.others.items():
             colour, _ = next(styles)
-            # A log gets the same smoothing as ours; a few digitised points are drawn as they are.
-            is_log = len(seeds) > 1 or len(seeds[0].x) >= 10 * window
-            own_window = window if is_log else 1
-            legend.append((_draw_group(axes, seeds, own_window, colour, "--"), label))
+            seeds = [_with_episodes(seed, our_longest) for seed in seeds]
+            legend.append((_draw_group(axes, seeds, window, colour, "--"), label))
         for (name, level), dashes in zip(lines.items(), itertools.cycle(("--", ":", "-."))):
             line = axes.axhline(level, color="0.35", linestyle=dashes, linewidth=1)
             legend.append((line, f"{name} ({in_brief(level)})"))
         _draw_legend(axes, legend)
 
-    def _label_axes(self, axes: "Axes") -> None:
-        axes.set(xlabel=AXES[self.x], ylabel=_Y_LABELS[self.y])
+    def _label_axes(self, axes: "Axes", unit: str) -> None:
+        axes.set(xlabel=AXES[self.x], ylabel=unit)
         if axes.dataLim.xmax >= 1e6:  # Matplotlib's own "1e7" in the corner is easy to miss
             axes.xaxis.set_major_formatter(lambda x, _: f"{x / 1e6:g}")
             axes.set_xlabel(f"{AXES[self.x]}, in millions")
@@ -102,9 +110,21 @@ class Chart:
     def _method(self, ours: Groups, window: int) -> str:
         """Says what the lines are."""
         method = f"Moving average of {window} episodes." if window > 1 else "Each episode."
+        compared = [seed for seeds in self.others.values() for seed in seeds]
+        if window > 1 and any(seed.episodes is None for seed in compared):
+            method += " Curves that count no episodes are averaged over the same spans.\n"
         if any(len(seeds) > 1 for seeds in (*ours.values(), *self.others.values())):
             method += " Faint: each seed. Bold: interquartile mean, with a 95% bootstrap interval."
-        return method
+        return method.strip()
+
+
+def _fitted(table: str) -> list[str]:
+    """The table's lines, wrapped to the figure's width, and no more than fit under a plot."""
+    wrapper = textwrap.TextWrapper(_TABLE_WIDTH, subsequent_indent="    ")
+    rows = [part for row in table.splitlines() for part in wrapper.wrap(row)]
+    if len(rows) > _MOST_TABLE_LINES:
+        rows[_MOST_TABLE_LINES:] = ["The table goes on in the .scores.csv beside this figure."]
+    return rows
 
 
 def _styles() -> Iterator[tuple[str, str]]:
@@ -129,7 +149,7 @@ def _draw_group(
     axes: "Axes", seeds: list[Points], window: int, colour: str, dashes: str
 ) -> "Line2D":
     """Draws the seeds of one curve, and returns its bold line."""
-    smoothed = [Points(seed.x, statistics.moving_average(seed.y, window)) for seed in seeds]
+    smoothed = [_smoothed(seed, window) for seed in seeds]
     if len(seeds) == 1:
         _draw_faint(axes, seeds[0].x, seeds[0].y, colour)
         bold = smoothed[0]
@@ -144,6 +164,28 @@ def _draw_group(
     marker = "o" if len(bold.x) == 1 else ""  # a line of one point would be invisible
     (line,) = axes.plot(bold.x, bold.y, color=colour, linestyle=dashes, linewidth=2, marker=marker)
     return line
+
+
+def _smoothed(seed: Points, window: int) -> Points:
+    if window == 1:
+        return seed
+    return Points(seed.x, statistics.moving_average(seed.y, window, seed.episodes))
+
+
+def _with_episodes(compared: Points, ours: Points) -> Points:
+    """Gives points that have no episode numbers those that our run had reached at the same x.
+
+    The moving average then spans as much of x in both curves, whether the file has a row for
+    each episode or only a few points that were read off a figure.
+    """
+    if compared.episodes is not None or not len(ours.x) or ours.x[-1] <= 0:
+        return compared
+    counts = np.arange(len(ours.x) + 1)
+    episodes = np.interp(compared.x, np.append(0, ours.x), counts)
+    # Beyond the end of our run, episodes go on at its mean rate.
+    beyond = np.maximum(compared.x - ours.x[-1], 0)
+    episodes += beyond * counts[-1] / ours.x[-1]
+    return compared._replace(episodes=episodes)
 
 
 def _draw_faint(axes: "Axes", x: np.ndarray, y: np.ndarray, colour: str) -> None:

@@ -1,5 +1,8 @@
 """The curves that `compare=` lays over a plot, and their labels."""
 
+import os
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +12,10 @@ from rainbow_keras.experiments.plotting.curves import Groups, Points
 from rainbow_keras.files import PathLike
 
 Compared = PathLike | Sequence[PathLike] | Mapping[str, PathLike]
+
+# Files and folders of these names occur in any run, and so do not say which one it is.
+_USUAL_NAME = re.compile(r"(episodes|curves?|logs?|progress|(\d+\.)?monitor)(\.csv|\.json)?")
+_SEED_FOLDER = re.compile(r"seed[-_]?\d+")
 
 
 def compared_curves(compare: Compared, x: str, y: str, columns: Columns) -> Groups:
@@ -21,9 +28,28 @@ def compared_curves(compare: Compared, x: str, y: str, columns: Columns) -> Grou
 
 
 def _labelled(paths: list[Path]) -> dict[str, Path]:
-    if len({path.name for path in paths}) == len(paths):
-        return {path.name: path for path in paths}
-    return {str(path): path for path in paths}
+    """Each path under a short name, which grows by its folders until no other has the same."""
+    places = {_without_usual_names(path): path for path in paths}
+    if len(places) < len(set(paths)):  # as for a run's episodes.csv and its monitor.csv
+        return {str(path): path for path in paths}
+    # A folder such as seed-0 names no run without the folder above it.
+    depths = {place: 2 if _SEED_FOLDER.fullmatch(place.name) else 1 for place in places}
+    while True:
+        labels = {place: "/".join(place.parts[-depth:]) for place, depth in depths.items()}
+        counts = Counter(labels.values())
+        shared = [place for place, label in labels.items() if counts[label] > 1]
+        if not shared:
+            return {label: places[place] for place, label in labels.items()}
+        for place in shared:
+            depths[place] += 1
+
+
+def _without_usual_names(path: Path) -> Path:
+    """runs/mine/curves/episodes.csv is the curve of runs/mine."""
+    place = Path(os.path.abspath(path))
+    while _USUAL_NAME.fullmatch(place.name):
+        place = place.parent
+    return place
 
 
 def _seeds_in(path: Path, x: str, y: str, columns: Columns) -> list[Points]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,14 +52,18 @@ def read(text: str, separator: str = "") -> Table:
     rows = cells.loc[first:last].dropna(how="all").dropna(how="all", axis=1)
     header = _last_line(cells[:first])
 
-    is_one_word = len(header) == 1 and " " not in header.iloc[0]
-    if is_one_word and separator == ",":
-        return read(text, "\t")  # there is one column, so its commas are decimal marks
+    # A title fills the first cell only, and so does the name of a single column. The header that
+    # pandas writes for a Series fills the second only, because its index has no name.
+    is_first_cell_only = header.index.tolist() == [0]
+    is_one_word = is_first_cell_only and " " not in header.iloc[0]
+    if is_one_word and separator == "," and len(rows.columns) > 1:
+        _refuse_possible_pairs(rows)
+        return read(text, "\t")  # its commas are decimal marks
     if len(header) > 1 and rows.columns[-1] > header.index[-1]:
         raise ValueError("a row has more cells than the header. Decimal commas need semicolons")
-    if header.empty and rows.iloc[0].fillna("").tolist() == ["0", "1"]:
-        raise ValueError("0,1 could be a point or pandas's header. Start it with a header like x,y")
-    is_title = len(header) == 1 and not is_one_word and len(rows.columns) > 1
+    if header.empty:
+        _question_first_row(rows)
+    is_title = is_first_cell_only and not is_one_word and len(rows.columns) > 1
     names = ["" if is_title else header.get(place, "") for place in rows.columns]
     return Table(names, rows, separator)
 
@@ -97,6 +102,30 @@ def _last_line(cells: pd.DataFrame) -> pd.Series:
     """The filled cells of the last line that has any, by the number of their column."""
     lines = cells.dropna(how="all")
     return pd.Series(dtype="string") if lines.empty else lines.iloc[-1].dropna()
+
+
+def _refuse_possible_pairs(rows: pd.DataFrame) -> None:
+    """Under a header of one word, 0,10 and 1,25 are 0.10 and 1.25, or two points of a curve."""
+    could_be_x = pd.to_numeric(rows.iloc[:, 0], errors="coerce").is_monotonic_increasing
+    if could_be_x and rows.notna().to_numpy().all():
+        raise ValueError(
+            f"{','.join(rows.iloc[0])} on line {rows.index[0] + 1} could be one number or two. "
+            "Give two columns a header like x,y, or save one column with decimal points"
+        )
+
+
+def _question_first_row(rows: pd.DataFrame) -> None:
+    """pandas heads columns that have no names with 0, 1 and so on, which looks like a point."""
+    first_row = rows.iloc[0].fillna("").tolist()
+    if first_row == ["0", "1"]:
+        raise ValueError("0,1 could be a point or pandas's header. Start it with a header like x,y")
+    if first_row != ["0"]:
+        return
+    doubt = "0 could be a score or pandas's header. Start the file with a header like score"
+    if not (rows.iloc[1:, 0] == "0").any():
+        raise ValueError(f"its first {doubt}")
+    # Where many episodes score 0, so does the first, and one more would hardly move the curve.
+    warnings.warn(f"A curve's first {doubt}. It is read as a score.", stacklevel=2)
 
 
 def _refuse(unclear: pd.Series) -> None:

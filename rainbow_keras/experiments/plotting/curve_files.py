@@ -35,4 +35,14 @@ def read_seeds(path: Path, x: str, y: str, columns: Columns = None) -> list[Poin
     rows = np.lexsort((points.x, seeds))  # by seed, and within each by x
     rows = rows[is_whole[rows]]
     starts_of_seeds = np.flatnonzero(np.diff(seeds[rows])) + 1
-    return [Points(points.x[part], points.y[part]) for part in np.split(rows, starts_of_seeds)]
+    return [_select(points, part) for part in np.split(rows, starts_of_seeds)]
+
+
+def _select(points: Points, rows: np.ndarray) -> Points:
+    """The points in these rows, which are one seed's, in order of x."""
+    if points.episodes is None:
+        return Points(points.x[rows], points.y[rows])
+    episodes = points.episodes[rows]
+    if not np.all(np.diff(episodes) >= 0):  # as when several envs each count their own
+        episodes = np.arange(len(rows))
+    return Points(points.x[rows], points.y[rows], episodes)

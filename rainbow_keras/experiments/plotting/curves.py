@@ -17,6 +17,7 @@ class Points(NamedTuple):
 
     x: np.ndarray
     y: np.ndarray
+    episodes: np.ndarray | None = None  # the number of each point's episode, where that is known
 
 
 Groups = dict[str, list[Points]]  # the seeds of each curve, by its label
@@ -30,7 +31,10 @@ class Curve(NamedTuple):
     reward: np.ndarray
 
     def points(self, x: str, y: str) -> Points:
-        return Points(self.axes[x], self.score if y == "score" else self.reward)
+        """Leaves out any episode whose cell in the log is empty."""
+        values = self.score if y == "score" else self.reward
+        is_known = ~np.isnan(values)
+        return Points(self.axes[x][is_known], values[is_known], np.flatnonzero(is_known))
 
 
 def read_episodes(path: Path, frames_per_step: float = 1) -> Curve:
@@ -61,4 +65,4 @@ def from_logs(logs: Mapping[str, Sequence[float]], x: str, y: str) -> Points:
     }
     if not len(values) or len(axes.get(x, [])) != len(values):
         raise ValueError(f"The log has no episode_reward, or no {x} for each one. Try --x episode")
-    return Points(axes[x], values)
+    return Points(axes[x], values, axes["episode"])

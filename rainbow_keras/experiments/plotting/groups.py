@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.plotting import curves, strength
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import strength_log
-from rainbow_keras.type_aliases import Json
+from rainbow_keras.type_aliases import Json, Settings
 
 _NOT_IN_LABELS = ("seed", "checkpoint_interval", "test_episodes")
 
@@ -28,7 +30,7 @@ class Run(NamedTuple):
 
     @property
     def has_episodes(self) -> bool:
-        return len(self.curve.score) > 0
+        return bool(np.isfinite(self.curve.score).any() and np.isfinite(self.curve.reward).any())
 
 
 def as_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
@@ -68,14 +70,28 @@ def load_run(folder: RunFolder, summary: Json) -> Run:
 def group_runs(runs: list[Run]) -> dict[str, list[Run]]:
     """Each group in order of seed, under its preset and the choices that set it apart."""
     choices = [run.recipe.flat() for run in runs]
+    by_preset = defaultdict(list)
+    for own in choices:
+        by_preset[own["preset"]].append(own)
+    varied = {preset: _varied_keys(siblings) for preset, siblings in by_preset.items()}
+    has_several_envs = len({run.recipe.env for run in runs}) > 1
+
     groups = defaultdict(list)
     for run, own in zip(runs, choices, strict=True):
-        siblings = [other for other in choices if other["preset"] == own["preset"]]
-        keys = [key for key in own if any(other.get(key) != own[key] for other in siblings)]
-        if "env" not in keys and any(other["env"] != own["env"] for other in choices):
+        keys = [key for key in own if key in varied[own["preset"]] and key not in _NOT_IN_LABELS]
+        if has_several_envs and "env" not in keys:
             keys.append("env")
-        parts = [f"{key}={own[key]}" for key in keys if key not in _NOT_IN_LABELS]
-        groups[", ".join([own["preset"], *parts])].append(run)
+        label = ", ".join([own["preset"], *(f"{key}={own[key]}" for key in keys)])
+        groups[label].append(run)
     for group in groups.values():
         group.sort(key=lambda run: run.recipe.seed)
     return dict(groups)
+
+
+def _varied_keys(choices: list[Settings]) -> set[str]:
+    """The keys whose value is not the same in all. It is enough to compare each with the first."""
+    first = choices[0]
+    varied: set[str] = set()
+    for other in choices:
+        varied.update(key for key in first | other if first.get(key) != other.get(key))
+    return varied

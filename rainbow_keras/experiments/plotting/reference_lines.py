@@ -12,6 +12,8 @@ from rainbow_keras.experiments.recipe import Recipe
 if TYPE_CHECKING:
     from keras.callbacks import History
 
+    from rainbow_keras.agent import RainbowAgent
+
 # Random play scores the same in two recipes that agree on these.
 _TASK_KEYS = (
     "env",
@@ -39,22 +41,27 @@ def for_history(history: "History", y: str) -> Lines:
     lines: Lines = {}
     if y == "score" or (agent.processor is None and not agent.config.clip_rewards):
         lines = references.lines(env)
-    elif type(agent.processor).__name__ == "PendulumProcessorForDQN":
-        lines = references.lines(env, pendulum_scale=True)
+    elif has_pendulum_processor(agent):
+        lines = references.lines(env, pendulum_scale=agent.processor.mode == "train")
     return lines or _warm_up_line(history, y)
+
+
+def has_pendulum_processor(agent: "RainbowAgent") -> bool:
+    """Goes by the class's name, because importing the class would load TensorFlow."""
+    return type(agent.processor).__name__ == "PendulumProcessorForDQN"
 
 
 def _known_lines(recipes: list[Recipe], y: str) -> Lines:
     if any(_changes_the_scale(recipe, y) for recipe in recipes):
         return {}
-    scales = {(recipe.env, _is_on_pendulum_scale(recipe, y)) for recipe in recipes}
+    scales = {(recipe.env, is_on_pendulum_scale(recipe, y)) for recipe in recipes}
     if len(scales) > 1:
         return {}
     env, pendulum_scale = scales.pop()
     return references.lines(env, pendulum_scale)
 
 
-def _is_on_pendulum_scale(recipe: Recipe, y: str) -> bool:
+def is_on_pendulum_scale(recipe: Recipe, y: str) -> bool:
     return y == "reward" and "pendulum" in (recipe.processor or "")
 
 

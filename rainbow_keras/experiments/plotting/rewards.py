@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from rainbow_keras.experiments.folder import RunFolder, describe_machine
 from rainbow_keras.experiments.plotting import (
     curves,
@@ -109,7 +111,10 @@ def plot_history(
     ours = {f"seed {agent.config.seed}": [curves.from_logs(history.history, x, y)]}
     caption = _caption({f"{agent.step:,} steps"}, [describe_machine()])
     env = history.params["env"] or ""
-    chart.save(env, ours, reference_lines.for_history(history, y), caption)
+    logs = history.history
+    is_processed = not np.allclose(logs["episode_reward"], logs["episode_score"])
+    unit = _unit(y, is_processed, reference_lines.has_pendulum_processor(agent))
+    chart.save(env, unit, ours, reference_lines.for_history(history, y), caption)
 
 
 def plot_run(folder: RunFolder, summary: Json | None = None) -> None:
@@ -126,6 +131,11 @@ def plot_run(folder: RunFolder, summary: Json | None = None) -> None:
 
 def _draw_runs(chart: Chart, runs: list[Run]) -> score_table.Table:
     """Returns the table that is drawn under them."""
+    is_processed = any(_is_processed(run) for run in runs)
+    is_pendulum = all(reference_lines.is_on_pendulum_scale(run.recipe, "reward") for run in runs)
+    unit = _unit(chart.y, is_processed, is_pendulum)
+    if all(run.is_self_play for run in runs):
+        unit = "share of games won, less that lost"
     if any(run.is_self_play for run in runs):
         chart.note += " Self-play: the share of games won less that lost, against random moves."
     grouped = groups.group_runs(runs)
@@ -137,8 +147,28 @@ def _draw_runs(chart: Chart, runs: list[Run]) -> score_table.Table:
     lengths = {_describe_length(run.recipe) for run in runs}
     machines = [machine for run in runs for machine in run.machines]
     table = score_table.make(grouped)
-    chart.save(envs, ours, lines, _caption(lengths, machines), score_table.aligned(table))
+    chart.save(envs, unit, ours, lines, _caption(lengths, machines), score_table.aligned(table))
     return table
+
+
+def _is_processed(run: Run) -> bool:
+    """Whether the rewards differ from the scores. A run with no episodes cannot show that."""
+    if not run.has_episodes:
+        return True
+    return not np.allclose(run.curve.reward, run.curve.score, equal_nan=True)
+
+
+def _unit(y: str, is_processed: bool, is_pendulum: bool) -> str:
+    """The label of the y axis, which says whether it shows the env's own score."""
+    if y == "score":
+        return "score (the env's own)"
+    if not is_processed:
+        return "reward (the same as the env's own score)"
+    if is_pendulum:
+        return (
+            "reward (the article's, not the env's score)\n1 + r / 11 for each reward r of the env"
+        )
+    return "reward (processed, not the env's score)"
 
 
 def _describe_length(recipe: Recipe) -> str:

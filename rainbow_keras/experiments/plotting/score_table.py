@@ -11,7 +11,15 @@ from rainbow_keras.files import atomic
 
 Table = list[list[str]]  # its first row is the header
 
-_HEADER = ["runs", "seeds", "final raw score of", "IQM", "95% interval", "median", "each seed"]
+_HEADER = [
+    "runs",
+    "seeds",
+    "final score (the env's own) of",
+    "IQM",
+    "95% interval",
+    "median",
+    "each seed",
+]
 
 
 def make(groups: dict[str, list[Run]]) -> Table:
@@ -73,6 +81,7 @@ def _describe_tests(runs: list[Run]) -> str:
 
 
 def _mean_of_last_tenth(scores: np.ndarray) -> float:
+    scores = scores[~np.isnan(scores)]
     if not len(scores):
         return np.nan
     return scores[len(scores) * 9 // 10 :].mean()

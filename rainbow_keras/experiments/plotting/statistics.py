@@ -15,13 +15,24 @@ def bootstrap_interval(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The 95% percentile interval of the interquartile mean, resampling the last axis."""
     size = values.shape[-1]
     picks = np.random.default_rng(0).integers(size, size=(_RESAMPLES, size))
-    low, high = np.percentile(interquartile_mean(values[..., picks]), [2.5, 97.5], axis=-1)
+    # One row is resampled at a time. With thousands of seeds, all at once would take gigabytes.
+    means = np.empty((*values.shape[:-1], _RESAMPLES))
+    for row in np.ndindex(values.shape[:-1]):
+        means[row] = interquartile_mean(values[row][picks])
+    low, high = np.percentile(means, [2.5, 97.5], axis=-1)
     return low, high
 
 
-def moving_average(values: np.ndarray, window: int) -> np.ndarray:
-    """The mean of the last `window` values, or of all so far near the start."""
+def moving_average(
+    values: np.ndarray, window: int, episodes: np.ndarray | None = None
+) -> np.ndarray:
+    """The mean of the values of the last `window` episodes, or of all so far near the start.
+
+    `episodes` numbers the values, in rising order. By default there is a value for each episode.
+    """
+    if episodes is None:
+        episodes = np.arange(len(values))
     totals = np.concatenate([[0.0], np.cumsum(values)])
     ends = np.arange(1, len(values) + 1)
-    starts = np.maximum(ends - window, 0)
+    starts = np.searchsorted(episodes, episodes - window, side="right")
     return (totals[ends] - totals[starts]) / (ends - starts)

@@ -8,6 +8,7 @@ import numpy as np
 from rainbow_keras.experiments.plotting.curves import Curve
 from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats.strength_log import count_games
 from rainbow_keras.strength import OUTCOMES, SIDES, Strength
 
 if TYPE_CHECKING:
@@ -67,5 +68,4 @@ def as_curve(tests: Mapping[int, Strength], episodes: Curve) -> Curve:
 def _winning_margin(test: Strength) -> float:
     wins = sum(test[side]["wins"] for side in SIDES)
     losses = sum(test[side]["losses"] for side in SIDES)
-    games = sum(sum(test[side].values()) for side in SIDES)
-    return (wins - losses) / games
+    return (wins - losses) / max(1, count_games(test))

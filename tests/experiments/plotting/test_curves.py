@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rainbow_keras.experiments.plotting.curve_files import read_seeds
@@ -15,7 +16,7 @@ def points(tmp_path, content, x="episode", y="score", columns=None):
     path = tmp_path / "curve"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     (seed,) = read_seeds(path, x, y, columns)
-    return np.array(seed).tolist()
+    return [seed.x.tolist(), seed.y.tolist()]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,10 @@ def test_a_seed_column_splits_the_rows(tmp_path):
     (tmp_path / "a.csv").write_text("seed,episode,step,score\n0,0,5,1\n0,1,9,2\n1,0,4,3\n1,1,8,4\n")
     for columns in (None, ("Step", "Score")):
         seeds = read_seeds(tmp_path / "a.csv", "step", "score", columns)
-        assert np.array(seeds).tolist() == [[[5, 9], [1, 2]], [[4, 8], [3, 4]]]
+        assert np.array([(seed.x, seed.y) for seed in seeds]).tolist() == [
+            [[5, 9], [1, 2]],
+            [[4, 8], [3, 4]],
+        ]
 
 
 @pytest.mark.parametrize("content", ["1.5\n-2\n", "reward\n1,5\n-2\n"])
@@ -167,6 +171,68 @@ def test_an_unknown_header_is_listed_and_read_once_its_columns_are_named(tmp_pat
     assert points(tmp_path, content, x, columns=names[:2]) == [[5, 9], [1, 2]]
 
 
-def test_steps_that_may_be_lengths_are_refused(tmp_path):
+@pytest.mark.parametrize(
+    ("content", "x"),
+    [
+        ("episode,steps,reward\n0,200,1\n1,150,2\n2,180,3\n", "step"),
+        ("episode,steps,score\n0,200,1\n1,180,2\n2,150,3\n", "step"),
+        ("episode,steps,score\n2,150,3\n1,180,2\n0,200,1\n", "step"),
+        ("episode,steps,score\n0,20,1\n1,200,2\n2,200,3\n", "step"),
+        ("episode,steps,score\n0,10,10\n1,25,25\n2,120,120\n", "step"),
+        ("steps,score\n200,1\n180,2\n150,3\n", "step"),
+        ("seed,episode,step,score\n0,0,200,1\n1,0,190,1\n0,1,150,2\n1,1,140,2\n", "step"),
+        ("episode,frames,score\n0,800,1\n1,720,2\n", "frame"),
+        ("episode,seconds,score\n0,2.5,1\n1,1.5,2\n", "time"),
+    ],
+)
+def test_an_x_that_may_be_each_episodes_length_is_refused(tmp_path, content, x):
     with pytest.raises(ValueError, match=r"length.*--columns"):
-        points(tmp_path, "episode,steps,reward\n0,200,1\n1,150,2\n2,180,3\n", "step")
+        points(tmp_path, content, x)
+
+
+@pytest.mark.parametrize(
+    "content", ["episode,steps,score\n2,30,7\n0,10,5\n1,20,6\n", "step,score\n30,7\n20,6\n10,5\n"]
+)
+def test_totals_are_read_in_any_order_of_rows(tmp_path, content):
+    assert points(tmp_path, content, "step") == [[10, 20, 30], [5, 6, 7]]
+
+
+@pytest.mark.parametrize("values", [[10, 25, 120], [-1.5, 0.25, 7]])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda series: series.to_csv(),
+        lambda series: series.to_csv(header=False),
+        lambda series: series.to_csv(index_label="episode"),
+        lambda series: series.to_csv(sep=";", decimal=","),
+        lambda series: series.rename("reward").to_csv(),
+        lambda series: series.rename("score").to_csv(index=False),
+        lambda series: series.to_frame().to_csv(),
+    ],
+)
+def test_a_pandas_series_gives_its_values(tmp_path, saved, values):
+    assert points(tmp_path, saved(pd.Series(values))) == [[0, 1, 2], values]
+
+
+def test_a_series_index_is_x_unless_it_only_counts_the_rows(tmp_path):
+    assert points(tmp_path, pd.Series([5, 7], [100, 300]).to_csv(), "step") == [[100, 300], [5, 7]]
+    with pytest.raises(ValueError, match="choose another --x"):
+        points(tmp_path, pd.Series([5, 7]).to_csv(), "step")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pd.Series([10, 25, 120]).to_csv(index=False), "a score or pandas's header"),
+        (pd.Series([10, 25, 120], name="loss").to_csv(), "--columns X Y"),
+        ("reward\n0,10\n1,25\n2,120\n", "0,10 on line 2 could be one number or two"),
+    ],
+)
+def test_a_series_that_could_be_read_in_two_ways_is_refused(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        points(tmp_path, content)
+
+
+def test_a_first_zero_among_others_is_a_score(tmp_path):
+    with pytest.warns(UserWarning, match="read as a score"):
+        assert points(tmp_path, "0\n0\n3\n")[1] == [0, 0, 3]

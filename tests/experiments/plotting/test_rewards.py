@@ -1,4 +1,6 @@
 import csv
+import dataclasses
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from runs import made_up_run
 from rainbow_keras.experiments import example_path, plot, plot_replay
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.plotting.compared import compared_curves
+from rainbow_keras.experiments.plotting.groups import find_runs, group_runs
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.plotting.statistics import (
     bootstrap_interval,
@@ -83,7 +86,8 @@ def test_each_axis(tmp_path, drawn, x, last, y, value):
     assert drawn[0].lines[0].get_xydata()[-1].tolist() == [last, value]
     assert x in drawn[0].get_xlabel()
     assert y in drawn[0].get_ylabel()
-    assert "last 10% of training  9.0" in table
+    assert table.endswith("9.0")
+    assert "last 10% of training" in table
 
 
 def test_a_label_with_dollars_stays_text(tmp_path, drawn):
@@ -128,7 +132,7 @@ def test_a_folder_of_runs_or_of_csv_files_is_one_compared_curve(tmp_path, drawn)
 def test_a_committed_table_gives_the_scores_that_the_docs_report():
     results = example_path("results/cartpole_per/memory_type=per_proportional")
     (seeds,) = compared_curves(results, "episode", "score", None).values()
-    assert [round(scores[-1_000:].mean()) for _, scores in seeds] == [181, 171, 160, 161, 178]
+    assert [round(seed.y[-1_000:].mean()) for seed in seeds] == [181, 171, 160, 161, 178]
 
 
 def test_a_long_axis_counts_in_millions(tmp_path, drawn):
@@ -157,3 +161,107 @@ def test_a_missing_example_is_named():
     assert example_path("catch.py").is_file()
     with pytest.raises(FileNotFoundError, match="have no 'nothing'"):
         example_path("nothing")
+
+
+def bold_lines(axes):
+    return [line.get_xydata().tolist() for line in axes.lines if line.get_linewidth() == 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "x"),
+    [
+        ("score", "episode"),
+        ("episode,score", "episode"),
+        ("step,score", "step"),
+        ("episode,step,score", "step"),
+    ],
+)
+def test_a_compared_file_is_smoothed_like_our_curve(tmp_path, drawn, header, x):
+    scores = [3, 9, 0, 6, 12, 3]
+    columns = {"score": scores, "episode": range(6), "step": range(10, 70, 10)}
+    rows = np.column_stack([columns[name] for name in header.split(",")])
+    np.savetxt(tmp_path / "a.csv", rows, "%d", ",", header=header)
+    run = made_up_run(tmp_path / "run", scores)
+    plot(run, tmp_path / "a.svg", x=x, smooth=3, compare=tmp_path / "a.csv")
+    ours, theirs = bold_lines(drawn[0])
+    assert theirs == ours
+    assert [y for _, y in theirs] == [3, 6, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize(("x", "spacing"), [("episode", 2), ("step", 20)])
+def test_sparse_points_are_averaged_over_as_much_of_x_as_ours(tmp_path, drawn, x, spacing):
+    rows = [f"{spacing * (i + 1)},{score}" for i, score in enumerate([2, 4, 8, 16])]
+    (tmp_path / "a.csv").write_text("\n".join(["x,y", *rows]))
+    run = made_up_run(tmp_path / "run", [1] * 5)
+    plot(run, tmp_path / "a.svg", x=x, smooth=4, compare=tmp_path / "a.csv")
+    assert [y for _, y in bold_lines(drawn[0])[1]] == [2, 3, 6, 12]
+
+
+@pytest.mark.parametrize(
+    ("paths", "labels"),
+    [
+        (["dueling/episodes.csv", "theirs/monitor.csv"], ["dueling", "theirs"]),
+        (["as_printed/curves/episodes.csv"], ["as_printed"]),
+        (["as_printed/curves"], ["as_printed"]),
+        (["per/seed-0/episodes.csv"], ["per/seed-0"]),
+        (["a/run/episodes.csv", "b/run/episodes.csv", "c/fig.csv"], ["a/run", "b/run", "fig.csv"]),
+        (["episodes.csv"], ["here"]),
+        (["a/episodes.csv", "a/monitor.csv"], ["a/episodes.csv", "a/monitor.csv"]),
+    ],
+)
+def test_a_compared_curve_is_named_for_its_run(tmp_path, monkeypatch, paths, labels):
+    for path in paths:
+        file = tmp_path / "here" / (path if path.endswith(".csv") else f"{path}/episodes.csv")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("episode,score\n0,5\n")
+    monkeypatch.chdir(tmp_path / "here")
+    assert list(compared_curves(paths, "episode", "score", None)) == labels
+
+
+def test_the_axis_and_the_table_say_whose_score_they_show(tmp_path, drawn):
+    pendulum = example_path("results/pendulum_vector/seed-0")
+    for run, y, label in [
+        (pendulum, "score", "score (the env's own)"),
+        (pendulum, "reward", "reward (the article's, not the env's score)"),
+        (made_up_run(tmp_path / "negated", [1, 2]), "reward", "reward (processed, not the env's"),
+        (made_up_run(tmp_path / "same", [0, 0]), "reward", "reward (the same as the env's own"),
+    ]:
+        assert "final score (the env's own)" in plot(run, tmp_path / "a.svg", y=y)
+        assert drawn[0].get_ylabel().startswith(label)
+
+
+def test_an_episode_whose_score_is_an_empty_cell_is_left_out(tmp_path, drawn):
+    log = made_up_run(tmp_path, [2, 4, 7, 6, 7]) / "episodes.csv"
+    log.write_text(log.read_text().replace("-7,7", ","))
+    assert plot(tmp_path, tmp_path / "a.svg", smooth=3).endswith("6.0")
+    assert bold_lines(drawn[0]) == [[[0, 2], [1, 3], [3, 5]]]
+
+
+def test_grouping_compares_each_run_only_a_few_times(tmp_path):
+    class Counted(float):
+        def __ne__(self, other):
+            comparisons.append(other)
+            return float(self) != other
+
+    comparisons = []
+    (run,) = find_runs(made_up_run(tmp_path, [1])).values()
+    recipe = dataclasses.replace(run.recipe, settings={"gamma": Counted(0.5)})
+    assert list(group_runs([run._replace(recipe=recipe)] * 300)) == ["dqn"]
+    assert len(comparisons) <= 2 * 300
+
+
+def test_the_band_of_many_seeds_takes_little_memory():
+    tracemalloc.start()
+    bootstrap_interval(np.zeros((200, 100)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 30e6  # all the resamples at once are 320 MB
+
+
+def test_the_figure_of_many_groups_shortens_its_legend_and_table(tmp_path, drawn):
+    for index in range(70):
+        made_up_run(tmp_path / str(index), [index], gamma=index / 100)
+    assert len(plot(tmp_path, tmp_path / "a.svg").splitlines()) == 1 + 70
+    labels = [text.get_text() for text in drawn[0].get_legend().get_texts()]
+    assert labels[21:] == ["and 49 more", "random policy (26.0)"]
+    assert "The table goes on in the .scores.csv" in (tmp_path / "a.svg").read_text()
