@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from rainbow_keras import __version__, experiments
 from rainbow_keras.experiments.plotting.curves import AXES
+from rainbow_keras.experiments.presets.components import describe_components
 from rainbow_keras.experiments.recipe import RUN_KEYS, nested
 from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.text_files import read_config
@@ -57,7 +58,7 @@ def _parser() -> ArgumentParser:
         subparser.set_defaults(run=run, trust=name in ("train", "sweep", "tune"))
         return subparser
 
-    command("list", _list, "list the presets")
+    command("list", _list, "list the presets, and which of Rainbow's components each has")
     _train_flags(command("train", _train, "train a preset into a run folder"))
     _resume_flags(command("resume", _resume, "go on from a run's last checkpoint"))
     _evaluate_flags(command("evaluate", _evaluate, "score a run's last checkpoint"))
@@ -159,7 +160,7 @@ def _plot_flags(parser: ArgumentParser) -> None:
         "--y",
         choices=("score", "reward"),
         default="score",
-        help="raw (the default), or as the agent saw it",
+        help="the env's own score (the default), or the processed reward that the agent saw",
     )
     add("--smooth", type=_value, metavar="N", help="episodes in the moving average")
     add("--title")
@@ -167,7 +168,11 @@ def _plot_flags(parser: ArgumentParser) -> None:
 
 def _recipe_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("preset", metavar="PRESET", help="see `rainbow-keras list`")
+    add(
+        "preset",
+        metavar="PRESET",
+        help="`rainbow-keras list` names them, with their parts of Rainbow",
+    )
     add("--out", required=True, metavar="DIR")
     add("--env", metavar="ID", help="a Gymnasium id")
     add("--steps", type=_value, metavar="N", help="default: the preset's")
@@ -208,7 +213,8 @@ def _trust_flag(parser: ArgumentParser) -> None:
 def _list(arguments: Namespace) -> None:
     for name, preset in experiments.PRESETS.items():
         length = f"{preset.episodes:,} episodes" if preset.episodes else f"{preset.steps:,} steps"
-        print(f"{name:<17} {preset.description} ({length}; settings: {preset.origin})")
+        details = f"{length}; settings: {preset.origin}"
+        print(f"{name:<17} {preset.description} ({details}). {describe_components(preset)}")
 
 
 def _train(arguments: Namespace) -> None:
@@ -330,7 +336,8 @@ def _report(folder: str, summary: Json) -> None:
     random_play = summary.get("random_play")
     if random_play:
         score = in_brief(random_play["score"])
-        print(f"Random play: {score} (over {random_play['episodes']} of those seeds)")
+        episodes = random_play["episodes"]
+        print(f"Random play: {score} (the env's own score, over {episodes} of those seeds)")
 
 
 def _describe_test(test: Json) -> str:
@@ -339,7 +346,7 @@ def _describe_test(test: Json) -> str:
     scores = test["scores"]
     last_seed = test["seed"] + len(scores) - 1
     details = [
-        f"raw mean over reset seeds {test['seed']} to {last_seed}",
+        f"the env's own, as a mean over reset seeds {test['seed']} to {last_seed}",
         f"lowest {min(scores):.1f}, highest {max(scores):.1f}",
     ]
     if "protocol" in test:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -7,6 +8,7 @@ from toys import run_python
 
 from rainbow_keras import cli, experiments
 from rainbow_keras.experiments import PRESETS, load_agent
+from rainbow_keras.experiments.presets.components import components
 from rainbow_keras.experiments.sweeps import grid
 
 
@@ -27,6 +29,22 @@ def test_list_and_help_load_nothing_heavy():
     assert not loaded & {"tensorflow", "keras", "matplotlib", "numba", "gymnasium", "ray"}
 
 
+def test_list_says_which_components_each_preset_has(capsys):
+    assert run("list") == 0
+    lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
+    assert lines["rainbow"].endswith("lacks prioritized replay, noisy nets.")
+    assert "Has DQN, dueling, multi-step; lacks" in lines["breakout-full"]
+    assert "Has DQN; lacks" in lines["dqn"]
+    assert "Has all seven" in lines["breakout-rainbow"]
+
+
+def test_the_manuals_table_of_components_is_that_of_the_presets():
+    page = (Path(__file__).parents[1] / "docs" / "experiments.md").read_text("utf-8")
+    for name, preset in PRESETS.items():
+        cells = ["yes" if is_on else "no" for is_on in components(preset).values()]
+        assert f"| `{name}` | {' | '.join(cells[1:])} |" in page
+
+
 def test_train_resume_evaluate_and_plot(tmp_path, capsys):
     config, out = tmp_path / "config.toml", tmp_path / "run"
     config.write_text('env = "CartPole-v1"\nsteps = 9\ngamma = 0.1\nmultireward_steps = 2\n')
@@ -45,7 +63,7 @@ def test_train_resume_evaluate_and_plot(tmp_path, capsys):
 
     assert run("evaluate", out, "--episodes", 1, "--video", tmp_path / "play.gif") == 0
     assert run("plot", out, "--compare", out / "episodes.csv", "--out", tmp_path / "p.png") == 0
-    assert "reset seeds 1000 to 1000" in capsys.readouterr().out
+    assert "(the env's own, as a mean over reset seeds 1000 to 1000" in capsys.readouterr().out
     with Image.open(tmp_path / "play.gif") as film:
         assert film.n_frames > 1
 

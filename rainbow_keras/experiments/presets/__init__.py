@@ -131,7 +131,7 @@ PRESETS = {
         },
     ),
     "dqn": Preset(
-        "The rainbow preset with all six extensions off, for any env",
+        "Plain DQN with the rainbow preset's other settings, for any env",
         origin=OURS,
         steps=50_000,
         settings={

@@ -66,7 +66,7 @@ _FOR_A_CPU = _COMMON | {
 
 ATARI_PRESETS = {
     "atari-cpu": _standard(
-        "Any Atari game by the standard protocol, on two CPU cores",
+        "Munchausen DQN with quantiles, for any Atari game by the standard protocol, on two cores",
         origin=OURS,
         steps=2_000_000,
         nb_envs=32,
@@ -85,7 +85,7 @@ ATARI_PRESETS = {
         },
     ),
     "breakout-full": _deterministic(
-        "The Breakout article's score in about 90 minutes on two CPU cores",
+        "Munchausen DQN by the Breakout article's protocol, in about 90 minutes on two CPU cores",
         origin=OURS,
         steps=4_800_000,
         nb_envs=64,
