@@ -49,6 +49,7 @@ def read(text: str, x: str, y: str, columns: Sequence[str] | None) -> tuple[np.n
     else:
         xs = found[x_meaning]
 
+    episodes: np.ndarray | None
     if x == "episode":
         episodes = xs
     elif has_row_per_episode:
