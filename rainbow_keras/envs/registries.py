@@ -10,10 +10,11 @@ import importlib
 import sys
 import warnings
 from collections.abc import Callable
+from typing import cast
 
 import cloudpickle
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.envs.registration import EnvCreator, EnvSpec, load_env_creator
 
 # Each library's module, and the name of its dictionary of ids.
 _REGISTRIES = {"gymnasium": "registry", "pettingzoo": "aec_registry"}
@@ -52,7 +53,8 @@ def _pickled_specs() -> _PickledSpecs:
 def _self_contained(spec: EnvSpec) -> EnvSpec:
     """Another process cannot import "__main__:Maze" from a notebook, so it is sent the class."""
     if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
-        return dataclasses.replace(spec, entry_point=load_env_creator(spec.entry_point))
+        creator = cast(EnvCreator, load_env_creator(spec.entry_point))
+        return dataclasses.replace(spec, entry_point=creator)
     return spec
 
 
