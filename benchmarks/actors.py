@@ -22,9 +22,9 @@ from resident import data_bytes
 from rl.callbacks import Callback
 
 from rainbow_keras import RainbowAgent, experiments
-from rainbow_keras.acting.env_loop import Rules
-from rainbow_keras.apex.rollouts import Inbox
-from rainbow_keras.apex.worker import Collector, Job
+from rainbow_keras.acting.env_loop import EpisodeOptions
+from rainbow_keras.apex.rollouts import RolloutWriter
+from rainbow_keras.apex.worker import Job, RolloutWorker
 from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.running.building import new_agent, new_env
@@ -124,26 +124,28 @@ def both_sides(recipe: Recipe, nb_steps: int) -> dict[str, int]:
     with new_env(recipe, {}) as env:
         trainer = new_agent(recipe, {}, env)._trainer
     open_env = lambda: new_env(recipe, {}, recipe.nb_envs)  # noqa: E731
-    parts = trainer.config, trainer.actor.codec, NO_PROCESSOR, Rules(1, 0, None, None)
-    collector = Collector(Job(open_env, lambda: None, *parts), recipe.seed)
-    inbox = Inbox(trainer.new_writer)
-    trainer.plan.cover(0, nb_steps, 0)
-    trainer.expect_lanes(16)
+    parts = trainer.config, trainer.actor.codec, NO_PROCESSOR, EpisodeOptions()
+    worker = RolloutWorker(Job(open_env, lambda: None, *parts), recipe.seed)
+    writer = RolloutWriter(trainer.writers.open)
+    trainer.budget.extend(0, nb_steps, 0)
+    trainer.expect_envs(16)
     rows = []
     while trainer.step < nb_steps:
         cpu_began = time.process_time()
-        sent = pickle.dumps(collector.collect(0.1, None, False))
+        sent = pickle.dumps(worker.collect(0.1, None, False))
         playing, began = time.process_time() - cpu_began, time.perf_counter()
-        parcel = pickle.loads(sent)
-        if parcel.errors is not None:
-            trainer.memory.expect(parcel.errors)
-        inbox.unpack(parcel)
+        rollout = pickle.loads(sent)
+        if rollout.errors is not None:
+            trainer.memory.expect(rollout.errors)
+        writer.write(rollout)
         storing = time.perf_counter() - began
-        for _ in parcel.endings:
+        for _ in rollout.episode_logs:
             trainer.count_step()
             trainer.learn_when_due()
-        rows.append((len(parcel.endings), len(sent), playing, storing, time.perf_counter() - began))
-    collector.close()
+        rows.append(
+            (len(rollout.episode_logs), len(sent), playing, storing, time.perf_counter() - began)
+        )
+    worker.close()
     steps, size, *seconds = map(sum, zip(*rows[len(rows) // 4 :], strict=True))  # once compiled
     names = ("played per CPU second", "stored per second", "stored and learned per second")
     rates = {name: round(steps / each) for name, each in zip(names, seconds, strict=True)}

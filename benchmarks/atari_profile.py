@@ -71,7 +71,7 @@ def main() -> None:
         "Convolutions": convolutions,
         "Pixels, dense layers and loss": update - convolutions - optimizer,
         "The optimizer": optimizer,
-        "Acting": cpu_ms(lambda: learner.online.q_values(batch.windows[0, : envs.num_envs], True)),
+        "Acting": cpu_ms(lambda: learner.online.step(batch.states[: envs.num_envs], [], True)),
     }
     whole = 1e3 * cpu * envs.num_envs
     parts["Python, new games and the rest"] = whole - sum(parts.values())

@@ -7,7 +7,7 @@ from unittest import mock
 import keras
 from small_tasks import TASKS, run
 
-from rainbow_keras.learning.recurrent import q_function
+from rainbow_keras.learning.recurrent import q_network
 from rainbow_keras.networks.recurrence import LinearRecurrence, Peaks, Recurrence
 
 
@@ -39,7 +39,7 @@ def main() -> None:
     for task in options.tasks:
         for name in options.cells:
             with mock.patch.multiple(
-                q_function, LinearRecurrence=CELLS[name][0], Peaks=CELLS[name][1]
+                q_network, LinearRecurrence=CELLS[name][0], Peaks=CELLS[name][1]
             ):
                 result = run(TASKS[task], options.seed, options.steps, 1, {})
             print(

@@ -1,16 +1,20 @@
 """The settings behind `RainbowAgent.for_env`, fitted to an env's shapes and to nothing else."""
 
-from typing import Any
-
 import numpy as np
 
 from rainbow_keras.checks import Whole
-from rainbow_keras.envs import env_actions, spaces
+from rainbow_keras.envs import spaces
+from rainbow_keras.envs.action_spaces import action_settings
+from rainbow_keras.envs.discretize import has_box
+from rainbow_keras.envs.fields import fields_of, observed_fields
+from rainbow_keras.observations import Field
 from rainbow_keras.settings import Config, require_effect
+from rainbow_keras.settings.documenting import Argument
 from rainbow_keras.settings.values import DISTRIBUTIONS
+from rainbow_keras.type_aliases import Json, Settings
 
 # docs/results.md has the measurements behind these.
-RAINBOW: dict[str, Any] = {
+RAINBOW: Settings = {
     "enable_double_dqn": True,
     "enable_dueling_network": True,
     "enable_c51": True,
@@ -34,14 +38,14 @@ RAINBOW: dict[str, Any] = {
     "per_beta_steps": None,
 }
 
-_FOR_GRIDS: dict[str, Any] = {
+_FOR_GRIDS: Settings = {
     "grid_encoder": [[16, 3, 1]],
     "hidden_layers": [128],
     "batch_size": 32,
     "learning_rate": 1e-3,
 }
 
-_FOR_IMAGES: dict[str, Any] = {
+_FOR_IMAGES: Settings = {
     "enable_image_layer": True,
     "image_encoder": "compact",
     "pad_images": True,
@@ -51,15 +55,16 @@ _FOR_IMAGES: dict[str, Any] = {
     "learning_rate": 4e-4,
 }
 
-_FOR_BRANCHES: dict[str, Any] = {"hidden_layers": [256, 256], "dense_units": 128}
+_FOR_BRANCHES: Settings = {"hidden_layers": [256, 256], "dense_units": 128}
 
 # Every value of every branch has its own atoms, and 51 for each would take most of the time.
-_MANY_VALUES, _FEWER_ATOMS = 32, 15
+_MANY_VALUES = 32
+_FEWER_ATOMS = 15
 
 # Each player must also learn to answer the moves that it would never make itself.
-_FOR_SELF_PLAY: dict[str, Any] = {"final_epsilon": 0.2, "max_random_steps": 1, "gamma": 0.95}
+_FOR_SELF_PLAY: Settings = {"final_epsilon": 0.2, "max_random_steps": 1, "gamma": 0.95}
 # Positions are many and cheap, so fresh ones teach more than replaying old ones.
-_FOR_BOARDS: dict[str, Any] = {
+_FOR_BOARDS: Settings = {
     "grid_encoder": [[128, 4, 1]],
     "batch_size": 128,
     "train_interval": 32,
@@ -69,7 +74,7 @@ _FOR_BOARDS: dict[str, Any] = {
 }
 
 # A batch and the memory count sequences.
-_FOR_RECURRENCE: dict[str, Any] = {
+_FOR_RECURRENCE: Settings = {
     "batch_size": 8,
     "memory_max_size": 4_000,
     "train_interval": 16,
@@ -79,10 +84,65 @@ _FOR_RECURRENCE: dict[str, Any] = {
 # A whole Q-network leaves no room for our head.
 _OUR_HEAD = ("enable_dueling_network", "enable_noisynet", "scale_returns", *DISTRIBUTIONS)
 
-PARTS = ("processor", "memory", "model", "torso", "policy", "test_policy", "observation_space")
+# The one argument of `for_env` that the constructor lacks.
+ACTION_BINS = Argument(
+    "action_bins",
+    int | None,
+    None,
+    "The most values that each dimension of a `Box` action gets. With `None`, floats get 5, and "
+    "integers get every whole number, up to 101 of them.",
+)
+
+# The constructor's arguments that are objects, and not settings.
+PARTS = (
+    "processor",
+    "memory",
+    "model",
+    "torso",
+    "policy",
+    "test_policy",
+    "observation_space",
+    "loss_terms",
+    "episode_rewriters",
+)
 
 
-def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
+def settings_for(env: spaces.Env, changes: Settings, bins: int | None) -> Settings:
+    """All the arguments of `for_env`'s agent."""
+    of_env = _read_observations(env, changes) | _read_actions(env, changes, bins)
+    if (getattr(env, "metadata", None) or {}).get(spaces.TWO_PLAYERS):
+        of_env["enable_self_play"] = True
+    # None is the default of each argument that the env decides.
+    given = of_env | {k: v for k, v in changes.items() if v is not None or k not in of_env}
+    settings = fitted_to(of_env.get("observation_space"), given) | given
+    config = Config.from_settings({k: v for k, v in settings.items() if k not in PARTS})
+    require_effect(changes, settings | vars(config))
+    return settings
+
+
+def fitted_to(observation_space: list[Json] | None, given: Settings) -> Settings:
+    """The defaults for these observations, beside the arguments that are given already."""
+    settings = rainbow_before(given)
+    fields = fields_of(observation_space)
+    has_own_network = given.get("model") is not None or given.get("torso") is not None
+    branches = given.get("action_branches") or ()
+    if np.size(branches) > 1:
+        settings |= _FOR_BRANCHES
+        if np.sum(branches) > _MANY_VALUES and (settings | given)["enable_c51"]:
+            settings["nb_atoms"] = _FEWER_ATOMS
+    if given.get("enable_self_play"):
+        settings |= _FOR_SELF_PLAY
+    settings |= _for_pictures(fields, given, has_own_network)
+    if given.get("enable_recurrence"):
+        settings |= _FOR_RECURRENCE | {"hidden_layers": settings["hidden_layers"][:1]}
+    if has_own_network:
+        settings |= {"hidden_layers": [], "scale_observations": False}
+    if given.get("model") is not None:
+        settings |= dict.fromkeys(_OUR_HEAD, False)
+    return settings
+
+
+def rainbow_before(changes: Settings) -> Settings:
     """The defaults that `changes` go on top of, less those that would undo one of them."""
     settings = dict(RAINBOW)
     if any(changes.get(name) for name in DISTRIBUTIONS):
@@ -94,50 +154,42 @@ def rainbow_before(changes: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def settings_for(env: Any, changes: dict[str, Any], bins: int | None) -> dict[str, Any]:
-    """All the arguments of `for_env`'s agent."""
-    told: dict[str, Any] = {}
-    processor = changes.get("processor")
-    if "input_shape" not in changes and "observation_space" not in changes:
-        leave_out = Config(nb_actions=1, leave_out=changes.get("leave_out", ())).leave_out
-        fields = spaces.observed_fields(env, processor, leave_out)
-        told["observation_space"] = [field.to_json() for field in fields]
-    if not changes.keys() & {"nb_actions", "action_branches"}:
-        nb_bins = env_actions.BINS if bins is None else Whole(2)("action_bins", bins)
-        told |= env_actions.offered(env, processor, nb_bins)
-        if "nb_actions" not in told:
-            raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
-    is_box = spaces.is_a(spaces.single_space(env, "action"), "Box")
-    if bins is not None and not (is_box and told.get("action_branches")):
-        raise ValueError("action_bins is for Box actions that no processor numbers. Drop it.")
-    if (getattr(env, "metadata", None) or {}).get(spaces.TWO_PLAYERS):
-        told["enable_self_play"] = True
-    settings = fitted_to(told.get("observation_space"), told | changes) | told | changes
-    chosen = Config.from_settings({k: v for k, v in settings.items() if k not in PARTS})
-    require_effect(changes, settings | vars(chosen))
+def _for_pictures(fields: list[Field], given: Settings, has_own_network: bool) -> Settings:
+    """The defaults for grids and images, if the observation has any."""
+    settings: Settings = {}
+    if any(field.looks_like_grid for field in fields):
+        settings |= _FOR_GRIDS
+        if given.get("enable_self_play"):
+            settings |= _FOR_BOARDS
+    if any(field.looks_like_image for field in fields):
+        removes_background = not (has_own_network or given.get("invert_image"))
+        settings |= _FOR_IMAGES
+        settings["enable_image_layer"] = not has_own_network
+        settings["remove_background"] = removes_background
+        settings["frame_differences"] = removes_background and given.get("window_length", 1) != 1
     return settings
 
 
-def fitted_to(observation_space: Any, changes: dict[str, Any]) -> dict[str, Any]:
-    settings, fields = rainbow_before(changes), spaces.fields_of(observation_space)
-    own_network = changes.get("model") is not None or changes.get("torso") is not None
-    if np.size(branches := changes.get("action_branches", 0)) > 1:
-        settings |= _FOR_BRANCHES
-        if np.sum(branches) > _MANY_VALUES and (settings | changes)["enable_c51"]:
-            settings["nb_atoms"] = _FEWER_ATOMS
-    settings |= _FOR_SELF_PLAY if changes.get("enable_self_play") else {}
-    if any(field.looks_like_grid for field in fields):
-        settings |= _FOR_GRIDS | (_FOR_BOARDS if changes.get("enable_self_play") else {})
-    if any(field.looks_like_image for field in fields):
-        settings |= _FOR_IMAGES | {"enable_image_layer": not own_network}
-        settings["remove_background"] = not (own_network or changes.get("invert_image"))
-        settings["frame_differences"] = settings["remove_background"] and (
-            changes.get("window_length", 1) != 1
-        )
-    if changes.get("enable_recurrence"):
-        settings |= _FOR_RECURRENCE | {"hidden_layers": settings["hidden_layers"][:1]}
-    if own_network:
-        settings |= {"hidden_layers": [], "scale_observations": False}
-    if changes.get("model") is not None:
-        settings |= dict.fromkeys(_OUR_HEAD, False)
+def _read_observations(env: spaces.Env, changes: Settings) -> Settings:
+    if changes.get("input_shape") is not None or changes.get("observation_space") is not None:
+        return {}
+    leave_out = Config(nb_actions=1, leave_out=changes.get("leave_out", ())).leave_out
+    fields = observed_fields(env, changes.get("processor"), leave_out)
+    return {"observation_space": [field.to_json() for field in fields]}
+
+
+def _read_actions(env: spaces.Env, changes: Settings, bins: int | None) -> Settings:
+    processor = changes.get("processor")
+    names = ("nb_actions", "action_branches", "action_combinations")
+    are_given = any(changes.get(name) is not None for name in names)
+    if bins is not None:
+        bins = Whole(2)("action_bins", bins)
+        is_converted = spaces.overrides(processor, "process_action")
+        if are_given or is_converted or not has_box(spaces.single_space(env, "action")):
+            raise ValueError("action_bins is for Box actions that no processor numbers. Drop it.")
+    if are_given:
+        return {}
+    settings = action_settings(env, processor, bins)
+    if not settings:
+        raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
     return settings

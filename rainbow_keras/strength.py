@@ -1,7 +1,6 @@
 """How a two-player agent does against an opponent: wins, draws and losses, on each side."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -11,21 +10,29 @@ OUTCOMES = {"wins": 1, "draws": 0, "losses": -1}  # the sign of a game's score
 Strength = dict[str, dict[str, int]]  # by side, and then by outcome
 
 
-def tally(history: Mapping[str, Any]) -> Strength:
-    signs, first = np.sign(history["episode_score"]), np.array(history.get("went_first", []), bool)
-    return {
-        side: {name: int(np.sum(signs[games] == sign)) for name, sign in OUTCOMES.items()}
-        for side, games in zip(SIDES, (first, ~first), strict=True)
-    }
+def tally(history: Mapping[str, list]) -> Strength:
+    """Counts a test's games. A side on which a step limit ended some also has "cut"."""
+    signs = np.sign(history["episode_score"])
+    went_first = np.array(history.get("went_first", []), bool)
+    was_cut = np.array(history.get("was_cut", []), bool)
+    strength = {}
+    for side, games in zip(SIDES, (went_first, ~went_first), strict=True):
+        finished = signs[games & ~was_cut]
+        strength[side] = {name: int(np.sum(finished == sign)) for name, sign in OUTCOMES.items()}
+        if was_cut[games].any():
+            strength[side]["cut"] = int(was_cut[games].sum())
+    return strength
 
 
 def in_words(strength: Strength) -> str:
-    return " ".join(
-        f"Going {side}: {counts['wins']} won, {counts['draws']} drawn, {counts['losses']} lost."
-        for side, counts in strength.items()
-    )
+    sentences = []
+    for side, counts in strength.items():
+        outcomes = f"{counts['wins']} won, {counts['draws']} drawn, {counts['losses']} lost"
+        cut = f", {counts['cut']} cut" if counts.get("cut") else ""
+        sentences.append(f"Going {side}: {outcomes}{cut}.")
+    return " ".join(sentences)
 
 
-def require_scores(agent: Any, advice: str) -> None:
+def require_scores(agent: object, advice: str) -> None:
     if getattr(agent, "enable_self_play", None):
         raise ValueError(f"Self-play has no training score: the agent is both sides. {advice}.")

@@ -13,7 +13,8 @@ Frame: TypeAlias = np.ndarray  # an observation as replay stores it
 Action: TypeAlias = int | np.ndarray  # the index of an action, or an index for each branch
 ActionMask: TypeAlias = np.ndarray  # True for each legal action
 
-Settings: TypeAlias = dict[str, Any]  # keyword arguments of the agent or of a run
+Setting: TypeAlias = Any  # each has a type of its own, which settings/groups.py declares
+Settings: TypeAlias = dict[str, Setting]  # keyword arguments of the agent or of a run
 Json: TypeAlias = dict[str, Any]  # an object that `json.dumps` accepts
 State: TypeAlias = dict[str, Any]  # what `get_state` returns: JSON values and arrays
 Logs: TypeAlias = dict[str, Any]  # what a callback's hook receives

@@ -7,12 +7,12 @@ import keras
 import numpy as np
 import pytest
 from games import Dials, Masked
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Tuple
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
 from toys import Sampled, everything_in, play, run_export, tensor
 
 from rainbow_keras import DiscreteActionProcessor, RainbowAgent, experiments
 from rainbow_keras.acting.policies import BoltzmannGumbelQPolicy
-from rainbow_keras.learning.heads.choices import BranchChoices, one_value
+from rainbow_keras.learning.heads.branching import BranchingActionValues, one_value
 
 QUICK = {"nb_steps_warmup": 0, "batch_size": 8, "jit_compile": False, "seed": 0}
 QUICK |= {"hidden_layers": [8], "dense_units": 8}
@@ -22,7 +22,7 @@ slow = pytest.mark.slow
 def test_a_joint_value_is_the_states_plus_each_advantage():
     # V is 10, and the advantages are (-1, 1) and (-3, 0, 3).
     raw = tensor([[20, 20, 0, 0, 0]]) + 2**0.5 * tensor([[-1, 1, -3, 0, 3]])
-    outputs, choices = one_value(raw, [2, 3]), BranchChoices([2, 3])
+    outputs, choices = one_value(raw, [2, 3]), BranchingActionValues([2, 3])
     np.testing.assert_allclose(outputs, [[9, 11, 7, 10, 13]], rtol=1e-6)
     pairs = list(itertools.product(range(2), range(3)))
     joint = np.array(choices.select(outputs, keras.ops.convert_to_tensor(pairs)))
@@ -30,7 +30,7 @@ def test_a_joint_value_is_the_states_plus_each_advantage():
     assert np.array(choices.best(outputs)).tolist() == [[1, 2]]
     chances = np.exp(joint) / np.exp(joint).sum()
     log_policy = choices.log_policy(outputs)
-    found = choices.log_chance(log_policy, keras.ops.convert_to_tensor(pairs))
+    found = choices.log_probability(log_policy, keras.ops.convert_to_tensor(pairs))
     np.testing.assert_allclose(np.exp(found), chances, rtol=1e-4)
     soft = choices.select(outputs, keras.ops.exp(log_policy))
     np.testing.assert_allclose(soft, [chances @ joint], rtol=1e-5)
@@ -57,7 +57,7 @@ def test_it_finds_the_optimum_of_a_factored_task(head):
         (MultiDiscrete([[2, 3], [4, 5]], start=[[-1, 0], [7, 0]]), {}, (2, 3, 4, 5)),
         (MultiBinary(40), {}, (2,) * 40),
         (Box(-2, 2, (2,)), {"action_bins": 3}, (3, 3)),
-        (Box(np.array([0, 0]), np.array([1, 9]), dtype=int), {}, (2, 5)),
+        (Box(np.array([0, 0]), np.array([1, 9]), dtype=int), {}, (2, 10)),
     ],
 )
 def test_the_env_gets_its_own_actions_also_from_a_loaded_agent(space, changes, sizes, tmp_path):
@@ -113,8 +113,8 @@ def test_the_command_takes_a_box(tmp_path, combined):
     ("space", "changes", "message"),
     [
         (Box(-np.inf, 1, (2,)), {}, "unbounded"),
-        (MultiDiscrete([10**9, 2]), {}, "limit is 100,000"),
-        (Tuple([Discrete(2)] * 2), {}, "a processor of your own"),
+        (MultiDiscrete([10**9, 2]), {}, "limit of 100,000"),
+        (Tuple([Discrete(2), Text(3)]), {}, "a processor of your own"),
         (MultiBinary(2), {"action_bins": 3}, "for Box actions"),
         (MultiBinary(2), {"policy": BoltzmannGumbelQPolicy()}, "cannot tell branches apart"),
         (MultiBinary(2), {"action_branches": [1, 3]}, r"action_branches=\(2, 2\)"),

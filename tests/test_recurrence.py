@@ -13,8 +13,9 @@ from toys import Counting, OneState, everything_in, play, run_export, same_weigh
 from rainbow_keras import RainbowAgent
 from rainbow_keras.acting.policies import GreedyQPolicy
 from rainbow_keras.learning.heads import make_head
-from rainbow_keras.learning.recurrent.loss import as_steps, findings
-from rainbow_keras.learning.targets import dqn
+from rainbow_keras.learning.loss import compute_loss
+from rainbow_keras.learning.recurrent.sequence_batches import SequenceBatches, n_step_transitions
+from rainbow_keras.learning.targets import Network, dqn
 from rainbow_keras.settings import Config
 from rainbow_keras.transition import Transition
 
@@ -80,20 +81,20 @@ def test_each_env_stores_its_own_state_and_a_reward_that_never_varied_need_not_b
     assert not rows.recurrent_state[rows.state[:, 0, 2] == 0].any()
     steady = new_agent(OneState())
     steady.fit(OneState(), 20, verbose=0)
-    assert steady._learner.online.only_reward() == 1
+    assert steady._learner.online.assumed_reward() == 1
     assert {steady.act([1] * 3) for _ in range(3)} <= {0, 1, 2}
 
 
-def sequence(discounts, joins):
+def sequence(discounts, return_mask):
     """A burn-in step, four that count, and one of padding."""
-    flags = keras.ops.convert_to_tensor([[[0, 1, 1, 1, 1, 0]], [joins]], "bool")
+    flags = keras.ops.convert_to_tensor([[[0, 1, 1, 1, 1, 0]], [return_mask]], "bool")
     numbers = tensor([[9, 1, 2, 4, 8, 0]]), tensor([discounts])
-    steps = Transition(None, None, keras.ops.zeros((1, 6), "int32"), *numbers)
+    steps = Transition([], [], keras.ops.zeros((1, 6), "int32"), *numbers)
     return steps._replace(loss_mask=flags[0], return_mask=flags[1])
 
 
 @pytest.mark.parametrize(
-    ("last_discount", "joins", "expected"),
+    ("last_discount", "return_mask", "expected"),
     [
         (0.5, [1, 1, 1, 1, 1, 0], [1 + 1 + 1 + 5, 2 + 2 + 2 + 6.25, 4 + 4 + 12.5, 8 + 25]),
         (0.0, [1, 1, 1, 1, 1, 0], [1 + 1 + 1 + 5, 2 + 2 + 2, 4 + 4, 8]),
@@ -101,19 +102,29 @@ def sequence(discounts, joins):
     ],
     ids=["truncated", "terminated", "explored"],
 )
-def test_a_worked_example_of_the_targets_the_loss_and_the_priority(last_discount, joins, expected):
+def test_a_worked_example_of_the_targets_the_loss_and_the_priority(
+    last_discount, return_mask, expected
+):
     """Three-step returns. The target network values frame t at 10 t, and the online one at 0."""
-    batch, head = sequence([0.5] * 4 + [last_discount, 0], joins), make_head(Config(nb_actions=1))
-    networks = (tensor(np.zeros((7, 1))), head), (tensor(10 * np.arange(7)[:, None]), head)
-    found = findings(batch, tensor([0.5]), *networks, dqn, 3)
+    batch, head = (
+        sequence([0.5] * 4 + [last_discount, 0], return_mask),
+        make_head(Config(nb_actions=1)),
+    )
+    online = Network(lambda sequences, training: tensor(np.zeros((7, 1))), head)
+    target = Network(lambda sequences: tensor(10 * np.arange(7)[:, None]), head)
+    batches = SequenceBatches(None, Config(nb_actions=1, multireward_steps=3))
+    found = compute_loss(batches.loss_input(online, target, batch, tensor([0.5])), dqn)
+    priorities = batches.priorities(found.errors, batch)
     np.testing.assert_allclose(found.targets.q_values[1:5], expected)
     assert float(found.loss) == pytest.approx(0.5 * (np.mean(expected) - 0.5))
-    np.testing.assert_allclose(found.errors, [0.9 * max(expected) + 0.1 * np.mean(expected)])
+    np.testing.assert_allclose(priorities, [0.9 * max(expected) + 0.1 * np.mean(expected)])
 
 
 def test_the_mask_is_that_of_the_step_that_a_return_ends_at():
     batch = sequence([0.5] * 5 + [0], [1, 1, 1, 1, 1, 0])
-    steps = as_steps(batch._replace(next_illegal_actions=keras.ops.eye(6, dtype="bool")[None]), 3)
+    steps = n_step_transitions(
+        batch._replace(next_illegal_actions=keras.ops.eye(6, dtype="bool")[None]), 3
+    )
     assert np.argmax(steps.next_illegal_actions, axis=1)[1:5].tolist() == [3, 4, 4, 4]
 
 

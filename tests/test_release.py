@@ -21,7 +21,7 @@ EXPECTED_3 = json.loads((V3 / "agents.json").read_text())
 EXPECTED = json.loads((V1 / "for_env.json").read_text())
 EXPECTED_2 = json.loads((V2 / "expected.json").read_text())
 # Each has its upgrade step in the changelog.
-NEW_DEFAULTS = {
+NEW_DEFAULTS = {("rainbow_keras.DiscreteActionProcessor", "bins"): "None"} | {
     ("rainbow_keras.AtariEnvs", name): "None" for name in ("sticky_actions", "max_idle_steps")
 }
 ONE, POLE = np.ones((1, 3)), np.array([[0.02, -0.3, 0.05, 0.4]])

@@ -18,8 +18,9 @@ def new_agent(env=None, **changes):
     return RainbowAgent.for_env(env or Sticks(), enable_self_play=True, **QUICK | changes)
 
 
-def match(agent, opponent, env=None, nb_games=8):
-    return agent.test(env or Sticks(), nb_games, visualize=False, verbose=0, opponent=opponent)
+def match(agent, opponent, env=None, nb_games=8, nb_opening_moves=0, **arguments):
+    arguments |= {"opponent": opponent, "nb_opening_moves": nb_opening_moves}
+    return agent.test(env or Sticks(), nb_games, visualize=False, verbose=0, **arguments)
 
 
 def test_a_return_changes_its_sign_with_the_player():
@@ -70,7 +71,7 @@ def test_a_match_counts_each_side_apart(nb_envs):
     assert test.history["episode_score"] == [1, -1, 1]
     assert test.history["went_first"] == [True, False, True]
     assert match(agent, agent, env, 3).strength == test.strength
-    with pytest.raises(ValueError, match="legal moves are"):
+    with pytest.raises(ValueError, match="holds 7, where the env takes"):
         match(agent, lambda left, mask: 7, env)
 
 

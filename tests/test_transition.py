@@ -30,10 +30,11 @@ from rainbow_keras import RainbowAgent
 from rainbow_keras.apex.loop import RemoteEnvs
 from rainbow_keras.learning import learner
 
-def spy(batch, *rest, update=learner.update):
-    return update(batch, *rest)._replace(loss=keras.ops.mean(batch.extra[:, 1]))
+def spy(inputs, *rest, compute_loss=learner.compute_loss):
+    output = compute_loss(inputs, *rest)
+    return output._replace(loss=0 * output.loss + keras.ops.mean(inputs.batch.extra[:, 1]))
 
-learner.update = spy
+learner.compute_loss = spy
 agent = small_agent(multireward_steps=2)
 agent.fit(RemoteEnvs(PretendRay(), 1, lambda: contextlib.closing(Counting())), 20, verbose=0)
 agent.save("agent")

@@ -1,1 +1,1 @@
-"""Choosing actions and stepping envs. Nothing here learns, or loads TensorFlow."""
+"""Playing envs: the loop around them, the actor and its policies. Start reading at collector.py."""

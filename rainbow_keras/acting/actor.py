@@ -1,225 +1,183 @@
-"""Choosing actions for a batch of envs: a window of frames per lane, one network call, a policy."""
+"""Choosing actions for a batch of envs: a window of frames for each, one network call, a policy."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from rainbow_keras.acting.action_selector import BranchChooser, Chooser, new_chooser
-from rainbow_keras.acting.validation import Mask
-from rainbow_keras.actions import Action
+from rainbow_keras.acting.action_selector import ActionSelector
+from rainbow_keras.acting.decision import Decision
+from rainbow_keras.acting.policies import Policy
+from rainbow_keras.episodes import OpenWriter, Step, Writer
 from rainbow_keras.observations import Codec
 from rainbow_keras.settings.groups import ActingSettings
-from rainbow_keras.transition import Transition
+from rainbow_keras.type_aliases import Action, ActionMask, Frame, Observation, State
+
+RecurrentState = np.ndarray | None  # None for a network that has no state
 
 
-class QFunction(Protocol):
-    def accept(self, codec: Codec) -> None:
-        """Gets ready for this codec's frames, or refuses them."""
+class ActingNetwork(Protocol):
+    """What an actor needs of a Q-network. `learning.q_network.QNetwork` describes each method."""
 
-    def q_values(self, windows: np.ndarray, explore: bool) -> np.ndarray:
-        """(batch, nb_actions). While exploring, noisy layers give each row its own noise."""
+    def accept(self, codec: Codec) -> None: ...
 
+    def initial_state(self) -> RecurrentState: ...
 
-class Writer(Protocol):
-    """Where one episode's steps go: the one way into a memory."""
+    def step(
+        self, windows: np.ndarray, states: Sequence[RecurrentState], explore: bool
+    ) -> tuple[np.ndarray, Sequence[RecurrentState]]: ...
 
-    def append(self, step: Transition) -> None: ...
+    def feed_back(self, state: RecurrentState, action: Action, reward: float) -> RecurrentState: ...
 
-    def cut(self) -> None: ...
-
-    def close(self) -> None: ...
-
-
-OpenWriter = Callable[[np.ndarray], Writer]  # takes the episode's first frame
+    def assumed_reward(self) -> float: ...
 
 
 @dataclass(slots=True)
-class Decision:
-    """An action, and what came of it over the `action_interval` steps that it is held."""
+class _Slot:
+    """What the actor keeps for one env, while an episode is under way there."""
 
-    action: Action
-    mask: Mask
-    reward: float = 0.0
-    nb_steps: int = 0
-    next_frame: Any = None
-    next_mask: Mask = None
-    terminal: bool = False
-    turn_passes: bool = False  # to the other player
-
-    def add(self, reward: float, frame: np.ndarray, mask: Mask, terminal: bool) -> None:
-        self.reward, self.nb_steps = self.reward + reward, self.nb_steps + 1
-        self.next_frame, self.next_mask, self.terminal = frame, mask, terminal
-
-    def is_over(self, settings: ActingSettings) -> bool:
-        if self.terminal or self.nb_steps == settings.action_interval:
-            return True
-        return not (self.next_mask is None or settings.actions.allows(self.next_mask, self.action))
-
-    def as_transition(self, settings: ActingSettings) -> Transition:
-        # The next state's value is for whoever moves in it. The other player's counts against us.
-        discount = 0.0 if self.terminal else -settings.gamma if self.turn_passes else settings.gamma
-        forbidden = None if self.mask is None else ~self.mask
-        next_illegal_actions = None if self.next_mask is None else ~self.next_mask
-        return Transition(
-            None,
-            self.next_frame,
-            self.action,
-            self.reward,
-            discount,
-            forbidden,
-            next_illegal_actions,
-        )
-
-
-@dataclass(slots=True)
-class _Episode:
-    writer: Writer | None
-    mask: Mask
-    frame: np.ndarray
-    chooser: Chooser | BranchChooser
-    decision: Decision | None = None
+    frame: Frame  # the latest
+    mask: ActionMask | None
+    selector: ActionSelector
+    decision: Decision | None = None  # None when the env needs a new action
+    next_state: RecurrentState = None  # what the network gave along with that decision
     nb_steps: int = 0
 
 
 class Actor:
     """One env is a batch of one. Given `open_writer`, it explores, and passes on what it sees."""
 
-    _windows: Any  # made when the first frame shows its dtype
-
     def __init__(
         self,
-        q_function: QFunction,
+        network: ActingNetwork,
         codec: Codec,
-        policy: Any,
+        policy: Policy,
         settings: ActingSettings,
         open_writer: OpenWriter | None = None,
     ) -> None:
-        self.codec, self.policy = codec, policy
-        self._q_function, self._settings, self._open_writer = q_function, settings, open_writer
-        self.is_guessing = False  # while the network is too new for its best action to mean much
-        self._episodes: dict[int, _Episode] = {}  # by lane
+        self.codec = codec
+        self.policy = policy
+        self.network_is_untrained = False  # its best action then counts as a random one
+        self._network = network
+        self._settings = settings
+        self._open_writer = open_writer
+        self._slots: dict[int, _Slot] = {}  # by the index of the env
+        self._writers: dict[int, Writer] = {}
         self.reset(1)
 
-    def reset(self, nb_lanes: int) -> None:
+    def reset(self, nb_envs: int) -> None:
         """Ends the episodes under way, and gets ready for this many envs."""
-        for lane in list(self._episodes):
-            self.end(lane)
-        self._nb_lanes, self._windows = nb_lanes, None
+        for env_index in list(self._slots):
+            self.end(env_index)
+        self._states = [self._network.initial_state() for _ in range(nb_envs)]
+        self._windows = np.zeros(0)  # the first frame will show their shape and dtype
 
-    def begin(self, lane: int, observation: Any, mask: Mask) -> None:
+    def begin(self, env_index: int, first: Step) -> None:
         """Starts an episode. Its first windows are padded with zeros."""
-        if self._windows is None:
-            codec = self.codec.settled(observation)
-            self._q_function.accept(codec)
-            self.codec = codec
-            self._windows = codec.zeros(self._nb_lanes, self._settings.window_length)
-        frame = self.codec.encode(observation)
-        self._windows[lane] = 0
-        self._windows[lane, -1] = frame
-        writer = self._open_writer(frame) if self._open_writer else None
-        self._episodes[lane] = _Episode(writer, mask, frame, new_chooser(self._settings.actions))
+        if not len(self._windows):
+            self.accept(self.codec.settled(first.observation))
+            self._windows = self.codec.zeros(len(self._states), self._settings.window_length)
+        frame = self.codec.encode(first.observation)
+        self._windows[env_index] = 0
+        self._windows[env_index, -1] = frame
+        self._states[env_index] = self._network.initial_state()
+        if self._open_writer:
+            self._writers[env_index] = self._open_writer(first._replace(observation=frame))
+        selector = ActionSelector(self._settings.actions)
+        self._slots[env_index] = _Slot(frame, first.action_mask, selector)
 
-    def windows_for(self, lanes: list[int]) -> np.ndarray | None:
-        """Every lane's window, or None if each of these lanes still holds its action."""
-        for lane in lanes:
-            if self._episodes[lane].decision is None:
+    def accept(self, codec: Codec) -> None:
+        """Encodes observations this way from now on, if the network can take such frames."""
+        self._network.accept(codec)
+        self.codec = codec
+
+    def windows_for(self, env_indices: list[int]) -> np.ndarray | None:
+        """Every env's window, or None if each of these envs still holds its action."""
+        for env_index in env_indices:
+            if self._slots[env_index].decision is None:
                 return self._windows
         return None
 
-    def act(self, lanes: list[int], q_values: np.ndarray | None = None) -> list[Action]:
-        """An action for each of these lanes. `q_values` are those of every lane's window."""
+    def act(self, env_indices: list[int], q_values: np.ndarray | None = None) -> list[Action]:
+        """An action for each of these envs. `q_values` are those of every env's window."""
+        next_states: Sequence[RecurrentState] = self._states
         actions = []
-        for lane in lanes:
-            episode = self._episodes[lane]
-            if episode.decision is None:
+        for env_index in env_indices:
+            slot = self._slots[env_index]
+            if slot.decision is None:
                 if q_values is None:
-                    q_values = self._ask()
-                episode.decision = Decision(self._decide(episode, q_values[lane]), episode.mask)
-            actions.append(episode.decision.action)
+                    explore = self._open_writer is not None
+                    q_values, next_states = self._network.step(self._windows, self._states, explore)
+                action = self._select(env_index, slot, q_values[env_index])
+                slot.decision = Decision(action, self._states[env_index])
+                slot.next_state = next_states[env_index]
+            actions.append(slot.decision.action)
         return actions
 
-    def observe(
-        self,
-        lane: int,
-        reward: float,
-        observation: Any,
-        mask: Mask,
-        terminal: bool,
-        turn_passes: bool = False,
-    ) -> None:
-        """Takes the result of a step. After a terminal, the observation may be None."""
-        episode = self._episodes[lane]
-        assert episode.decision is not None
-        if observation is not None or not terminal:
-            episode.frame = self.codec.encode(observation)
-        episode.mask, episode.nb_steps = mask, episode.nb_steps + 1
-        episode.decision.add(reward, episode.frame, mask, terminal)
-        episode.decision.turn_passes = turn_passes
-        if episode.decision.is_over(self._settings):
-            self._conclude(lane, episode, episode.decision)
+    def observe(self, env_index: int, step: Step) -> None:
+        """Takes the result of an action. After a termination, the observation may be None."""
+        slot = self._slots[env_index]
+        assert slot.decision is not None
+        if step.observation is not None or not step.terminated:
+            slot.frame = self.codec.encode(step.observation)
+        slot.mask = step.action_mask
+        slot.nb_steps += 1
+        result = slot.decision.add(step, slot.frame, self._settings)
+        if result is not None:
+            self._finish_decision(env_index, slot, result)
 
-    def end(self, lane: int) -> int:
-        """Ends the lane's episode where it stands. Returns its number of steps."""
-        if (episode := self._episodes.pop(lane, None)) is None:
+    def end(self, env_index: int) -> int:
+        """Ends the env's episode where it stands. Returns its number of steps."""
+        slot = self._slots.pop(env_index, None)
+        if slot is None:
             return 0
-        if episode.decision is not None and episode.decision.nb_steps:
-            self._conclude(lane, episode, episode.decision)
-        if episode.writer is not None:
-            episode.writer.close()
-        return episode.nb_steps
+        if slot.decision is not None and slot.decision.result is not None:
+            self._finish_decision(env_index, slot, slot.decision.result)
+        if env_index in self._writers:
+            self._writers.pop(env_index).close()
+        return slot.nb_steps
 
-    def respond(self, observation: Any, mask: Mask, reward: float | None = None) -> Action:
-        """The next action in a single env. Only an actor that remembers needs the last reward."""
-        if self._episodes:
-            reward = self._untold_reward() if reward is None else reward
-            self.observe(0, reward, observation, mask, terminal=False)
+    def respond(
+        self, observation: Observation, mask: ActionMask | None, reward: float | None = None
+    ) -> Action:
+        """The next action in a single env. Only a recurrent network needs the last reward."""
+        if not self._slots:
+            self.begin(0, Step(observation, action_mask=mask))
         else:
-            self.begin(0, observation, mask)
+            reward = self._network.assumed_reward() if reward is None else reward
+            self.observe(0, Step(observation, reward, action_mask=mask))
         return self.act([0])[0]
 
-    def as_windows(self, *states: Any) -> np.ndarray:
-        """A batch, from windows that are each a list of observations or a dict of lists."""
-        return np.stack([self._as_window(state) for state in states])
+    def get_state(self) -> State:
+        """The episodes under way, for a copy of the agent. A checkpoint does not hold them."""
+        state = {"slots": self._slots, "windows": self._windows, "states": self._states}
+        return copy.deepcopy(state) | {"codec": self.codec}
 
-    def _as_window(self, state: Any) -> np.ndarray:
-        if isinstance(state, dict):
-            rows = zip(*state.values(), strict=True)
-            state = [dict(zip(state, row, strict=True)) for row in rows]
-        if not hasattr(state, "__len__") or len(state) != self._settings.window_length:
-            raise ValueError(
-                f"state must be one window: window_length={self._settings.window_length} "
-                "observations, shaped (window_length, *input_shape). For a window of 1, pass "
-                "[observation]."
-            )
-        codec = self.codec.settled(state[-1])
-        if not self.codec.fields:
-            self._q_function.accept(codec)
-        return np.stack([codec.encode(frame) for frame in state])
+    def set_state(self, state: State) -> None:
+        self._slots = state["slots"]
+        self._windows = state["windows"]
+        self._states = state["states"]
+        if len(self._windows):
+            self.accept(state["codec"])
 
-    def _ask(self) -> np.ndarray:
-        return self._q_function.q_values(self._windows, bool(self._open_writer))
-
-    def _complete(self, lane: int, decision: Decision) -> Transition:
-        return decision.as_transition(self._settings)
-
-    def _untold_reward(self) -> float:
-        return 0.0
-
-    def _decide(self, episode: _Episode, q_values: np.ndarray) -> Action:
-        chooser, mask = episode.chooser, episode.mask
-        action = chooser.choose(self.policy, q_values, mask)
-        writer = episode.writer if self._settings.cut_at_exploration else None
-        if writer is not None and (self.is_guessing or not chooser.was_greedy(q_values, mask)):
-            writer.cut()
+    def _select(self, env_index: int, slot: _Slot, q_values: np.ndarray) -> Action:
+        action = slot.selector.select(self.policy, q_values, slot.mask)
+        if not (self._settings.cut_at_exploration and env_index in self._writers):
+            return action
+        if self.network_is_untrained or not slot.selector.was_greedy(q_values, slot.mask):
+            self._writers[env_index].cut()
         return action
 
-    def _conclude(self, lane: int, episode: _Episode, decision: Decision) -> None:
-        step = self._complete(lane, decision)
-        if episode.writer is not None:
-            episode.writer.append(step)
-        window = self._windows[lane]
+    def _finish_decision(self, env_index: int, slot: _Slot, result: Step) -> None:
+        assert slot.decision is not None
+        if env_index in self._writers:
+            self._writers[env_index].append(result)
+        action = slot.decision.action
+        self._states[env_index] = self._network.feed_back(slot.next_state, action, result.reward)
+        window = self._windows[env_index]
         if len(window) > 1:
             window[:-1] = window[1:]
-        window[-1], episode.decision = episode.frame, None
+        window[-1] = slot.frame
+        slot.decision = None

@@ -1,54 +1,50 @@
-"""One round of play: a step in every env. `fit`, `test` and Ape-X's actors all play this way."""
+"""One step in every env. `fit`, `test` and Ape-X's actors all play this way."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from rainbow_keras.acting.actor import Actor
-from rainbow_keras.acting.env_loop import EnvLoop, Step
+from rainbow_keras.acting.env_loop import EnvLoop
+from rainbow_keras.episodes import Step
 from rainbow_keras.observations import BadObservation
 
 
-class Play:
-    """A round is `look`, `act` and `observe`. They are apart so that a learner can work between."""
+class Collector:
+    """Joins an actor to its envs. A step has three parts, so that a learner can work in between."""
 
     def __init__(self, actor: Actor, envs: EnvLoop) -> None:
-        self._actor, self.envs = actor, envs
-        actor.reset(envs.lanes.size)
+        self._actor = actor
+        self.envs = envs
+        actor.reset(envs.nb_envs)
 
-    def round(self) -> Iterator[Step]:
-        self.look()
+    def step(self) -> Iterator[tuple[int, Step]]:
+        """All three parts."""
+        self.prepare()
         self.act()
         return self.observe()
 
-    def look(self) -> np.ndarray | None:
+    def prepare(self) -> np.ndarray | None:
         """Begins any new episodes. Returns the windows to decide on, if some env needs that."""
-        for lane, observation, mask in self.envs.starts():
+        for env_index, first in self.envs.begin_episodes():
             try:
-                self._actor.begin(lane, observation, mask)
+                self._actor.begin(env_index, first)
             except BadObservation as error:
-                raise self.envs.with_source(error, lane) from None
-        self._waiting = self.envs.waiting()
+                raise self.envs.with_source(error, env_index) from None
+        self._waiting = self.envs.begin_steps()
         return self._actor.windows_for(self._waiting)
 
     def act(self, q_values: np.ndarray | None = None) -> None:
         """Sends the actions. The actor asks its network, unless the Q-values are known already."""
-        self.envs.send(self._actor.act(self._waiting, q_values))
+        self.envs.step_async(self._actor.act(self._waiting, q_values))
 
-    def observe(self) -> Iterator[Step]:
-        """Gives each env's answer to the actor, and then to the caller, who reports it."""
-        for step in self.envs.receive():
+    def observe(self) -> Iterator[tuple[int, Step]]:
+        """Gives each env's step to the actor, and then to the caller, who must report it."""
+        for env_index, step in self.envs.step_wait():
             try:
-                self._actor.observe(
-                    step.lane,
-                    step.reward,
-                    step.observation,
-                    step.mask,
-                    step.terminal,
-                    step.turn_passes,
-                )
+                self._actor.observe(env_index, step)
             except BadObservation as error:
-                raise self.envs.with_source(error, step.lane) from None
-            if step.last:
-                self._actor.end(step.lane)
-            yield step
+                raise self.envs.with_source(error, env_index) from None
+            if step.is_last:
+                self._actor.end(env_index)
+            yield env_index, step

@@ -1,10 +1,8 @@
-"""The schedules of epsilon that the exploration settings describe."""
+"""The policies that the exploration settings describe: ez-greedy, with epsilon on a schedule."""
 
-import math
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
+from rainbow_keras import schedules
 from rainbow_keras.acting.policies import (
     EpsGreedyQPolicy,
     EzGreedyQPolicy,
@@ -15,61 +13,65 @@ from rainbow_keras.acting.policies import (
 from rainbow_keras.settings.groups import ExplorationSettings
 
 
-class ScheduledEpsilon(EzGreedyQPolicy):
-    """Epsilon along straight lines between (step, epsilon) points."""
+class _EpsilonOnSchedule(EzGreedyQPolicy):
+    """Checkpoints hold the names of its subclasses, and their constructors' arguments."""
 
-    def __init__(self, points: Any, max_steps: int = 1) -> None:
+    def __init__(self, schedule: schedules.Schedule, max_steps: int) -> None:
+        self._schedule = schedule
         self._set_lengths(max_steps)
-        self.points = [list(point) for point in points]
 
     @property
     def eps(self) -> float:  # type: ignore[override]
-        steps, values = zip(*self.points, strict=True)
-        return float(np.interp(self.agent.step, steps, values))
+        return self._schedule(self.agent.step, self.agent.budget)
 
 
-class ExponentialEpsilon(EzGreedyQPolicy):
+class ScheduledEpsilon(_EpsilonOnSchedule):
+    """Epsilon along straight lines between (step, epsilon) points."""
+
+    def __init__(self, points: Sequence[Sequence[float]], max_steps: int = 1) -> None:
+        self.points = [list(point) for point in points]
+        super().__init__(schedules.PiecewiseLinear(self.points), max_steps)
+
+
+class ExponentialEpsilon(_EpsilonOnSchedule):
     """Epsilon's distance from `end` shrinks by a factor of e every `nb_steps`."""
 
     def __init__(self, start: float, end: float, nb_steps: int, max_steps: int = 1) -> None:
-        self._set_lengths(max_steps)
-        self.start, self.end, self.nb_steps = start, end, nb_steps
-
-    @property
-    def eps(self) -> float:  # type: ignore[override]
-        left = math.exp(-self.agent.step / self.nb_steps) if self.nb_steps else 0.0
-        return self.end + (self.start - self.end) * left
+        self.start = start
+        self.end = end
+        self.nb_steps = nb_steps
+        super().__init__(schedules.Exponential(start, end, nb_steps), max_steps)
 
 
-class PlannedEpsilon(EzGreedyQPolicy):
+class PlannedEpsilon(_EpsilonOnSchedule):
     """Epsilon from `start` to `end` over the run, however long that is."""
 
     def __init__(self, start: float, end: float, max_steps: int = 1) -> None:
-        self._set_lengths(max_steps)
-        self.start, self.end = start, end
-
-    @property
-    def eps(self) -> float:  # type: ignore[override]
-        return self.agent.plan.epsilon(self.agent.step, self.start, self.end)
+        self.start = start
+        self.end = end
+        super().__init__(schedules.TwoPhaseDecay(start, end), max_steps)
 
 
 def default_policy(settings: ExplorationSettings, is_noisy: bool) -> Policy:
     if is_noisy:
         return GreedyQPolicy()  # the noise explores
-    start, end, hold = settings.initial_epsilon, settings.final_epsilon, settings.max_random_steps
+    start = settings.initial_epsilon
+    end = settings.final_epsilon
+    max_steps = settings.max_random_steps
     if settings.epsilon_schedule is not None:
-        return ScheduledEpsilon(settings.epsilon_schedule, hold)
+        return ScheduledEpsilon(settings.epsilon_schedule, max_steps)
     if settings.exploration_steps is None:
-        return PlannedEpsilon(start, end, hold)
+        return PlannedEpsilon(start, end, max_steps)
     if settings.epsilon_decay == "exponential":
-        return ExponentialEpsilon(start, end, settings.exploration_steps, hold)
-    inner = EzGreedyQPolicy(max_steps=hold) if hold > 1 else EpsGreedyQPolicy()
+        return ExponentialEpsilon(start, end, settings.exploration_steps, max_steps)
+    inner = EzGreedyQPolicy(max_steps=max_steps) if max_steps > 1 else EpsGreedyQPolicy()
     return LinearAnnealedPolicy(inner, "eps", start, end, 0.0, settings.exploration_steps)
 
 
-def epsilon_at(policy: Any, step: int) -> float:
+def epsilon_at(policy: Policy, step: int) -> float:
     """The chance of a uniformly random action while training; 0 for policies without one."""
-    if isinstance(policy, LinearAnnealedPolicy):
-        annealed = policy.attr == "eps"
-        return policy.value_at(step) if annealed else epsilon_at(policy.inner_policy, step)
-    return float(getattr(policy, "eps", 0.0))
+    if not isinstance(policy, LinearAnnealedPolicy):
+        return float(getattr(policy, "eps", 0.0))
+    if policy.attr == "eps":
+        return policy.value_at(step)
+    return epsilon_at(policy.inner_policy, step)

@@ -1,18 +1,20 @@
-"""Ape-X's ladder: each actor explores with an epsilon of its own."""
+"""In Ape-X, each actor explores with an epsilon of its own. The first explores the most."""
 
 import math
 
-_HIGHEST, _STEEPNESS = 0.4, 7  # the paper's
+# The paper's epsilon and alpha
+_HIGHEST = 0.4
+_EXPONENT = 7
 
 
-def epsilon_of(rung: int, nb_actors: int, scheduled: float, is_warming_up: bool) -> float:
-    """One actor is no ladder, and follows the schedule. So do all until there is a policy."""
+def epsilon_of(index: int, nb_actors: int, scheduled: float, is_warming_up: bool) -> float:
+    """A single actor follows the agent's schedule. In the warm-up, none goes below it."""
     if nb_actors == 1:
         return scheduled
-    own = _HIGHEST ** (1 + _STEEPNESS * rung / (nb_actors - 1))
+    own = _HIGHEST ** (1 + _EXPONENT * index / (nb_actors - 1))
     return max(own, scheduled) if is_warming_up else own
 
 
-def is_reported(rung: int, nb_actors: int) -> bool:
+def is_reported(index: int, nb_actors: int) -> bool:
     """Only the greediest third's scores say what the agent can do."""
-    return rung >= nb_actors - math.ceil(nb_actors / 3)
+    return index >= nb_actors - math.ceil(nb_actors / 3)

@@ -1,4 +1,4 @@
-"""The Ray actor around a `Collector`. It prepares its process before TensorFlow is imported."""
+"""The Ray actor around a `RolloutWorker`. It prepares its process before TensorFlow is imported."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ import cloudpickle
 from rainbow_keras.apex.connection import USERS_HOME
 
 if TYPE_CHECKING:
-    from rainbow_keras.apex.worker import Collector
+    from rainbow_keras.apex.worker import RolloutWorker
 
 # The environment variables that limit the threads of TensorFlow and NumPy.
 THREAD_LIMITS = ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -28,7 +28,7 @@ def prepare_worker(working_folder: str, module_paths: list[str]) -> None:
 
 
 class Host:
-    """Lives in an actor's process, and passes the learner's requests on to its `Collector`.
+    """Lives in an actor's process, and passes the learner's requests on to its `RolloutWorker`.
 
     Args:
         job: what the actor is to play, pickled, because unpickling it imports TensorFlow.
@@ -42,18 +42,18 @@ class Host:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # a GPU is left to the learner
         self._job = job
         self._seed = seed
-        self._collector: Collector | None = None
+        self._worker: RolloutWorker | None = None
 
     def collect(self, *request: Any) -> object:
-        """Takes the arguments of `Collector.collect`, and returns its result."""
+        """Takes the arguments of `RolloutWorker.collect`, and returns its result."""
         # Ray reports an error in a constructor as the actor's death, so the env is made here.
-        if self._collector is None:
-            from rainbow_keras.apex.worker import Collector
+        if self._worker is None:
+            from rainbow_keras.apex.worker import RolloutWorker
 
-            self._collector = Collector(cloudpickle.loads(self._job), self._seed)
-        return self._collector.collect(*request)
+            self._worker = RolloutWorker(cloudpickle.loads(self._job), self._seed)
+        return self._worker.collect(*request)
 
     def close(self) -> None:
         """Closes the actor's envs."""
-        if self._collector is not None:
-            self._collector.close()
+        if self._worker is not None:
+            self._worker.close()

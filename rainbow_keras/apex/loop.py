@@ -1,88 +1,103 @@
-"""Steps from actors elsewhere: take a parcel, store it, and learn as if its steps were our own."""
+"""Steps from actors elsewhere: take a rollout, store it, and learn as if its steps were our own."""
 
 import functools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
-from rainbow_keras.acting.env_loop import Rules
+import keras
+
+from rainbow_keras.acting.env_loop import EpisodeOptions
 from rainbow_keras.acting.events import Events
-from rainbow_keras.apex.actor_pool import Crew, Delivery
-from rainbow_keras.apex.traffic import Traffic
+from rainbow_keras.apex.actor_pool import ActorPool, Response
+from rainbow_keras.apex.throughput import Throughput
 from rainbow_keras.apex.worker import Job
+from rainbow_keras.envs.spaces import Env, Processor
 from rainbow_keras.training.loop import Source
 from rainbow_keras.training.trainer import ShouldStop, Trainer
+from rainbow_keras.type_aliases import Logs
 
-_READING_STEPS = 1_000
+_READING_STEPS = 1_000  # between two readings of the throughput
 _STEPS_PER_CALL = 16  # their updates share a call into TensorFlow, as those of 16 envs would
 
 
 class RemoteEnvs(NamedTuple):
     """Takes the place of the env in `RainbowAgent.fit`."""
 
-    ray: Any  # the module, connected
+    ray: ModuleType  # connected already
     nb_actors: int
-    open_env: Callable[[], AbstractContextManager[Any]]
-    make_torso: Callable[[], Any] = lambda: None
+    open_env: Callable[[], AbstractContextManager[Env]]
+    make_torso: Callable[[], keras.Model | None] = lambda: None
 
     @contextmanager
     def source(
-        self, trainer: Trainer, processor: Any, rules: Rules, events: Events
+        self, trainer: Trainer, processor: Processor, options: EpisodeOptions, events: Events
     ) -> Iterator[Source]:
-        """The crew goes after the `fit` within, so that no checkpoint has to wait for it."""
-        parts = trainer.config, trainer.actor.codec, processor, rules
-        job = Job(self.open_env, self.make_torso, *parts)
-        with closing(Crew(self.ray, self.nb_actors, job, trainer)) as crew:
-            yield functools.partial(_from_actors, trainer, crew, events)
+        """The actors are closed after the `fit` within, so that no checkpoint waits for that."""
+        job = Job(
+            self.open_env,
+            self.make_torso,
+            trainer.config,
+            trainer.actor.codec,
+            processor,
+            options,
+            has_rewriters=bool(trainer.writers.rewriters),
+        )
+        with closing(ActorPool(self.ray, self.nb_actors, job, trainer)) as pool:
+            yield functools.partial(_from_actors, trainer, pool, events)
 
 
-def _from_actors(trainer: Trainer, crew: Crew, events: Events, should_stop: ShouldStop) -> None:
-    trainer.expect_lanes(_STEPS_PER_CALL)
+def _from_actors(
+    trainer: Trainer, pool: ActorPool, events: Events, should_stop: ShouldStop
+) -> None:
+    trainer.expect_envs(_STEPS_PER_CALL)
     try:
-        crew.start()
-        _learn_from(crew, trainer, events, should_stop)
+        pool.start()
+        _learn_from(pool, trainer, events, should_stop)
     finally:
-        crew.end_episodes()
+        pool.end_episodes()
         trainer.remote_epsilon = None
 
 
-def _learn_from(crew: Crew, trainer: Trainer, events: Events, should_stop: ShouldStop) -> None:
-    traffic = Traffic()
+def _learn_from(pool: ActorPool, trainer: Trainer, events: Events, should_stop: ShouldStop) -> None:
+    throughput = Throughput()
     while not should_stop():
         began = time.perf_counter()
-        has_answer = crew.wait()
-        traffic.learner_waited += time.perf_counter() - began
-        if not has_answer or should_stop() or (delivery := crew.take()) is None:
+        has_response = pool.wait()
+        throughput.learner_waited += time.perf_counter() - began
+        response = pool.take() if has_response and not should_stop() else None
+        if response is None:
             continue
-        traffic.count(delivery.parcel, trainer.nb_updates - delivery.order.nb_updates)
-        _store(trainer, delivery)
+        throughput.count(response.rollout, trainer.nb_updates - response.request.nb_updates)
+        _store(trainer, response)
 
-        for ending in delivery.parcel.endings:
+        for episode_logs in response.rollout.episode_logs:
             if should_stop():
                 return
             events.emit("on_step_begin", trainer.step)
-            if ending is not None:
-                trainer.count_episode(ending["nb_episode_steps"])
+            if episode_logs is not None:
+                trainer.count_episode(episode_logs["nb_episode_steps"])
             trainer.count_step()
             trainer.learn_when_due()
-            logs: dict[str, Any] = {"metrics": trainer.metrics}
-            if (trainer.step % _READING_STEPS == 0 or should_stop()) and traffic.has_parcels():
-                logs["actors"] = traffic.read() | {"replaced": crew.nb_replaced}
-                traffic = Traffic()
+            logs: Logs = {"metrics": trainer.metrics}
+            if (trainer.step % _READING_STEPS == 0 or should_stop()) and throughput.has_rollouts():
+                logs["actors"] = throughput.read() | {"replaced": pool.nb_replaced}
+                throughput = Throughput()
             events.emit("on_step_end", trainer.step - 1, logs)
-            if ending is not None and delivery.is_reported:
-                events.emit("on_episode_begin", episode := trainer.number_episode())
-                events.emit("on_episode_end", episode, ending | {"nb_steps": trainer.step})
+            if episode_logs is not None and response.is_reported:
+                episode = trainer.next_episode_number()
+                events.emit("on_episode_begin", episode)
+                events.emit("on_episode_end", episode, episode_logs | {"nb_steps": trainer.step})
 
 
-def _store(trainer: Trainer, delivery: Delivery) -> None:
-    parcel = delivery.parcel
-    if parcel.codec is not None and not trainer.actor.codec.is_settled:
-        trainer.learner.online.accept(parcel.codec)
-        trainer.actor.codec = parcel.codec
-    if parcel.errors is not None:
-        trainer.memory.expect(parcel.errors)
-    delivery.inbox.unpack(parcel)
-    if delivery.is_reported:
-        trainer.remote_epsilon = delivery.order.epsilon
+def _store(trainer: Trainer, response: Response) -> None:
+    rollout = response.rollout
+    if rollout.codec is not None and not trainer.actor.codec.is_settled:
+        trainer.actor.accept(rollout.codec)
+    if rollout.errors is not None:
+        trainer.memory.expect(rollout.errors)
+    response.writer.write(rollout)
+    if response.is_reported:
+        trainer.remote_epsilon = response.request.epsilon

@@ -1,68 +1,98 @@
 """What an actor sends: the calls that it made to its episodes' writers, to be made again here."""
 
-import functools
 import itertools
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rainbow_keras.acting.actor import OpenWriter, Writer
+from rainbow_keras.episodes import OpenWriter, Step, Writer
 from rainbow_keras.observations import Codec
+from rainbow_keras.type_aliases import Logs
 
-PARCEL_STEPS = 50
+ROLLOUT_STEPS = 50
 
-Call = tuple[Any, ...]  # the episode, "open" or a method of `Writer`, and its arguments
+
+class WriterCall(NamedTuple):
+    episode: int
+    method: Literal["open", "append", "cut", "close"]
+    step: Step | None = None
 
 
 @dataclass(slots=True)
-class Parcel:
-    calls: list[Call]
-    endings: list[dict[str, Any] | None]  # for each step, the logs of the episode that it ended
-    codec: Codec | None = None  # in an actor's first parcel
+class Rollout:
+    calls: list[WriterCall]
+    episode_logs: list[Logs | None]  # for each step, those of the episode that it ended
+    codec: Codec | None = None  # in an actor's first rollout
     errors: np.ndarray | None = None  # of the transitions that these calls complete
     seconds_working: float = 0.0
     seconds_waiting: float = 0.0
 
 
-class Outbox:
-    """Opens writers that only note what they are told."""
+class RolloutBuilder:
+    """Opens writers that only note their calls.
 
-    def __init__(self) -> None:
-        self._calls: list[Call] = []
+    Args:
+        keeps_info: whether the steps keep their `info`, which only episode rewriters read.
+    """
+
+    def __init__(self, keeps_info: bool = False) -> None:
+        self._keeps_info = keeps_info
+        self._calls: list[WriterCall] = []
         self._episodes = itertools.count()
 
-    def open(self, frame: np.ndarray) -> Any:
-        episode, methods = next(self._episodes), ("append", "cut", "close")
-        self._note(episode, "open", frame)
-        return SimpleNamespace(**{m: functools.partial(self._note, episode, m) for m in methods})
+    def open(self, first: Step) -> Writer:
+        episode = next(self._episodes)
+        self.note(WriterCall(episode, "open", first))
+        return _NotingWriter(self, episode)
 
-    def pack(self, endings: list[dict[str, Any] | None]) -> Parcel:
-        parcel, self._calls = Parcel(self._calls, endings), []
-        return parcel
-
-    def _note(self, *call: Any) -> None:
+    def note(self, call: WriterCall) -> None:
+        if call.step is not None:
+            info = dict(call.step.info or {}) if self._keeps_info else {}
+            call = call._replace(step=call.step._replace(info=info))
         self._calls.append(call)
 
+    def build(self, episode_logs: list[Logs | None]) -> Rollout:
+        """The calls since the last rollout."""
+        rollout = Rollout(self._calls, episode_logs)
+        self._calls = []
+        return rollout
 
-class Inbox:
-    """Takes one actor's parcels, in the order in which it packed them."""
+
+class _NotingWriter(NamedTuple):
+    builder: RolloutBuilder
+    episode: int
+
+    def append(self, step: Step) -> None:
+        self.builder.note(WriterCall(self.episode, "append", step))
+
+    def cut(self) -> None:
+        self.builder.note(WriterCall(self.episode, "cut"))
+
+    def close(self) -> None:
+        self.builder.note(WriterCall(self.episode, "close"))
+
+
+class RolloutWriter:
+    """Stores one actor's rollouts, which must come in the order in which they were built."""
 
     def __init__(self, open_writer: OpenWriter) -> None:
         self._open_writer = open_writer
         self._writers: dict[int, Writer] = {}
 
-    def unpack(self, parcel: Parcel) -> None:
-        for episode, method, *arguments in parcel.calls:
-            if method == "open":
-                self._writers[episode] = self._open_writer(*arguments)
-            elif method == "close":
+    def write(self, rollout: Rollout) -> None:
+        for episode, method, step in rollout.calls:
+            if method == "cut":
+                self._writers[episode].cut()
+            elif step is None:
                 self._writers.pop(episode).close()
+            elif method == "open":
+                self._writers[episode] = self._open_writer(step)
             else:
-                getattr(self._writers[episode], method)(*arguments)
+                self._writers[episode].append(step)
 
     def close(self) -> None:
         """Ends the open episodes at their last step that arrived, as a time limit would."""
         while self._writers:
-            self._writers.popitem()[1].close()
+            _, writer = self._writers.popitem()
+            writer.close()

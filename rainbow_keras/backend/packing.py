@@ -1,13 +1,12 @@
-"""A batch on its way into TensorFlow, where each tensor costs time: its numbers share a table."""
+"""A batch on its way into TensorFlow. Each tensor costs time, so its numbers share one table."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from keras import ops
 
-from rainbow_keras.backend.compiled import Tensor
+from rainbow_keras.backend import Tensor
 from rainbow_keras.transition import DTYPES, FOR_THE_MEMORY, STATES, Transition
 
 _PACKED = [name for name in DTYPES if name not in STATES + FOR_THE_MEMORY]
@@ -16,9 +15,11 @@ Layout = tuple[tuple[str, tuple[int, ...]], ...]  # the name and shape of each f
 
 def pack(batch: Transition, weights: np.ndarray, nb_batches: int) -> tuple[Layout, np.ndarray]:
     """The table is (columns, nb_batches, batch_size), with the weights in its first column."""
-    layout, columns = [], [weights]
+    layout = []
+    columns = [weights]
     for name in _PACKED:
-        if (values := getattr(batch, name)) is not None:
+        values = getattr(batch, name)
+        if values is not None:
             layout.append((name, values.shape[1:]))
             columns.append(values if values.ndim == 1 else np.moveaxis(values, 0, -1).ravel())
     table = np.concatenate(columns, dtype=np.float32)
@@ -26,14 +27,16 @@ def pack(batch: Transition, weights: np.ndarray, nb_batches: int) -> tuple[Layou
 
 
 def unpack(
-    layout: Layout, table: Tensor, windows: Sequence[Tensor], index: Any
+    layout: Layout, table: Tensor, windows: Sequence[Tensor], index: Tensor | int
 ) -> tuple[Transition, Tensor]:
     """One batch and its weights. Each model input's `windows` are all states, then next states."""
     pairs = [ops.reshape(part, (2, *table.shape[1:], *part.shape[1:])) for part in windows]
     fields = {name: [pair[when, index] for pair in pairs] for when, name in enumerate(STATES)}
-    columns, start = table[:, index], 1
+    columns = table[:, index]
+    start = 1
     for name, shape in layout:
-        values = ops.transpose(columns[start : start + math.prod(shape)])
-        fields[name] = ops.cast(ops.reshape(values, (-1, *shape)), np.dtype(DTYPES[name]).name)
-        start += math.prod(shape)
+        stop = start + math.prod(shape)
+        values = ops.reshape(ops.transpose(columns[start:stop]), (-1, *shape))
+        fields[name] = ops.cast(values, np.dtype(DTYPES[name]).name)
+        start = stop
     return Transition(**fields), columns[0]

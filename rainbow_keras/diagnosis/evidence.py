@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from rainbow_keras.learning.q_function import KerasQFunction
+from rainbow_keras.diagnosis.record import Record
+from rainbow_keras.episodes import Episode
+from rainbow_keras.learning.q_network import QNetwork
 from rainbow_keras.settings import Config
-from rainbow_keras.training.record import Episode, Record
 
 _SETTLED = 900  # updates, before which neither scores nor values are held against a run
 _MOST_FEATURES = 128
@@ -18,17 +19,17 @@ _MOST_FEATURES = 128
 class Steps:
     """Kept episodes, with a row for each step. A step leads from `frames[at]` to the next."""
 
-    def __init__(self, episodes: Sequence[Episode]) -> None:
+    def __init__(self, episodes: Sequence[Episode], gamma: float) -> None:
         steps = [step for episode in episodes for step in episode.steps]
         sizes = [len(episode.steps) for episode in episodes]
         self.episode = np.repeat(np.arange(len(episodes)), sizes)
         self.time = np.concatenate([np.arange(size) for size in sizes])
         self.at = np.arange(len(steps)) + self.episode  # each episode has one more frame than steps
-        frames = [x for e in episodes for x in (e.first_frame, *(s.next_state for s in e.steps))]
+        frames = [step.observation for each in episodes for step in (each.first, *each.steps)]
         self.frames = np.array(frames, frames[0].dtype)
         self.actions = np.array([step.action for step in steps])
         self.rewards = np.array([step.reward for step in steps], float)
-        self.discounts = np.array([step.discount for step in steps], float)
+        self.discounts = gamma * np.array([step.discount for step in steps], float)
 
     @functools.cached_property
     def frame_labels(self) -> np.ndarray:
@@ -64,7 +65,7 @@ class Evidence:
     record: Record
     log: dict[str, list[float]]  # what `fit` returns, with a value for each episode
     settings: Config
-    q_function: KerasQFunction
+    q_function: QNetwork
     nb_steps: int
     nb_updates: int
     warm_up_end: int | None  # a step, if this run began with an agent that had learned nothing
@@ -73,7 +74,7 @@ class Evidence:
     @functools.cached_property
     def steps(self) -> Steps:
         """The first episodes, which are the most varied, and then the last."""
-        return Steps([*self.record.early, *self.record.late])
+        return Steps([*self.record.early, *self.record.late], self.settings.gamma)
 
     @property
     def has_settled(self) -> bool:

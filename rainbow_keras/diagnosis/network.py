@@ -54,7 +54,7 @@ def wrong_values(run: Evidence) -> str | None:
     rows = recent[np.linspace(0, len(recent) - 1, _NB_STATES // 2).astype(int)]
     at, time = (np.append(x[rows], x[ends[rows]] + 1) for x in (steps.at, steps.time))
     q_values, last_q_values = np.split(_q_values(run, at, time), 2)
-    choices = run.q_function.head.choices
+    choices = run.q_function.head.action_values
     believed = np.mean(choices.select(q_values, steps.actions[rows]))
     last_values = np.clip(np.array(choices.best_value(last_q_values)), *_possible_returns(run))
     collected = returns[rows] + weights[rows] * last_values

@@ -2,18 +2,26 @@
 
 import importlib
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import gymnasium as gym
+import numpy as np
 
 from rainbow_keras.envs.spaces import PETTING_ZOO, TWO_PLAYERS
+from rainbow_keras.type_aliases import EnvAction, Info, Observation
+
+if TYPE_CHECKING:
+    from pettingzoo import AECEnv
+
+_ZERO_SUM = "Self-play needs a zero-sum game, in which one player loses what the other gains"
+_ALONE = "To train one of its agents, write a Gymnasium env that plays the others."
 
 
-def is_multi_agent(env: Any) -> bool:
+def is_multi_agent(env: object) -> bool:
     return hasattr(env, "possible_agents")
 
 
-def make(env_id: str, **kwargs: Any) -> "Turns":
+def make(env_id: str, **kwargs: object) -> "TurnBasedEnv":
     """From an id without the prefix. As in Gymnasium, a module that registers it may come first."""
     try:
         import pettingzoo
@@ -24,57 +32,56 @@ def make(env_id: str, **kwargs: Any) -> "Turns":
     if module:
         importlib.import_module(module)
     try:
-        return Turns(pettingzoo.make("aec", name, **kwargs))
+        return TurnBasedEnv(pettingzoo.make("aec", name, **kwargs))
     except PettingZooRegistryError as error:
         raise ValueError(f"Cannot make the env {PETTING_ZOO}{env_id}: {error}") from error
 
 
-class Turns(gym.Env):
+class TurnBasedEnv(gym.Env):
     """`info["player"]` moves next and sees the observation. The reward is the last mover's."""
 
-    def __init__(self, game: Any) -> None:
-        if reason := _unfit(game):
+    def __init__(self, game: "AECEnv") -> None:
+        reason = _why_unfit(game)
+        if reason:
             raise ValueError(
-                f"Self-play needs two players who take turns, but in this env {reason}. To train "
-                "one of its agents, write a Gymnasium env that plays the others."
+                f"Self-play needs two players who take turns, but in this env {reason}. {_ALONE}"
             )
-        self.game, first = game, game.possible_agents[0]
-        self.observation_space = game.observation_space(first)
-        self.action_space = game.action_space(first)
+        self.game = game
+        first_player = game.possible_agents[0]
+        self.observation_space = game.observation_space(first_player)
+        self.action_space = game.action_space(first_player)
         self.metadata = {**getattr(game, "metadata", {}), TWO_PLAYERS: True}
         self.render_mode = getattr(game, "render_mode", None)
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: Info | None = None
+    ) -> tuple[Observation, Info]:
         self.game.reset(seed=seed, options=options)
-        return self._view()
+        return self._observe()
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: EnvAction) -> tuple[Observation, float, bool, bool, Info]:
         game = self.game
         mover = game.agent_selection
         game.step(action)
-        reward = game.rewards[mover]
-        if not math.isclose(reward, reward - sum(game.rewards.values()), rel_tol=1e-6):
-            raise ValueError(
-                "Self-play needs a zero-sum game, in which one player loses what the other gains, "
-                f"but a move paid {game.rewards}. If it was illegal, give an action_mask."
-            )
-        observation, info = self._view()
-        ends = any(game.terminations.values()), any(game.truncations.values())
-        return observation, reward, *ends, info
+        _require_zero_sum(game.rewards)
+        observation, info = self._observe()
+        terminated = any(game.terminations.values())
+        truncated = any(game.truncations.values())
+        return observation, game.rewards[mover], terminated, truncated, info
 
-    def render(self) -> Any:
+    def render(self) -> np.ndarray | str | None:
         return self.game.render()
 
     def close(self) -> None:
         self.game.close()
 
-    def _view(self) -> tuple[Any, dict[str, Any]]:
+    def _observe(self) -> tuple[Observation, Info]:
         name = self.game.agent_selection
         player = self.game.possible_agents.index(name)
         return self.game.observe(name), {**self.game.infos.get(name, {}), "player": player}
 
 
-def _unfit(game: Any) -> str:
+def _why_unfit(game: "AECEnv") -> str:
     players = game.possible_agents
     if len(players) != 2:
         return f"there are {len(players)}"
@@ -84,3 +91,18 @@ def _unfit(game: Any) -> str:
         if space(players[0]) != space(players[1]):
             return f"their {space.__name__}s differ, so one network cannot play both"
     return ""
+
+
+def _require_zero_sum(rewards: dict[str, float]) -> None:
+    one, other = rewards.values()
+    if math.isclose(one, -other, rel_tol=1e-6):
+        return
+    if one * other > 0:
+        raise ValueError(
+            f"{_ZERO_SUM}, but a move paid {rewards}. The players gain and lose together, so this "
+            f"game is cooperative. {_ALONE}"
+        )
+    raise ValueError(
+        f"{_ZERO_SUM}, but a move paid {rewards}. If it was illegal, give an action_mask. If not, "
+        f"this game is cooperative or general-sum. {_ALONE}"
+    )

@@ -48,7 +48,7 @@ def noisy_kernel(mean: Any, sigma: Any, normal_in: Any, normal_out: Any) -> Any:
 
 
 def _saying(q_values: np.ndarray) -> targets.Network:
-    return targets.Network(lambda _: q_values, Head(Config(nb_actions=q_values.shape[1])), None)
+    return targets.Network(lambda _: q_values, Head(Config(nb_actions=q_values.shape[1])))
 
 
 def _steps(rewards: Any, discounts: Any) -> Transition:

@@ -1,78 +1,105 @@
 """What a checkpoint holds of training, and how a new trainer takes it up."""
 
-from typing import Any
+import keras
 
 from rainbow_keras import __version__
 from rainbow_keras.formats.weights import layer_sizes
-from rainbow_keras.learning.heads.c51 import C51Head
+from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.optimizer import NAMED_METRICS, restore_optimizer
+from rainbow_keras.learning.scaling.output_layers import move_logits
 from rainbow_keras.memory.adapter import MemoryAdapter
 from rainbow_keras.observations import Codec, Field
 from rainbow_keras.training.trainer import Trainer
+from rainbow_keras.type_aliases import State
 
 
-def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> dict[str, Any]:
+def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> State:
+    """Each part's own state, and what it takes to build and compile the parts again."""
+    learner = trainer.learner
+    parts = {"trainer": trainer, "learner": learner, "action_space": trainer.actions}
+    if include_memory:
+        parts["memory"] = trainer.memory
+    state: State = {name: part.get_state() for name, part in parts.items()}  # type: ignore[attr-defined]
+    if not include_optimizer:
+        state["learner"]["optimizer"] = []
     return {
         "written_by": __version__,
-        "metrics": [name for name in trainer.learner.metrics if name in NAMED_METRICS],
-        "follows_plan": trainer.learner.follows_plan,
+        "metrics": [name for name in learner.metrics if name in NAMED_METRICS],
+        "follows_plan": learner.rate_is_scheduled,
         "changes": trainer.changes,
-        "frozen": {
-            "at_compile": trainer.learner.frozen_at_compile,
-            "now": trainer.learner.frozen(),
-        },
-        "layers": layer_sizes(trainer.learner.online.model),
+        "frozen": {"at_compile": learner.frozen_at_compile, "now": learner.frozen_layers()},
+        "layers": layer_sizes(learner.online.model),
         "fields": [field.to_json() for field in trainer.actor.codec.fields],
-        "trainer": trainer.get_state(),
-        "learner": trainer.learner.get_state() | ({} if include_optimizer else {"optimizer": []}),
-        "memory": trainer.memory.get_state() if include_memory else None,
+        "memory": None,
+        **state,
     }
 
 
-def restore(trainer: Trainer, state: dict[str, Any], optimizer: Any, is_given: bool) -> None:
+def restore(
+    trainer: Trainer, state: State, optimizer: keras.Optimizer | None, is_given: bool
+) -> None:
     """`is_given` says that the optimizer is the caller's, and not rebuilt from the checkpoint."""
-    learner, actor = trainer.learner, trainer.actor
-    learner.set_state(state["learner"])
-    if optimizer is not None:
-        if frozen := state["frozen"]["at_compile"]:
-            learner.freeze(frozen)
-        learner.compile(optimizer, state["metrics"])
-        learner.follows_plan = state["follows_plan"] and not is_given
-    if any(state["frozen"].values()):
-        learner.freeze(state["frozen"]["now"])
-    if "optimizer" in state["parts"]:
-        kind = state["parts"]["optimizer"]["class"]
-        restore_optimizer(learner.optimizer, kind, state["learner"]["optimizer"])
-    for head in (learner.online.head, learner.target.head):
-        if "earlier_atoms" in state and isinstance(head, C51Head):
-            head.move_logits_from(state["earlier_atoms"])
-    trainer.changes = state["changes"]
+    trainer.learner.set_state(state["learner"])
     trainer.set_state(state["trainer"])
+    trainer.changes = state["changes"]
+    trainer.actions = trainer.actions.with_state(state["action_space"])
+    _compile(trainer.learner, state, optimizer, is_given)
+    if "earlier_atoms" in state:  # `load` has changed v_min or v_max
+        for network in (trainer.learner.online, trainer.learner.target):
+            scale = network.head.scale
+            move_logits(scale.output_layers, state["earlier_atoms"], scale.atoms())
+
+    actor = trainer.actor
     actor.codec = Codec(list(map(Field.from_json, state["fields"])), actor.codec.keep_floats)
     if actor.codec.is_settled:
-        learner.online.accept(actor.codec)
-    if not state.get("memory"):
+        actor.accept(actor.codec)
+
+    if state.get("memory"):
+        _restore_memory(trainer, state)
+    else:
         trainer.warm_until = trainer.step + trainer.config.nb_steps_warmup
         trainer.steps_unlearned = 0
-    elif isinstance(trainer.memory, MemoryAdapter):
-        raise ValueError(
-            "A memory of your own class cannot take the saved transitions. "
-            "Leave them out with include_memory=False."
-        )
-    elif trainer.memory.capacity != state["settings"]["memory_max_size"]:
-        raise ValueError(
-            f"The saved memory has a capacity of {state['settings']['memory_max_size']}. Pass "
-            "one of that capacity, or leave the saved one out with include_memory=False."
-        )
-    else:
-        trainer.memory.set_state(state["memory"])
-        trainer.added_at_update = trainer.memory.nb_added if trainer.nb_updates else 0
 
 
 def carry_over(old: Trainer, new: Trainer) -> None:
     """The counters, and a fresh optimizer of the same kind, for a trainer with another network."""
     new.set_state(old.get_state())
-    if (optimizer := old.learner.optimizer) is None:
-        return
-    new.learner.compile(type(optimizer).from_config(optimizer.get_config()), ())
-    new.learner.metrics, new.learner.follows_plan = old.learner.metrics, old.learner.follows_plan
+    new.actions = new.actions.with_state(old.actions.get_state())
+    optimizer = old.learner.optimizer
+    if optimizer is not None:
+        new.learner.compile(type(optimizer).from_config(optimizer.get_config()), ())
+        new.learner.metrics = old.learner.metrics
+        new.learner.rate_is_scheduled = old.learner.rate_is_scheduled
+
+
+def _compile(
+    learner: Learner, state: State, optimizer: keras.Optimizer | None, is_given: bool
+) -> None:
+    frozen = state["frozen"]
+    if optimizer is not None:
+        # The saved moments are for the variables that were trainable at that time.
+        if frozen["at_compile"]:
+            learner.freeze(frozen["at_compile"])
+        learner.compile(optimizer, state["metrics"])
+        learner.rate_is_scheduled = state["follows_plan"] and not is_given
+    if any(frozen.values()):
+        learner.freeze(frozen["now"])
+    if "optimizer" in state["parts"]:
+        kind = state["parts"]["optimizer"]["class"]
+        restore_optimizer(learner.optimizer, kind, state["learner"]["optimizer"])
+
+
+def _restore_memory(trainer: Trainer, state: State) -> None:
+    memory = trainer.memory
+    if isinstance(memory, MemoryAdapter):
+        raise ValueError(
+            "A memory of your own class cannot take the saved transitions. "
+            "Leave them out with include_memory=False."
+        )
+    if memory.capacity != state["settings"]["memory_max_size"]:
+        raise ValueError(
+            f"The saved memory has a capacity of {state['settings']['memory_max_size']}. Pass "
+            "one of that capacity, or leave the saved one out with include_memory=False."
+        )
+    memory.set_state(state["memory"])
+    trainer.added_at_update = memory.nb_added if trainer.nb_updates else 0

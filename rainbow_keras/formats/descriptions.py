@@ -1,18 +1,24 @@
-"""The objects that an agent was given, as a checkpoint describes them. It never holds code."""
+"""The objects that an agent was given, as a checkpoint describes them. It never holds code.
+
+A description has a "class" and a "config". The config is None where only the user can supply the
+object again.
+"""
 
 import json
 import warnings
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import keras
+from rl.core import Processor
 
 from rainbow_keras.acting import epsilon, policies
 from rainbow_keras.envs import cartpole, pendulum, processors
 from rainbow_keras.memory import ReplayMemory
 from rainbow_keras.memory.adapter import MemoryAdapter
+from rainbow_keras.type_aliases import Json, Settings
 
 # By name, the policies and processors that a file may ask for. A subclass is the user's own.
-_OURS: dict[str, Any] = {
+_OURS: dict[str, type] = {
     name: kind
     for module in (policies, epsilon, processors, pendulum, cartpole)
     for name, kind in vars(module).items()
@@ -20,21 +26,20 @@ _OURS: dict[str, Any] = {
 }
 
 
-def describe(parts: dict[str, Any]) -> dict[str, Any]:
+def describe(parts: Settings) -> Json:
+    """The descriptions of those parts that need one."""
     described = {name: _DESCRIBERS[name](part) for name, part in parts.items() if part is not None}
     return {name: description for name, description in described.items() if description}
 
 
-def rebuild(
-    saved: dict[str, Any], given: dict[str, Any], custom_objects: dict[str, Any] | None
-) -> dict[str, Any]:
+def rebuild(saved: Json, given: Settings, custom_objects: dict[str, object] | None) -> Settings:
     """The `given` parts, and the others from their descriptions."""
     missing = (name for name in saved if name not in given)
     return given | {name: _rebuild(name, saved[name], custom_objects) for name in missing}
 
 
-def describe_ours(part: Any) -> dict[str, Any]:
-    """A policy or a processor. A user's own class has no "config", and cannot be rebuilt."""
+def describe_ours(part: policies.Policy | Processor) -> Json:
+    """A policy or a processor."""
     config = part.get_config() if type(part) in _OURS.values() else None
     if config is not None and "inner_policy" in config:
         inner = describe_ours(config["inner_policy"])
@@ -42,7 +47,7 @@ def describe_ours(part: Any) -> dict[str, Any]:
     return {"class": type(part).__name__, "config": config}
 
 
-def _describe_memory(memory: ReplayMemory) -> dict[str, Any] | None:
+def _describe_memory(memory: ReplayMemory) -> Json | None:
     """The settings describe every memory but a subclass, or one with the user's own rule."""
     if isinstance(memory, MemoryAdapter):
         return {"class": type(memory.own).__name__, "config": None}
@@ -53,37 +58,49 @@ def _describe_memory(memory: ReplayMemory) -> dict[str, Any] | None:
     return None
 
 
-def _describe_keras(thing: Any) -> dict[str, Any] | None:
+def _describe_keras(thing: keras.Model | keras.Optimizer) -> Json:
+    description: Json = {"class": type(thing).__name__, "config": None}
     try:
         with warnings.catch_warnings(action="ignore"):
             text = json.dumps(keras.saving.serialize_keras_object(thing))
     except (NotImplementedError, TypeError, ValueError):
-        text = None
-    # Keras writes a Python lambda as bytecode. A checkpoint holds no code.
-    usable = text is not None and '"__lambda__"' not in text
-    return {"class": type(thing).__name__, "config": json.loads(text or "") if usable else None}
+        return description
+    if '"__lambda__"' not in text:  # Keras writes a Python lambda as bytecode
+        description["config"] = json.loads(text)
+    return description
 
 
-_DESCRIBERS: dict[str, Any] = {
-    **dict.fromkeys(("processor", "policy", "test_policy"), describe_ours),
+def _describe_functions(functions: Sequence[Callable]) -> Json | None:
+    names = [getattr(each, "__name__", type(each).__name__) for each in functions]
+    return {"class": " and ".join(names), "config": None} if names else None
+
+
+_DESCRIBERS: dict[str, Callable[..., Json | None]] = {
+    "processor": describe_ours,
+    "policy": describe_ours,
+    "test_policy": describe_ours,
     "memory": _describe_memory,
-    **dict.fromkeys(("optimizer", "model", "torso"), _describe_keras),
+    "optimizer": _describe_keras,
+    "model": _describe_keras,
+    "torso": _describe_keras,
+    "loss_terms": _describe_functions,
+    "episode_rewriters": _describe_functions,
 }
 PARTS = tuple(_DESCRIBERS)
 
 
-def _rebuild(name: str, description: dict[str, Any], custom_objects: dict[str, Any] | None) -> Any:
-    kind, config = description["class"], description["config"]
+def _rebuild(name: str, description: Json, custom_objects: dict[str, object] | None) -> object:
+    config = description["config"]
     if config is None:
         raise ValueError(
-            f"The agent was saved with your own {kind}, and a checkpoint holds no code. "
-            f"Pass it in: load(path, {name}=...)."
+            f"The agent was saved with your own {description['class']}, and a checkpoint holds no "
+            f"code. Pass it in: load(path, {name}=...)."
         )
     if _DESCRIBERS[name] is describe_ours:
         if "inner_policy" in config:
             config = config | {"inner_policy": _rebuild(name, config["inner_policy"], None)}
-        ours = _OURS[kind]
-        return ours.from_config(config) if hasattr(ours, "from_config") else ours(**config)
+        kind = _OURS[description["class"]]
+        return kind.from_config(config) if hasattr(kind, "from_config") else kind(**config)
     try:
         return keras.saving.deserialize_keras_object(config, custom_objects, safe_mode=True)
     except (TypeError, ValueError, ImportError) as error:

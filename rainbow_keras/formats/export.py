@@ -11,9 +11,9 @@ from keras import layers
 from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.compiled import to_tflite
 from rainbow_keras.files import InMemoryFile, PathLike, atomic
-from rainbow_keras.learning.heads.c51 import expected_value
-from rainbow_keras.learning.heads.choices import one_value
+from rainbow_keras.learning.heads.branching import one_value
 from rainbow_keras.learning.heads.quantiles import quantile_mean
+from rainbow_keras.learning.scaling.scales import expected_value
 from rainbow_keras.networks.dueling import dueling
 from rainbow_keras.networks.inputs import input_structure
 from rainbow_keras.networks.return_range import plain_mean

@@ -3,13 +3,14 @@
 A new setting needs no rule here, as long as its default keeps the old behaviour.
 """
 
-from typing import Any
+import numpy as np
 
 from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.seeding import generator
+from rainbow_keras.type_aliases import Json, Settings, State
 
 _DROPPED_SETTINGS = ("bfloat16",)
-_COLUMNS = {  # of the memory, by their names up to version 3
+_COLUMNS = {  # of the memory, by their names up to checkpoint version 3
     "forbidden": "illegal_actions",
     "next_forbidden": "next_illegal_actions",
     "carry": "recurrent_state",
@@ -18,39 +19,25 @@ _COLUMNS = {  # of the memory, by their names up to version 3
 }
 
 
-def checkpoint(state: dict[str, Any], version: int) -> dict[str, Any]:
+def settings(config: Json) -> Settings:
+    """What `get_config` gave in any release, as today's settings for the same agent."""
+    todays = _without_dropped(config)
+    is_before_0_3 = "robust_scaling" not in config and "per_rank_law" in config
+    if is_before_0_3:
+        todays |= {"robust_scaling": False, "enable_self_play": False}
+    return todays
+
+
+def checkpoint(state: State, version: int) -> State:
     """A checkpoint's state as today's version has it. It may come without some of its parts."""
-    state.setdefault("env_actions", [state.get("first_action", 0)])
     if version < 3:
-        state = _to_version_3(state)
+        _checkpoint_to_version_3(state)
     if version < 4:
-        _to_version_4(state)
+        _checkpoint_to_version_4(state)
     return state
 
 
-def _to_version_4(state: dict[str, Any]) -> None:
-    if storage := (state.get("memory") or {}).get("storage"):
-        storage["rows"] = {_COLUMNS.get(name, name): rows for name, rows in storage["rows"].items()}
-
-
-def _to_version_3(state: dict[str, Any]) -> dict[str, Any]:
-    state = {"changes": [], "follows_plan": False, "layers": None, **state}
-    state["settings"] = _todays(state["settings"]) | {"robust_scaling": False}
-    state["settings"]["enable_self_play"] = False
-    counters = state["trainer"]
-    state["trainer"] = {"plan": {}, "nb_finished_episodes": counters["nb_episodes"], **counters}
-    state["trainer"]["longest_episode"], state["frozen"] = 0, {"at_compile": [], "now": []}
-    if "learner" in state:
-        fresh = generator(state["settings"]["seed"], "noise").bit_generator.state
-        state["learner"].setdefault("noise_rng", fresh)
-    if memory := state.get("memory"):
-        memory.setdefault("usage", None)
-        if memory["storage"] is not None:
-            _split_into_columns(memory["storage"])
-    return state
-
-
-def weights_header(header: dict[str, Any]) -> dict[str, Any]:
+def weights_header(header: Json) -> Json:
     """Version 1 recorded only a fixed C51 support, and whether the network saw differences."""
     if header["version"] >= 2:
         return header
@@ -59,60 +46,137 @@ def weights_header(header: dict[str, Any]) -> dict[str, Any]:
     return header | {"settings": support | differences}
 
 
-def run_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+def run_manifest(manifest: Json) -> Json:
     """A run folder's run.json."""
-    for holder, key in ((manifest["recipe"], "settings"), (manifest, "agent")):
+    recipe = manifest["recipe"]
+    for holder, key in ((recipe, "settings"), (manifest, "agent")):
         if isinstance(holder.get(key), dict):
-            holder[key] = _todays(holder[key])
+            holder[key] = _without_dropped(holder[key])
     if manifest["version"] < 2:
-        recipe = manifest["recipe"]
         recipe.setdefault("test_epsilon", 0.01 if recipe.get("emulator") else 0.0)
-    return manifest | {"changes": [_todays(change) for change in manifest.get("changes", [])]}
+    return manifest | {"changes": list(map(_without_dropped, manifest.get("changes", [])))}
 
 
-def run_summary(summary: dict[str, Any]) -> dict[str, Any]:
+def run_summary(summary: Json) -> Json:
     """Version 1 gave an Atari test's switches, but no name for them."""
-    if "game" in (test := summary.get("test", {})):
+    test = summary.get("test", {})
+    if "game" in test:
         test.setdefault("protocol", protocol_name(test["game"], test.get("epsilon", 0), False))
     return summary
 
 
-def earlier_fields(fields: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
-    """Version 0.2 went by an observation's shape alone, and gave all its labels one range."""
+def earlier_fields(fields: list[Json] | None) -> list[Json] | None:
+    """Release 0.2 went by an observation's shape alone, and gave all its labels one range."""
     return fields and [field | {"kind": None, "ranges": None} for field in fields]
 
 
-def earlier_networks(settings: dict[str, Any], from_for_env: bool) -> list[dict[str, Any]]:
-    """How earlier releases would have built an agent of these `settings` differently.
+def earlier_networks(today: Settings, from_for_env: bool) -> list[Settings]:
+    """How releases 0.2 and 0.1 would have built an agent of these settings differently.
 
     A weights file holds no architecture, so `load_weights` tries each of these in turn.
     """
-    second: dict[str, Any] = {"robust_scaling": False, "pad_images": False}
+    in_0_2: Settings = {"robust_scaling": False, "pad_images": False}
     if not from_for_env:
-        return [second]
-    if len(settings["hidden_layers"]) == 2:
-        second["hidden_layers"] = [128, 128]
-    if settings.get("enable_image_layer"):
-        second |= {"image_encoder": "small", "remove_background": False, "frame_differences": False}
-    first: dict[str, Any] = {"scale_observations": False, "scale_returns": False}
-    first |= {"grid_encoder": None, "v_min": -100.0, "v_max": 100.0, "dense_units": 64}
-    if settings.get("model") is None:
-        first |= {"enable_noisynet": True, "nb_atoms": 51, "layer_norm": True}
-    if settings["hidden_layers"]:
-        first["hidden_layers"] = [256] if settings.get("enable_image_layer") else [64]
-    return [second, second | first]
+        return [in_0_2]
+    if len(today["hidden_layers"]) == 2:
+        in_0_2["hidden_layers"] = [128, 128]
+    if today.get("enable_image_layer"):
+        in_0_2 |= {"image_encoder": "small", "remove_background": False, "frame_differences": False}
+
+    in_0_1 = in_0_2 | {"scale_observations": False, "scale_returns": False}
+    in_0_1 |= {"grid_encoder": None, "v_min": -100.0, "v_max": 100.0, "dense_units": 64}
+    if today.get("model") is None:
+        in_0_1 |= {"enable_noisynet": True, "nb_atoms": 51, "layer_norm": True}
+    if today["hidden_layers"]:
+        in_0_1["hidden_layers"] = [256] if today.get("enable_image_layer") else [64]
+    return [in_0_2, in_0_1]
 
 
-def _todays(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if name not in _DROPPED_SETTINGS}
+def _without_dropped(stored: Settings) -> Settings:
+    return {name: value for name, value in stored.items() if name not in _DROPPED_SETTINGS}
 
 
-def _split_into_columns(storage: dict[str, Any]) -> None:
+def _checkpoint_to_version_3(state: State) -> None:
+    state.setdefault("changes", [])
+    state.setdefault("follows_plan", False)
+    state.setdefault("layers", None)
+    state["frozen"] = {"at_compile": [], "now": []}
+    state["settings"] = settings(state["settings"])
+    counters = state["trainer"]
+    counters.setdefault("plan", {})
+    counters.setdefault("nb_finished_episodes", counters["nb_episodes"])
+    counters["longest_episode"] = 0
+    if "learner" in state:
+        fresh = generator(state["settings"]["seed"], "noise").bit_generator.state
+        state["learner"].setdefault("noise_rng", fresh)
+    memory = state.get("memory")
+    if memory:
+        memory.setdefault("usage", None)
+        if memory["storage"] is not None:
+            _split_into_columns(memory["storage"])
+
+
+def _split_into_columns(storage: State) -> None:
     """Versions 1 and 2 kept the transitions in one array of records, and the masks beside it."""
     if "blank" in storage:  # version 1
         storage["example"] = storage.pop("blank")
     rows = {name: storage["rows"][name] for name in storage["rows"].dtype.names}
     rows["state"], rows["next_state"] = rows.pop("windows").swapaxes(0, 1)
-    if (forbidden := storage.pop("forbidden")) is not None:
-        rows["next_illegal_actions"] = forbidden
+    illegal_actions = storage.pop("forbidden")
+    if illegal_actions is not None:
+        rows["next_forbidden"] = illegal_actions
     storage["rows"] = rows
+
+
+def _checkpoint_to_version_4(state: State) -> None:
+    state["action_space"] = {"dimensions": _action_dimensions(state)}
+    processor = state["parts"].get("processor", {})
+    if processor.get("class") == "DiscreteActionProcessor" and processor["config"]:
+        processor["config"] = _action_processor(**processor["config"])
+    if "learner" in state:
+        state["learner"]["scaler"] = _named_statistics(state["learner"].pop("return_scale", []))
+    storage = (state.get("memory") or {}).get("storage")
+    if storage:
+        storage["rows"] = {_COLUMNS.get(name, name): rows for name, rows in storage["rows"].items()}
+
+
+def _action_dimensions(state: State) -> Json | None:
+    """Version 3 held the env's first action, or the values of each branch."""
+    first, *others = state.pop("env_actions", [state.get("first_action", 0)])
+    if others and others[0] is not None:
+        return _array_dimensions(*others)
+    if not first:
+        return None
+    values = {"start": first, "stop": first + state["settings"]["nb_actions"]}
+    return {"layout": {"kind": "Discrete"}, "values": [values]}
+
+
+def _action_processor(actions: list, dtype: str) -> Json:
+    """Its config listed every combination, in rising order."""
+    table = np.array(actions)
+    values = [np.unique(column).tolist() for column in table.reshape(len(table), -1).T]
+    return {"dimensions": _array_dimensions(values, table.shape[1:], dtype), "flat_mask": None}
+
+
+def _array_dimensions(values: list[list[float]], shape: tuple[int, ...], dtype: str) -> Json:
+    """The kind of the space was not stored. Only a MultiBinary's masks depend on it."""
+    is_binary = dtype == "int8" and all(each == [0, 1] for each in values)
+    layout = {"kind": "MultiBinary" if is_binary else "Box", "shape": list(shape), "dtype": dtype}
+    return {"layout": layout, "values": values}
+
+
+def _named_statistics(variables: list[np.ndarray]) -> State:
+    """The scaler's statistics lay in unnamed arrays, of which release 0.2 had the first three."""
+    if not variables:
+        return {}
+    targets, rewards, needed, *rest = variables
+    sizes = rest[0] if rest else np.zeros(3, np.float32)
+    return {
+        "target_reach_sum": targets[:2],
+        "nb_batches": targets[2],
+        "reward_reach": rewards[0],
+        "possible_reach": rewards[1],
+        "needed_reach": needed,
+        "log_size_sum": sizes[:2],
+        "nb_sizes": sizes[2],
+    }

@@ -1,1 +1,1 @@
-"""Gradient descent on a batch. Start reading at update.py."""
+"""Gradient descent on a batch. Start reading at loss.py."""

@@ -3,13 +3,17 @@
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import keras
+import numpy as np
+from keras.optimizers.schedules import CosineDecay
 
+from rainbow_keras.backend import Tensor
 from rainbow_keras.settings.groups import OptimizerSettings
 
-NAMED_METRICS = {
+Metric = Callable[[Tensor, Tensor], Tensor]  # of the target, and the Q-value of the action taken
+
+NAMED_METRICS: dict[str, Metric] = {
     "mae": keras.losses.mean_absolute_error,
     "mse": keras.losses.mean_squared_error,
     "mean_absolute_error": keras.losses.mean_absolute_error,
@@ -17,7 +21,9 @@ NAMED_METRICS = {
 }
 
 
-def make_optimizer(choice: Any, settings: OptimizerSettings, in_float16: bool) -> Any:
+def make_optimizer(
+    choice: keras.Optimizer | str | None, settings: OptimizerSettings, in_float16: bool
+) -> keras.Optimizer:
     if choice is None:
         optimizer = keras.optimizers.Adam(
             learning_rate(settings),
@@ -26,7 +32,7 @@ def make_optimizer(choice: Any, settings: OptimizerSettings, in_float16: bool) -
         )
     else:
         optimizer = keras.optimizers.get(choice)
-    if getattr(optimizer, "inner_optimizer", optimizer).use_ema:
+    if _inner(optimizer).use_ema:
         warnings.warn(
             "use_ema has no effect here: the agent never swaps the averaged weights in. For a "
             "slowly moving copy, set target_model_update below 1.",
@@ -37,23 +43,24 @@ def make_optimizer(choice: Any, settings: OptimizerSettings, in_float16: bool) -
     return optimizer
 
 
-def learning_rate(settings: OptimizerSettings) -> Any:
+def learning_rate(settings: OptimizerSettings) -> float | CosineDecay:
     """A number, or a cosine over the updates. A rate that fits the run is set by the trainer."""
-    rate, steps = settings.learning_rate, settings.learning_rate_steps
-    if settings.final_learning_rate is None or steps is None:
+    rate = settings.learning_rate
+    if settings.final_learning_rate is None or settings.learning_rate_steps is None:
         return rate
-    nb_updates = max(1, (steps - settings.nb_steps_warmup) // settings.train_interval)
-    alpha = settings.final_learning_rate / rate
-    return keras.optimizers.schedules.CosineDecay(rate, nb_updates, alpha=alpha)
+    nb_steps = settings.learning_rate_steps - settings.nb_steps_warmup
+    nb_updates = max(1, nb_steps // settings.train_interval)
+    return CosineDecay(rate, nb_updates, alpha=settings.final_learning_rate / rate)
 
 
-def restore_optimizer(optimizer: Any, kind: str, saved: list[Any]) -> None:
+def restore_optimizer(optimizer: keras.Optimizer, kind: str, saved: list[np.ndarray]) -> None:
     """Its step count and moments. Its rate comes from its config, and is left as it is."""
     variables = [v for v in optimizer.variables if v.name != "learning_rate"]
     if len(saved) == len(optimizer.variables):
         pairs = zip(saved, optimizer.variables, strict=True)
         saved = [value for value, variable in pairs if variable.name != "learning_rate"]
-    elif len(saved) == len(variables) + 1:  # a number then, after the step count; a schedule now
+    elif len(saved) == len(variables) + 1:
+        # The saved optimizer had a variable for its rate, in second place. This one has a schedule.
         saved = saved[:1] + saved[2:]
     fits = [tuple(v.shape) for v in variables] == [value.shape for value in saved]
     if fits and kind == type(optimizer).__name__:
@@ -64,18 +71,16 @@ def restore_optimizer(optimizer: Any, kind: str, saved: list[Any]) -> None:
         warnings.warn(message, stacklevel=4)
 
 
-def rate_in_use(optimizer: Any, settings: OptimizerSettings, follows_plan: bool) -> float:
-    """The `learning_rate` setting, unless the optimizer has a rate of its own."""
-    if optimizer is None or follows_plan:
-        return settings.learning_rate
-    rate = getattr(optimizer, "inner_optimizer", optimizer).get_config()["learning_rate"]
-    if isinstance(rate, dict):  # a schedule
+def initial_rate(optimizer: keras.Optimizer) -> float:
+    """The optimizer's learning rate, or the first rate of its schedule."""
+    rate = _inner(optimizer).get_config()["learning_rate"]
+    if isinstance(rate, dict):
         rate = rate["config"].get("initial_learning_rate", optimizer.learning_rate)
-    return float(f"{float(rate):.7g}")
+    return float(f"{float(rate):.7g}")  # without the digits that float32 has added
 
 
-def metric_functions(metrics: Sequence[Any]) -> dict[str, Callable[[Any, Any], Any]]:
-    """By name, functions of (target, Q-value of the action taken)."""
+def metric_functions(metrics: Sequence[object]) -> dict[str, Metric]:
+    """The metrics that `compile` was given, by name."""
     functions = {}
     for metric in metrics:
         if metric in ("accuracy", "acc"):  # common in old scripts
@@ -90,3 +95,8 @@ def metric_functions(metrics: Sequence[Any]) -> dict[str, Callable[[Any, Any], A
                 f"(y_true, y_pred); got {metric!r}."
             )
     return functions
+
+
+def _inner(optimizer: keras.Optimizer) -> keras.Optimizer:
+    """Loss scaling wraps the optimizer that does the work."""
+    return getattr(optimizer, "inner_optimizer", optimizer)

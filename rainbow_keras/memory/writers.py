@@ -1,24 +1,98 @@
-"""Which writer takes an agent's episodes into its memory."""
+"""The way from an episode's steps into a replay memory."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-import numpy as np
-
+from rainbow_keras.episodes import Episode, EpisodeRewriter, Step, Writer
 from rainbow_keras.memory.n_step import NStepWriter
 from rainbow_keras.memory.replay import ReplayMemory
+from rainbow_keras.memory.rewriting import RewritingWriter
 from rainbow_keras.memory.sequences import SequenceWriter
 from rainbow_keras.settings.groups import ActingSettings
+from rainbow_keras.transition import Transition
+from rainbow_keras.type_aliases import Frame
+
+WriterWrapper = Callable[[Writer, Step], Writer]  # of a writer, and its episode's first step
 
 
-def writers_for(
-    memory: ReplayMemory, settings: ActingSettings
-) -> Callable[[np.ndarray], NStepWriter | SequenceWriter]:
-    """A function from an episode's first frame to its writer."""
-    if not settings.enable_recurrence:
-        spans = settings.window_length, settings.multireward_steps
-        return functools.partial(NStepWriter, memory, *spans)
-    memory.frames_per_slot = settings.burn_in_steps + settings.sequence_length
-    return functools.partial(
-        SequenceWriter, memory, settings.sequence_length, settings.burn_in_steps
-    )
+class ReplayWriter:
+    """Turns each step into a transition, for a writer of n-step returns or of sequences."""
+
+    def __init__(self, writer: NStepWriter | SequenceWriter, gamma: float, first: Step) -> None:
+        self._writer = writer
+        self._gamma = gamma
+        self._illegal_actions = None if first.action_mask is None else ~first.action_mask
+
+    def append(self, step: Step) -> None:
+        next_illegal_actions = None if step.action_mask is None else ~step.action_mask
+        transition = Transition(
+            state=None,
+            next_state=step.observation,
+            action=step.action,
+            reward=step.reward,
+            discount=0.0 if step.terminated else self._gamma * step.discount,
+            illegal_actions=self._illegal_actions,
+            next_illegal_actions=next_illegal_actions,
+            recurrent_state=step.recurrent_state,
+        )
+        self._writer.append(transition)
+        self._illegal_actions = next_illegal_actions
+
+    def cut(self) -> None:
+        self._writer.cut()
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class Writers:
+    """Opens a writer for each episode.
+
+    Attributes:
+        wrappers: functions that put a writer of their own around each new one, to see its steps.
+    """
+
+    def __init__(
+        self,
+        memory: ReplayMemory,
+        settings: ActingSettings,
+        rewriters: Sequence[EpisodeRewriter] = (),
+    ) -> None:
+        self.wrappers: Sequence[WriterWrapper] = ()
+        self.rewriters = rewriters
+        self.stores_sequences = settings.enable_recurrence
+        self._memory = memory
+        self._settings = settings
+        if self.stores_sequences:
+            memory.frames_per_slot = settings.burn_in_steps + settings.sequence_length
+
+    def open(self, first: Step) -> Writer:
+        writer: Writer = self._open_plain(first)
+        if self.rewriters:
+            writer = RewritingWriter(writer, first, self.rewriters, self._write_rewritten)
+        for wrap in self.wrappers:
+            writer = wrap(writer, first)
+        return writer
+
+    def write(self, episode: Episode) -> None:
+        """Stores a whole episode that the agent did not play."""
+        self._write_all(self.open(episode.first), episode)
+
+    def _write_rewritten(self, episode: Episode) -> None:
+        self._write_all(self._open_plain(episode.first), episode)
+
+    def _write_all(self, writer: Writer, episode: Episode) -> None:
+        for step in episode.steps:
+            if self._settings.cut_at_exploration:  # nothing says which actions were greedy
+                writer.cut()
+            writer.append(step)
+        writer.close()
+
+    def _open_plain(self, first: Step) -> ReplayWriter:
+        return ReplayWriter(self._transition_writer(first.observation), self._settings.gamma, first)
+
+    def _transition_writer(self, frame: Frame) -> NStepWriter | SequenceWriter:
+        memory = self._memory
+        settings = self._settings
+        if self.stores_sequences:
+            return SequenceWriter(memory, settings.sequence_length, settings.burn_in_steps, frame)
+        return NStepWriter(memory, settings.window_length, settings.multireward_steps, frame)

@@ -1,7 +1,5 @@
 """The Q-network's layers: encoders, noisy layers and dueling streams."""
 
-from typing import Any
-
 import keras
 import numpy as np
 
@@ -13,6 +11,6 @@ __all__ = ["Tensor", "assign", "register"]
 register = keras.saving.register_keras_serializable(package="rainbow_keras")
 
 
-def assign(variable: keras.Variable, value: Any) -> None:
+def assign(variable: keras.Variable, value: np.ndarray | float) -> None:
     """For what changes often in training: Keras's own `assign` takes as long as two steps."""
     variable.value.assign(np.asarray(value, variable.dtype), read_value=False)

@@ -11,7 +11,7 @@ import dataclasses
 import functools
 from dataclasses import dataclass
 
-from rainbow_keras.actions import Actions, Branches
+from rainbow_keras.actions import ActionSpace
 from rainbow_keras.checks import OneOf, Real, Whole, flag, sizes
 from rainbow_keras.settings import values
 from rainbow_keras.settings.declaring import ONLY_AT_START, setting, shaping
@@ -116,11 +116,9 @@ class TaskSettings:
     )
 
     @functools.cached_property
-    def actions(self) -> Actions:
+    def actions(self) -> ActionSpace:
         """The actions that the agent chooses among."""
-        if self.action_branches:
-            return Branches(self.action_branches)
-        return Actions(self.nb_actions)
+        return ActionSpace(self.nb_actions, self.action_branches, self.action_combinations)
 
     @property
     def recurrent_state_size(self) -> int:

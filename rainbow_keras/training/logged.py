@@ -1,82 +1,120 @@
 """Episodes that were played elsewhere, written to the memory."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from rainbow_keras.acting.actor import Decision
-from rainbow_keras.acting.validation import read_flag, read_mask, read_reward
-from rainbow_keras.envs.adapters import copied
+from rainbow_keras.acting.decision import Decision
+from rainbow_keras.acting.processing import Processing
+from rainbow_keras.acting.validation import read_flag
+from rainbow_keras.actions import ActionSpace
+from rainbow_keras.envs import spaces
+from rainbow_keras.episodes import Episode, Step
+from rainbow_keras.observations import Codec
+from rainbow_keras.self_play.adapter import logged_discounts
+from rainbow_keras.training.columns import by_step
 from rainbow_keras.training.trainer import Trainer
+from rainbow_keras.type_aliases import EnvAction, Observation
 
 
-def add_episode(
+def read_episode(
     trainer: Trainer,
-    processor: Any,
-    observations: Sequence[Any],
-    actions: Sequence[Any],
+    observations: Sequence[Observation],
+    actions: Sequence[EnvAction],
     rewards: Sequence[float],
     terminated: bool,
-    action_masks: Sequence[Any] | None,
-    players: Sequence[Any] | None,
-) -> None:
-    """All is checked before anything is written, so a bad episode adds nothing."""
-    observations, actions, rewards = map(_by_position, (observations, actions, rewards))
-    config, nb_steps, terminated = trainer.config, len(actions), read_flag("terminated", terminated)
-    masks = [None] * len(observations) if action_masks is None else _by_position(action_masks)
-    if not len(observations) == len(masks) == nb_steps + 1 == len(rewards) + 1:
+    action_masks: Sequence[object] | None,
+    players: Sequence[object] | None,
+) -> Episode:
+    """The columns of a log as an episode, just as its env gave it."""
+    terminated = read_flag("terminated", terminated)
+    rewards = by_step(rewards)
+    nb_steps = len(rewards)
+    observations = by_step(observations, nb_steps + 1, _observes_tuples(trainer.actor.codec))
+    actions = by_step(actions, nb_steps, _takes_tuples(trainer.actions))
+    masks = [None] * len(observations) if action_masks is None else by_step(action_masks)
+    if not len(observations) == len(masks) == len(actions) + 1 == nb_steps + 1:
         raise ValueError(
             "An episode of n steps has n actions, n rewards, and n + 1 observations (and masks), "
-            f"counting the last; got {nb_steps}, {len(rewards)} and {len(observations)}."
+            f"counting the last; got {len(actions)}, {nb_steps} and {len(observations)}."
         )
-    movers = [] if players is None else _by_position(players)
-    if len(movers) != (nb_steps + 1 if config.enable_self_play else 0):
-        raise ValueError("players is for self-play, which needs the mover of each observation.")
-    legal = [
-        read_mask(masks[step], config.actions, step == nb_steps, observations[step])
-        for step in range(nb_steps + 1)
-    ]
-    first = processor.process_observation(copied(observations[0]))
-    codec = trainer.actor.codec.settled(first)
-    first_frame, transitions, decision = codec.encode(first), [], None
-    for step, action in enumerate(actions):
-        action, mask = config.actions.read(f"Action {step}", action), legal[step]
-        decision = decision or Decision(action, mask)
-        is_legal = mask is None or config.actions.allows(mask, action)
-        if not (is_legal and np.array_equal(action, decision.action)):
-            raise ValueError(f"Action {step} breaks its action_mask, or the action_interval.")
-        raw, done = copied(observations[step + 1]), step == nb_steps - 1
-        observation, reward, *_ = processor.process_step(raw, rewards[step], done, {})
-        reward = read_reward(reward, step, "the episode", config.clip_rewards)
-        decision.add(reward, codec.encode(observation), legal[step + 1], terminated and done)
-        decision.turn_passes = bool(movers) and movers[step] != movers[step + 1]
-        if done or decision.is_over(config):
-            transitions.append(decision.as_transition(config))
-            decision = None
+    movers = None if players is None else by_step(players)
+    discounts = logged_discounts(movers, nb_steps, trainer.config)
 
-    memory, nb_slots = trainer.memory, 1 if config.enable_recurrence else len(transitions)
-    if config.enable_recurrence and len(transitions) > memory.frames_per_slot:
-        raise ValueError(
-            "A log has no recurrent states to start a sequence from, so an episode must fit into "
-            f"one. Build the agent with sequence_length={len(transitions)} or more."
+    episode = Episode(Step(observations[0], info={"action_mask": masks[0]}))
+    for index in range(nb_steps):
+        is_last = index == nb_steps - 1
+        step = Step(
+            observation=observations[index + 1],
+            reward=rewards[index],
+            terminated=is_last and terminated,
+            truncated=is_last and not terminated,
+            info={"action_mask": masks[index + 1]},
+            discount=discounts[index],
+            action=actions[index],
         )
+        episode.steps.append(step)
+    return episode
+
+
+def add_episode(trainer: Trainer, processor: spaces.Processor, logged: Episode) -> None:
+    """All is checked before anything is written, so a bad episode adds nothing."""
+    episode, codec = _as_an_actor_sees_it(trainer, processor, logged)
+    _require_room(trainer, len(episode.steps))
+    trainer.actor.accept(codec)
+    trainer.longest_episode = max(trainer.longest_episode, len(logged.steps))
+    trainer.writers.write(episode)
+    trainer.memory.end_episode(trainer.learner.errors)
+
+
+def _as_an_actor_sees_it(
+    trainer: Trainer, processor: spaces.Processor, logged: Episode
+) -> tuple[Episode, Codec]:
+    """The episode after the processor, in frames, and with a step for each decision."""
+    actions = trainer.actions
+    processing = Processing(processor, actions, trainer.config)
+    latest = processing.reset(logged.first)
+    codec = trainer.actor.codec.settled(latest.observation)
+    episode = Episode(latest._replace(observation=codec.encode(latest.observation)))
+    decision = None
+    for index, raw in enumerate(logged.steps):
+        action = actions.from_env(f"Action {index}", raw.action)
+        decision = decision or Decision(action)
+        is_held = np.array_equal(action, decision.action)
+        if not (is_held and actions.allows(latest.action_mask, action)):
+            raise ValueError(f"Action {index} breaks its action_mask, or the action_interval.")
+        latest = processing.step(raw, index, "the episode")
+        # The log says where the episode ends, whatever the processor would have done.
+        latest = latest._replace(terminated=raw.terminated, truncated=raw.truncated)
+        result = decision.add(latest, codec.encode(latest.observation), trainer.config)
+        if result is not None:
+            episode.steps.append(result)
+            decision = None
+    return episode, codec
+
+
+def _require_room(trainer: Trainer, nb_transitions: int) -> None:
+    memory = trainer.memory
+    nb_slots = nb_transitions
+    if trainer.writers.stores_sequences:
+        nb_slots = 1
+        if nb_transitions > memory.frames_per_slot:
+            raise ValueError(
+                "A log has no recurrent states to start a sequence from, so an episode must fit "
+                f"into one. Build the agent with sequence_length={nb_transitions} or more."
+            )
     if memory.nb_added - trainer.added_at_update + nb_slots > memory.capacity:
         raise ValueError(
             f"The memory holds {memory.capacity:,} transitions, so this episode would push out "
             "some that no update has seen. Build the agent with a larger memory_max_size."
         )
-    trainer.longest_episode = max(trainer.longest_episode, nb_steps)
-    trainer.learner.online.accept(codec)
-    trainer.actor.codec, writer = codec, trainer.new_writer(first_frame)
-    for transition in transitions:
-        if config.cut_at_exploration:  # a log does not say which of its actions were greedy
-            writer.cut()
-        writer.append(transition)
-    writer.close()
-    memory.end_episode(trainer.learner.errors)
 
 
-def _by_position(column: Any) -> list[Any]:
-    """pandas looks rows up by their labels, which sorting and grouping leave behind."""
-    return list(column.to_numpy() if hasattr(column, "to_numpy") else column)
+def _observes_tuples(codec: Codec) -> bool:
+    return codec.is_record and isinstance(codec.fields[0].path[0], int)
+
+
+def _takes_tuples(actions: ActionSpace) -> bool:
+    if actions.dimensions is None or actions.processor_converts:
+        return False
+    return actions.dimensions.layout["kind"] == "Tuple"

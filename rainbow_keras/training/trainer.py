@@ -2,169 +2,213 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rainbow_keras.acting.collector import Play
-from rainbow_keras.acting.recurrent_actor import make_actor
+from rainbow_keras import schedules
+from rainbow_keras.acting.actor import Actor
+from rainbow_keras.acting.collector import Collector
+from rainbow_keras.acting.policies import GreedyQPolicy
+from rainbow_keras.actions import ActionSpace
+from rainbow_keras.episodes import EpisodeRewriter
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.memory.replay import ReplayMemory
-from rainbow_keras.memory.writers import writers_for
+from rainbow_keras.memory.writers import Writers
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import generator
 from rainbow_keras.settings import Config
-from rainbow_keras.training.plan import Plan
-from rainbow_keras.training.record import Witness
+from rainbow_keras.type_aliases import Settings, State
 
 ShouldStop = Callable[[], bool]
 
-_COUNTERS = ("step", "nb_episodes", "nb_finished_episodes", "nb_updates")
-_SAVED = (*_COUNTERS, "totals", "warm_until", "steps_unlearned", "longest_episode")
-_GUESSING = 100  # updates
-_ADAPTING = 32  # updates; observations are measured in each of the first, and then this seldom
-_SOFT_REVIEW_STEPS = 400  # between the head's reviews, where no sync sets their pace
+_SAVED = (
+    "step",
+    "nb_episodes",
+    "nb_finished_episodes",
+    "nb_updates",
+    "totals",
+    "warm_until",
+    "steps_unlearned",
+    "longest_episode",
+)
+_UNTRAINED_UPDATES = 100  # before which the network's best action means little
+_ADAPT_INTERVAL = 32  # observations are measured in each of the first updates, and then this seldom
+_SUPPORT_INTERVAL = 400  # steps between updates of the support, if the target is never copied
 
 
 class Trainer:
     """Holds an actor, a memory and a learner, and is the only one to know all three."""
 
     def __init__(
-        self, config: Config, learner: Learner, codec: Codec, memory: ReplayMemory
+        self,
+        config: Config,
+        learner: Learner,
+        codec: Codec,
+        memory: ReplayMemory,
+        actions: ActionSpace,
+        rewriters: Sequence[EpisodeRewriter] = (),
     ) -> None:
-        self.config, self.learner, self.memory = config, learner, memory
-        self.new_writer = Witness(writers_for(memory, config))
-        self.actor = make_actor(learner.online, codec, None, config, self.new_writer)
+        self.config = config
+        self.learner = learner
+        self.memory = memory
+        self.actions = actions  # with the env's own actions, once it has seen an env
+        self.writers = Writers(memory, config, rewriters)
+        self.actor = Actor(learner.online, codec, GreedyQPolicy(), config, self.writers.open)
+        self.actor.network_is_untrained = True
         self.policy_rng = generator(config.seed, "policy")
         self.env_rng = generator(config.seed, "env")
         memory.rng = generator(config.seed, "memory")
         memory.compress_frames = config.compress_frames
-        self.step = self.nb_updates = self.steps_unlearned = 0
-        self.nb_episodes = self.nb_finished_episodes = 0  # begun; ended
-        self.longest_episode = 0  # in steps, of those that have ended
-        self.added_at_update = 0  # transitions, up to the latest update
+
+        self.step = 0
+        self.nb_updates = 0
+        self.nb_episodes = 0  # that have begun
+        self.nb_finished_episodes = 0
+        self.longest_episode = 0  # in steps, of those that have finished
         self.warm_until = config.nb_steps_warmup
-        self.plan = Plan()
-        self.changes: list[dict[str, Any]] = []  # of settings, each with its "step"
+        self.steps_unlearned = 0  # for which no update has been made yet
+        self.added_at_update = 0  # the memory's count of transitions, at the latest update
+        self.budget = schedules.Budget()
+        self.changes: list[Settings] = []  # each with the "step" at which it was made
         self.remote_epsilon: float | None = None  # of the actor whose steps are being reported
-        self._rate = math.nan  # the learning rate that the plan last gave
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
         self.metrics: list[float] | None = None  # of this step's updates
+
+        final_rate = config.final_learning_rate
+        final_rate = config.learning_rate if final_rate is None else final_rate
+        self._rate_schedule = schedules.Cosine(config.learning_rate, final_rate)
+        self._rate = math.nan  # what that schedule last gave
         self._new_metrics: list[float] | None = None
-        self.actor.is_guessing = True
-        self.expect_lanes(1)
+        self.expect_envs(1)
 
-    def train_step(self, play: Play, should_stop: ShouldStop) -> None:
+    def train_step(self, collector: Collector, should_stop: ShouldStop) -> None:
         """One step in every env. docs/training-step.md walks through it."""
-        windows = play.look()
+        windows = collector.prepare()
 
-        # Act and learn. A small network does both in one call, which costs more than its update.
+        # Act and learn. A small network does both in one call into TensorFlow, which saves time.
         if windows is not None and self.can_fuse():
-            play.act(q_values=self.learn(act_on=windows))
+            collector.act(q_values=self.learn(act_on=windows))
         else:
-            play.act()
+            collector.act()
         # A convolutional network learns here instead, while the envs take their step.
         self.learn_when_due()
 
-        # Store: the actor passes each step on to its episode's n-step writer.
-        for step in play.observe():
+        # Store: the actor passes each step on to its episode's writer.
+        for env_index, step in collector.observe():
             # Sync: count the step, and copy to the target network if its period has passed.
-            if step.last:
-                self.count_episode(step.number)
+            if step.is_last:
+                self.count_episode(collector.envs.episode_length(env_index))
             self.count_step()
-            play.envs.report(step, self.step)
+            collector.envs.report(env_index, step, self.step)
             if should_stop():
                 break
 
     def learn(self, act_on: np.ndarray | None = None) -> np.ndarray:
         """Samples, updates, and sets priorities. Returns the Q-values of `act_on`, from before."""
-        count, config = self._updates_per_call, self.config
-        batch = self.memory.sample(config.batch_size, self.beta_step, count)
-        if self.learner.follows_plan:
-            rate = self.plan.cosine(self.step, config.learning_rate, config.final_learning_rate)
-            if rate != self._rate:
-                self.learner.follow_plan(rate)
-                self._rate = rate
-        if self.nb_updates < _ADAPTING or self.nb_updates % _ADAPTING < count:
-            self.learner.adapt_to(batch)
-        report = self.learner.update(batch, count, act_on)
-        loss, *_, mean_q = self._new_metrics = report.metrics
-        if not math.isfinite(loss):
-            raise FloatingPointError(
-                f"The loss is {loss} at step {self.step:,}: training diverged. Lower the learning "
-                "rate, or scale the rewards and observations, and go on from the last checkpoint."
-            )
-        self.memory.update(batch, report.errors)
-        self.steps_unlearned -= count * config.train_interval
-        self.nb_updates, self.added_at_update = self.nb_updates + count, self.memory.nb_added
-        self.actor.is_guessing = self.nb_updates < _GUESSING
-        self.totals["loss"] += count * loss
-        self.totals["mean_q"] += count * mean_q
-        return report.q_values
+        count = self._updates_per_call
+        batch = self.memory.sample(self.config.batch_size, self.beta_step, count)
+        self._set_learning_rate()
+        if self.nb_updates < _ADAPT_INTERVAL or self.nb_updates % _ADAPT_INTERVAL < count:
+            self.learner.online.adapt_to(batch)
+        result = self.learner.update(batch, count, act_on)
+        self._count_updates(count, result.metrics)
+        self.memory.update(batch, result.errors)
+        return result.q_values
 
     def can_fuse(self) -> bool:
-        return self.learner.can_loop and self._is_due()
+        """Whether an update is due that can share its call with acting."""
+        return self.learner.can_fuse and self._is_due()
 
     def learn_when_due(self) -> None:
         """Each `train_interval` steps earn one update."""
         while self._is_due():
             self.learn()
-        self.metrics, self._new_metrics = self._new_metrics, None
+        self.metrics = self._new_metrics
+        self._new_metrics = None
 
     def count_step(self, needs_warm_up: bool = True) -> None:
         self.step += 1
         is_warm = self.step > self.warm_until or not needs_warm_up
         if is_warm and (self.steps_unlearned or len(self.memory) >= self.config.batch_size):
             self.steps_unlearned += 1
-        self._sync_target_at("steps", self.step)
+        if self.config.target_update_unit == "steps":
+            self._sync_target_at(self.step)
 
     def count_episode(self, nb_steps: int) -> None:
         self.longest_episode = max(self.longest_episode, nb_steps)
         self.nb_finished_episodes += 1
-        self._sync_target_at("episodes", self.nb_finished_episodes)
+        if self.config.target_update_unit == "episodes":
+            self._sync_target_at(self.nb_finished_episodes)
         self.memory.end_episode(self.learner.errors)
 
-    def number_episode(self) -> int:
+    def next_episode_number(self) -> int:
         self.nb_episodes += 1
         return self.nb_episodes - 1
 
-    def expect_lanes(self, nb_lanes: int) -> None:
-        """A round's updates share a call. Each new count of them would compile a new function."""
-        can_share = self.learner.can_loop and self.memory.can_sample_ahead
-        per_round = math.ceil(nb_lanes / self.config.train_interval)
-        self._updates_per_call = per_round if can_share else 1
+    def expect_envs(self, nb_envs: int) -> None:
+        """The updates for one step in every env share a call. Each count compiles a function."""
+        can_share = self.learner.can_fuse and self.memory.can_sample_ahead
+        nb_updates = math.ceil(nb_envs / self.config.train_interval)
+        self._updates_per_call = nb_updates if can_share else 1
 
     @property
     def beta_step(self) -> int:
-        """The step as the memory's schedule is to see it."""
-        if self.config.per_beta_steps is None:
-            return round(self.plan.progress(self.step) * self.memory.beta_steps)
-        return self.step
+        """The step on the memory's own schedule of beta, which may be stretched over the budget."""
+        if self.config.per_beta_steps is not None:
+            return self.step
+        return round(schedules.Linear(0, self.memory.beta_steps)(self.step, self.budget))
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self) -> State:
         return {name: getattr(self, name) for name in _SAVED} | {
-            "plan": dataclasses.asdict(self.plan),
+            "plan": dataclasses.asdict(self.budget),
             "policy_rng": self.policy_rng.bit_generator.state,
             "env_rng": self.env_rng.bit_generator.state,
         }
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: state[name] for name in _SAVED})
-        self.plan, self.actor.is_guessing = Plan(**state["plan"]), self.nb_updates < _GUESSING
+    def set_state(self, state: State) -> None:
+        for name in _SAVED:
+            setattr(self, name, state[name])
+        self.budget = schedules.Budget(**state["plan"])
         self.policy_rng.bit_generator.state = state["policy_rng"]
         self.env_rng.bit_generator.state = state["env_rng"]
-
-    def _sync_target_at(self, unit: str, count: int) -> None:
-        period = self.config.target_model_update
-        if unit != self.config.target_update_unit:
-            return
-        if count % (period if period >= 1 else _SOFT_REVIEW_STEPS) == 0:
-            if period >= 1:  # otherwise each update moves it a little
-                self.learner.sync_target()
-            progress = self.plan.progress(self.step) if self.learner.follows_plan else 0.0
-            if self.learner.review(progress):
-                self.plan.start_again(self.step)
+        self.actor.network_is_untrained = self.nb_updates < _UNTRAINED_UPDATES
 
     def _is_due(self) -> bool:
         return self.steps_unlearned >= self._updates_per_call * self.config.train_interval
+
+    def _set_learning_rate(self) -> None:
+        if not self.learner.rate_is_scheduled:
+            return
+        rate = self._rate_schedule(self.step, self.budget)
+        if rate != self._rate:
+            self.learner.set_scheduled_rate(rate)
+            self._rate = rate
+
+    def _count_updates(self, count: int, metrics: list[float]) -> None:
+        loss, *_, mean_q = metrics
+        if not math.isfinite(loss):
+            raise FloatingPointError(
+                f"The loss is {loss} at step {self.step:,}: training diverged. Lower the learning "
+                "rate, or scale the rewards and observations, and go on from the last checkpoint."
+            )
+        self._new_metrics = metrics
+        self.nb_updates += count
+        self.steps_unlearned -= count * self.config.train_interval
+        self.added_at_update = self.memory.nb_added
+        self.actor.network_is_untrained = self.nb_updates < _UNTRAINED_UPDATES
+        self.totals["loss"] += count * loss
+        self.totals["mean_q"] += count * mean_q
+
+    def _sync_target_at(self, count: int) -> None:
+        """`count` is of steps or of episodes, whichever `target_model_update` is in."""
+        is_copied = self.config.target_model_update >= 1  # otherwise each update moves it a little
+        period = self.config.target_model_update if is_copied else _SUPPORT_INTERVAL
+        if count % period:
+            return
+        if is_copied:
+            self.learner.sync_target()
+        progress = self.budget.progress(self.step) if self.learner.rate_is_scheduled else 0.0
+        rewards_are_new = self.learner.scaler.update_support(progress)
+        if rewards_are_new:
+            self.budget.restart(self.step)

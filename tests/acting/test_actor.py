@@ -12,12 +12,15 @@ from rainbow_keras.observations import Codec
 
 class Echo:
     def accept(self, codec): pass
-    def q_values(self, windows, explore): return windows[:, -1]
+    def initial_state(self): pass
+    def step(self, windows, states, explore): return windows[:, -1], states
+    def feed_back(self, state, action, reward): pass
+    def assumed_reward(self): return 0
 
 actor = Actor(Echo(), Codec([]), GreedyQPolicy(), Config(nb_actions=3))
 print(actor.respond([0, 5, 1], None), actor.respond([0, 5, 1], np.array([True, False, True])))
 """
 
 
-def test_an_actor_needs_only_a_q_function_and_no_tensorflow():
+def test_an_actor_needs_only_a_network_and_no_tensorflow():
     assert run_python("-c", ACT)[0].split() == ["1", "2"]

@@ -68,14 +68,14 @@ def test_the_setting_works_with_every_schedule(schedule):
 
 
 @pytest.mark.parametrize(
-    ("cut", "is_guessing", "returns", "ends"),
+    ("cut", "is_untrained", "returns", "ends"),
     [
         (True, False, [3, 2, 12, 9, 5], [2, 2]),
         (True, True, [1, 2, 3, 4, 5], [1, 2]),
         (False, True, [6, 9, 12, 9, 5], [3, 4]),
     ],
 )
-def test_returns_stop_before_an_action_that_is_not_greedy(cut, is_guessing, returns, ends):
+def test_returns_stop_before_an_action_that_is_not_greedy(cut, is_untrained, returns, ends):
     class WorstAtThirdStep(Policy):
         def select_action(self, q_values):
             return np.argmin(q_values) if self.agent.step == 2 else np.argmax(q_values)
@@ -83,7 +83,7 @@ def test_returns_stop_before_an_action_that_is_not_greedy(cut, is_guessing, retu
     agent = small_agent(
         policy=WorstAtThirdStep(), multireward_steps=3, gamma=1, cut_at_exploration=cut
     )
-    agent._actor.is_guessing &= is_guessing
+    agent._trainer.actor.network_is_untrained &= is_untrained
     agent.fit(Counting([5]), 5, verbose=0)
     batch = everything_in(agent.memory)
     assert batch.rewards.tolist() == returns

@@ -10,14 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pretend_ray import PretendRay, new_name
 from rl.callbacks import Callback
-from toys import Counting, Sampled, everything_in, one_step, small_agent
+from toys import Counting, Sampled, everything_in, small_agent
 
 from rainbow_keras import RainbowAgent, ReplayMemory
-from rainbow_keras.apex import actor_epsilons as ladder
+from rainbow_keras.apex import actor_epsilons
 from rainbow_keras.apex.loop import RemoteEnvs
-from rainbow_keras.apex.rollouts import Inbox, Outbox, Parcel
-from rainbow_keras.apex.traffic import Traffic
-from rainbow_keras.memory.n_step import NStepWriter
+from rainbow_keras.apex.rollouts import Rollout, RolloutBuilder, RolloutWriter
+from rainbow_keras.apex.throughput import Throughput
+from rainbow_keras.episodes import Step
+from rainbow_keras.memory.writers import Writers
+from rainbow_keras.settings import Config
 
 QUICK = {"nb_steps_warmup": 60, "jit_compile": False, "batch_size": 4, "hidden_layers": [8]}
 
@@ -29,7 +31,7 @@ def named_env():
 @pytest.fixture(autouse=True)
 def steady_actors(monkeypatch):
     """Neither this process's variables nor the counts below depend on a pretended actor."""
-    monkeypatch.setattr("rainbow_keras.apex.worker._PARCEL_SECONDS", 1e9)
+    monkeypatch.setattr("rainbow_keras.apex.worker._ROLLOUT_SECONDS", 1e9)
     monkeypatch.setattr("rainbow_keras.apex.actor_pool._WEIGHTS_SECONDS", 1e9)
     with mock.patch.dict(os.environ):
         yield
@@ -43,35 +45,39 @@ def fit(agent, nb_actors, nb_steps, make=named_env, each_step=None):
     return ray, agent.fit(envs, nb_steps, callbacks=[callback], verbose=0).history
 
 
-def frames_in(parcel):
-    return [getattr(call[2], "next_state", call[2]) for call in parcel.calls if len(call) == 3]
+def frames_in(rollout):
+    return [call.step.observation for call in rollout.calls if call.step is not None]
 
 
-def test_the_ladder_is_the_papers():
-    rungs = [ladder.epsilon_of(rung, 8, 0.9, is_warming_up=False) for rung in range(8)]
-    assert rungs == pytest.approx([0.4**power for power in range(1, 9)])
-    assert ladder.epsilon_of(7, 8, 0.9, is_warming_up=True) == 0.9
-    assert ladder.epsilon_of(0, 1, 0.07, is_warming_up=False) == 0.07
-    assert [rung for rung in range(8) if ladder.is_reported(rung, 8)] == [5, 6, 7]
-    assert ladder.is_reported(0, 1)
+def test_the_actors_epsilons_are_the_papers():
+    epsilons = [actor_epsilons.epsilon_of(index, 8, 0.9, is_warming_up=False) for index in range(8)]
+    assert epsilons == pytest.approx([0.4**power for power in range(1, 9)])
+    assert actor_epsilons.epsilon_of(7, 8, 0.9, is_warming_up=True) == 0.9
+    assert actor_epsilons.epsilon_of(0, 1, 0.07, is_warming_up=False) == 0.07
+    assert [index for index in range(8) if actor_epsilons.is_reported(index, 8)] == [5, 6, 7]
+    assert actor_epsilons.is_reported(0, 1)
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from("aaatcxp")), max_size=60))
-def test_parcels_fill_a_memory_as_direct_writing_does(script):
+def test_rollouts_fill_a_memory_as_direct_writing_does(script):
     direct, remote = ReplayMemory(100), ReplayMemory(100)
-    outbox, inbox = Outbox(), Inbox(lambda frame: NStepWriter(remote, 2, 3, frame))
-    lanes = {}
-    for time, (lane, event) in enumerate([*script, (0, "p")]):
-        frame = np.array([lane, time], np.float32)
+    settings = Config(nb_actions=3, window_length=2, multireward_steps=3)
+    builder, writer = RolloutBuilder(), RolloutWriter(Writers(remote, settings).open)
+    writers = {}
+    for time, (env_index, event) in enumerate([*script, (0, "p")]):
+        frame = np.array([env_index, time], np.float32)
         if event == "p":
-            inbox.unpack(outbox.pack([]))
-        elif lane not in lanes:
-            lanes[lane] = NStepWriter(direct, 2, 3, frame), outbox.open(frame)
+            writer.write(builder.build([]))
+        elif env_index not in writers:
+            writers[env_index] = (
+                Writers(direct, settings).open(Step(frame)),
+                builder.open(Step(frame)),
+            )
         else:
-            for sink in lanes.pop(lane) if event == "x" else lanes[lane]:
+            for sink in writers.pop(env_index) if event == "x" else writers[env_index]:
                 if event in "at":
-                    mask, discount = np.array([time % 2, 0], bool), 0.9 * (event != "t")
-                    sink.append(one_step(lane, time, frame, discount, next_illegal_actions=mask))
+                    mask = np.array([time % 2, 1, 1], bool)
+                    sink.append(Step(frame, time, event == "t", action_mask=mask, action=env_index))
                 else:
                     sink.cut() if event == "c" else sink.close()
     assert len(direct) == len(remote)
@@ -88,12 +94,12 @@ def test_the_ratio_holds_and_the_queues_are_bounded():
     assert [step for step, logs in enumerate(readings, 1) if "actors" in logs] == [1_000, 1_220]
 
     greediest = ray.handles[0]
-    assert [i for i, (_, weights, _) in enumerate(greediest.orders) if weights is not None] == [
+    assert [i for i, (_, weights, _) in enumerate(greediest.requests) if weights is not None] == [
         0,
         9,
     ]
-    assert greediest.orders[-1][0] == 0.4**8
-    frames = [frame for h in ray.handles for parcel in h.parcels for frame in frames_in(parcel)]
+    assert greediest.requests[-1][0] == 0.4**8
+    frames = [frame for h in ray.handles for rollout in h.rollouts for frame in frames_in(rollout)]
     assert len(np.unique(frames, axis=0)) == len(frames)  # each is sent once
 
 
@@ -106,7 +112,7 @@ def test_first_priorities_are_the_errors_that_the_learner_would_find(head):
         return gym.vector.SyncVectorEnv([named_env] * 3)
 
     ray, _ = fit(agent, 2, 200, make)
-    count = sum(len(parcel.errors) for handle in ray.handles for parcel in handle.parcels)
+    count = sum(len(rollout.errors) for handle in ray.handles for rollout in handle.rollouts)
     errors = agent._learner.errors(everything_in(agent.memory))
     assert count > 180
     assert agent.memory.priorities[:count] == pytest.approx(abs(errors[:count]) + 1e-4, abs=1e-4)
@@ -119,7 +125,7 @@ def test_only_the_greediest_third_is_reported():
 
     agent = small_agent()
     ray, history = fit(agent, 3, 300, make)
-    endings = [each for parcel in ray.handles[0].parcels for each in parcel.endings if each]
+    endings = [each for rollout in ray.handles[0].rollouts for each in rollout.episode_logs if each]
     assert history["nb_episode_steps"] == [each["nb_episode_steps"] for each in endings]
     assert agent._trainer.nb_finished_episodes == 100 // 4 + 100 // 5 + 100 // 6
 
@@ -159,16 +165,16 @@ def test_observations_of_several_parts_arrive_whole():
     agent = RainbowAgent.for_env(Sampled(space), enable_c51=False, **settings)
     ray, _ = fit(agent, 1, 100, lambda: Sampled(space))
     assert agent.nb_updates > 0
-    assert everything_in(agent.memory).states[0, 0] == frames_in(ray.handles[0].parcels[0])[0]
+    assert everything_in(agent.memory).states[0, 0] == frames_in(ray.handles[0].rollouts[0])[0]
 
 
-def test_traffic_is_read_as_shares(monkeypatch):
+def test_throughput_is_read_as_shares(monkeypatch):
     monkeypatch.setattr("time.perf_counter", iter([10.0, 14.0]).__next__)
-    traffic = Traffic()
-    traffic.learner_waited = 1.0
-    traffic.count(Parcel([], [], seconds_working=1, seconds_waiting=2), 10)
-    traffic.count(Parcel([], [], seconds_working=1, seconds_waiting=4), 30)
-    assert traffic.read() == {"learner_waits": 0.25, "actors_wait": 0.75, "weights_age": 20}
+    throughput = Throughput()
+    throughput.learner_waited = 1.0
+    throughput.count(Rollout([], [], seconds_working=1, seconds_waiting=2), 10)
+    throughput.count(Rollout([], [], seconds_working=1, seconds_waiting=4), 30)
+    assert throughput.read() == {"learner_waits": 0.25, "actors_wait": 0.75, "weights_age": 20}
 
 
 def test_actors_play_both_sides_of_a_game():
@@ -188,4 +194,4 @@ def test_actors_carry_a_state_take_branches_and_score_their_sequences():
     assert (rows.recurrent_state.any(axis=1) == rows.state[:, 0, 3]).all() and rows.action.shape[
         1:
     ] == (1, 3)
-    assert agent.nb_updates and len(ray.handles[0].parcels[0].errors) == 50
+    assert agent.nb_updates and len(ray.handles[0].rollouts[0].errors) == 50

@@ -109,13 +109,13 @@ def test_rewards_are_clipped_for_learning_and_logged_raw():
 
 def test_replay_rebuilds_the_windows_that_the_actor_saw():
     agent, seen = atari_agent(shape=(42, 42), multireward_steps=3, memory_max_size=900), set()
-    q_values = agent._learner.online.q_values
+    step = agent._learner.online.step
 
-    def spy(windows, explore):
+    def spy(windows, states, explore):
         seen.update(window.tobytes() for window in windows)
-        return q_values(windows, explore)
+        return step(windows, states, explore)
 
-    agent._learner.online.q_values = spy
+    agent._learner.online.step = spy
     history = agent.fit(AtariEnvs(nb_envs=3, frame_size=(42, 42)), 1_200, verbose=0).history
     batch = everything_in(agent.memory)
     assert len(history["nb_steps"]) >= 3

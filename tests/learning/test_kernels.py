@@ -36,13 +36,13 @@ def onednn(monkeypatch):
 
 def test_the_split_network_learns_what_the_whole_one_does_and_is_saved_alike(tmp_path):
     split, whole = agent_for(Flicker()), agent_for(Flicker(), jit_compile=False)
-    assert split._learner.online._run is not split._learner.online.network
+    assert split._learner.online._call_model is not split._learner.online.trained_model
     before = split.model.get_weights()
     for agent in (split, whole):
         agent.fit(Flicker(), 40, verbose=0)
     windows = np.random.default_rng(0).integers(256, size=(3, 2, 32, 32), dtype=np.uint8)
-    q_values = split._learner.online.q_values(windows, False)
-    np.testing.assert_allclose(q_values, whole._learner.online.q_values(windows, False), rtol=1e-3)
+    q_values = split._learner.online.q_values(windows)
+    np.testing.assert_allclose(q_values, whole._learner.online.q_values(windows), rtol=1e-3)
     np.testing.assert_allclose(q_values, split.model(windows), rtol=1e-4)
     kernels = [
         pair for pair in zip(before, split.model.get_weights(), strict=True) if pair[0].ndim == 4
@@ -52,7 +52,7 @@ def test_the_split_network_learns_what_the_whole_one_does_and_is_saved_alike(tmp
 
     split.save(tmp_path / "a.rainbow")
     loaded = RainbowAgent.load(tmp_path / "a.rainbow")
-    np.testing.assert_array_equal(loaded._learner.online.q_values(windows, False), q_values)
+    np.testing.assert_array_equal(loaded._learner.online.q_values(windows), q_values)
     split.export(tmp_path / "a.keras")
     exported = keras.saving.load_model(tmp_path / "a.keras")
     np.testing.assert_allclose(exported(windows), q_values, rtol=1e-4)
@@ -71,7 +71,9 @@ def test_the_variable_counts_only_if_tensorflow_followed_it(monkeypatch):
 def test_only_updates_leave_xla():
     online = agent_for(Flicker())._learner.online
     assert not online.jit_compile
-    assert all(call._jit_compile for call in (online._explore, online._exploit, online._spread))
+    assert all(
+        call._jit_compile for call in (online._explore, online._exploit, online._distributions)
+    )
 
 
 def test_other_networks_and_a_users_choice_keep_xla():

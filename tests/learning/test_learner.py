@@ -77,7 +77,7 @@ def test_one_call_acts_first_and_equals_the_updates_one_by_one(jit_compile):
     rng = np.random.default_rng(0)
     columns = [*rng.normal(size=(2, 12, 1, 3)), rng.integers(3, size=12), *rng.random((3, 12))]
     report = together.update(batch_of(*columns), nb_batches=3, act_on=ONE)
-    np.testing.assert_allclose(report.q_values, single.online.q_values(ONE, True), atol=1e-6)
+    np.testing.assert_allclose(report.q_values, single.online.q_values(ONE), atol=1e-6)
     parts = (batch_of(*(column[i : i + 4] for column in columns)) for i in (0, 4, 8))
     errors = np.concatenate([single.update(part).errors for part in parts])
     np.testing.assert_allclose(report.errors, errors, atol=1e-5)
@@ -93,7 +93,7 @@ def test_noise_in_the_compiled_paths():
     online, many = agent._learner.online, ONE.repeat(4_000, axis=0)
     assert [type(layer) for layer in agent.layers if layer.weights] == [NoisyDense] * 4
 
-    first, second = (online.q_values(many, explore=True) for _ in range(2))
+    first, second = (online.step(many, [], explore=True)[0] for _ in range(2))
     assert len(np.unique(first[:, 0])) > 3_900  # each env has its own
     assert abs(np.corrcoef(first[:, 0], second[:, 0])[0, 1]) < 0.1
     assert len({update(agent, state=1).errors[0] for _ in range(3)}) == 3

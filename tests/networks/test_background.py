@@ -24,7 +24,7 @@ def seen_by(agent, window):
 @pytest.mark.parametrize(("dtype", "unit"), [(np.uint8, 1), (np.float32, 1 / 255)])
 def test_the_network_sees_only_the_piece_and_its_motion(dtype, unit):
     agent = RainbowAgent.for_env(Sampled(Box(0, 255 * unit, (32, 32), dtype)), window_length=2)
-    agent._learner.adapt_to(batch_of([[unit * with_piece(i)] * 2 for i in range(32)]))
+    agent._learner.online.adapt_to(batch_of([[unit * with_piece(i)] * 2 for i in range(32)]))
     expected = np.zeros((32, 32, 2))
     expected[3, 3], expected[4, 4] = [-1, 0], [1, 1]
     window = (unit * np.array([with_piece(3), with_piece(4)])).astype(dtype)
@@ -43,8 +43,8 @@ def test_the_articles_float_images_are_measured_as_the_network_gets_them():
 @pytest.mark.parametrize("suffix", [".keras", ".tflite"])
 def test_an_export_keeps_the_background(tmp_path, suffix):
     agent = RainbowAgent.for_env(Sampled(Box(0, 255, (32, 32), np.uint8)), window_length=2, seed=0)
-    agent._learner.adapt_to(batch_of([[with_piece(i)] * 2 for i in range(32)]))
-    agent._learner.head.prepare(np.ones(2))
+    agent._learner.online.adapt_to(batch_of([[with_piece(i)] * 2 for i in range(32)]))
+    agent._learner.scaler.before_update(np.ones(2))
     agent.export(path := tmp_path / f"q{suffix}")
     window = np.array([with_piece(3), with_piece(4)], np.uint8)
     np.testing.assert_allclose(run_export(path, window), agent.compute_q_values(window), atol=1e-4)

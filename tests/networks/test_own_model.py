@@ -70,7 +70,7 @@ def test_dropout_and_batch_norm_are_on_only_in_the_update(role):
     with pytest.warns(UserWarning, match="No update ran"):
         agent.fit(Counting(), 20, verbose=0)
     assert not norm.moving_mean.numpy().any()  # acting left the statistics alone
-    explored = agent._learner.online.q_values(ONE[None].repeat(9, axis=0), explore=True)
+    explored = agent._learner.online.step(ONE[None].repeat(9, axis=0), [], explore=True)[0]
     np.testing.assert_allclose(explored, [agent.compute_q_values(ONE)] * 9, atol=1e-6)
 
     states = np.concatenate([np.arange(48).reshape(16, 1, 3), np.full((16, 1, 3), 999)]).astype("f")
@@ -84,7 +84,7 @@ def test_dropout_and_batch_norm_are_on_only_in_the_update(role):
 
 def test_a_users_noisy_layer_explores_while_its_dropout_rests():
     agent = small_agent(model=sequential(layers.Dropout(0.9), NoisyDense(3, sigma=0.01, seed=0)))
-    explored = agent._learner.online.q_values(ONE[None].repeat(50, axis=0), explore=True)
+    explored = agent._learner.online.step(ONE[None].repeat(50, axis=0), [], explore=True)[0]
     assert 0 < np.abs(explored - agent.compute_q_values(ONE)).max() < 0.1
 
 

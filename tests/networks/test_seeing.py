@@ -36,7 +36,7 @@ def test_every_entry_moves_the_q_values_at_a_usable_scale(shape, limits):
     plain = {"enable_c51": False, "scale_returns": False, "enable_dueling_network": False}
     agent = RainbowAgent.for_env(Sampled(space), seed=0, **plain)
     windows = np.array([[space.sample()] for _ in range(32)], "float32")
-    agent._learner.adapt_to(batch_of(windows))
+    agent._learner.online.adapt_to(batch_of(windows))
 
     # As floats from the first layer on, so that a gradient reaches bytes too.
     model = keras.models.clone_model(

@@ -24,12 +24,12 @@ class RayTaskError(RayError):
 class Handle:
     def __init__(self, host):
         self.host, self.is_alive, self.nb_open, self.most_open = host, True, 0, 0
-        self.orders, self.parcels = [], []
+        self.requests, self.rollouts = [], []
         self.collect = SimpleNamespace(remote=self._order)
         self.close = SimpleNamespace(remote=host.close)
 
     def _order(self, *arguments):
-        self.orders.append(arguments)
+        self.requests.append(arguments)
         self.nb_open += 1
         self.most_open = max(self.most_open, self.nb_open)
         return lambda: self._fill(*arguments)
@@ -39,10 +39,10 @@ class Handle:
         if not self.is_alive:
             raise RayError
         try:
-            self.parcels.append(self.host.collect(*order))
+            self.rollouts.append(self.host.collect(*order))
         except Exception as error:
             raise RayTaskError(error) from error
-        return pickle.loads(pickle.dumps(self.parcels[-1]))
+        return pickle.loads(pickle.dumps(self.rollouts[-1]))
 
 
 class PretendRay:

@@ -13,7 +13,9 @@ from rainbow_keras.transition import Transition
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
-CHILD_ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+CHILD_ENVIRONMENT = os.environ | {
+    "PYTHONPATH": os.pathsep.join(map(str, (Path(__file__).parent, ROOT)))
+}
 
 
 class Counting(gym.Env):
@@ -179,11 +181,11 @@ def targets_for(online, target, now=0, action=0, reward=0, discount=1, forbidden
         )
     numbers = keras.ops.convert_to_tensor([action]), tensor([reward]), tensor([discount])
     batch, head = Transition(tensor([now]), tensor([target]), *numbers, **masks), make_head(config)
-    networks = Network(lambda _: tensor([online]), head, None), Network(lambda x: x, head, None)
+    networks = Network(lambda _: tensor([online]), head), Network(lambda x: x, head)
     found = target_rule(config)(*networks, batch)
     spread = found.returns
     if config.enable_c51:
-        spread = project(found.probabilities, found.returns, tensor(head.atoms()))
+        spread = project(found.probabilities, found.returns, tensor(head.scale.atoms()))
     return float(found.q_values[0]), np.array(spread[0])
 
 

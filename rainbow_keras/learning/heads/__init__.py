@@ -6,20 +6,17 @@ In all of them, B is the batch, A the actions and Z the atoms or quantiles.
 from rainbow_keras.learning.heads.c51 import C51Head
 from rainbow_keras.learning.heads.iqn import ImplicitQuantileHead
 from rainbow_keras.learning.heads.quantiles import QuantileHead
-from rainbow_keras.learning.heads.return_scale import Targets
 from rainbow_keras.learning.heads.scalar import Head
 from rainbow_keras.settings.groups import HeadSettings
 
-__all__ = ["Head", "Targets", "make_head"]
-
-
-_BY_SWITCH: dict[str, type[Head]] = {
-    "enable_c51": C51Head,
-    "enable_quantiles": QuantileHead,
-    "enable_iqn": ImplicitQuantileHead,
-}
+__all__ = ["Head", "make_head"]
 
 
 def make_head(settings: HeadSettings) -> Head:
-    chosen = (kind for switch, kind in _BY_SWITCH.items() if getattr(settings, switch))
-    return next(chosen, Head)(settings)
+    if settings.enable_c51:
+        return C51Head(settings)
+    if settings.enable_quantiles:
+        return QuantileHead(settings)
+    if settings.enable_iqn:
+        return ImplicitQuantileHead(settings)
+    return Head(settings)

@@ -3,34 +3,38 @@
 import numpy as np
 from keras import layers, ops
 
-from rainbow_keras.learning.heads.choices import select
-from rainbow_keras.learning.heads.return_scale import Targets
+from rainbow_keras.learning.heads.action_values import select
 from rainbow_keras.learning.heads.scalar import Head, huber
+from rainbow_keras.learning.target_values import Targets
 from rainbow_keras.networks import Tensor, register
 from rainbow_keras.networks.q_network import Layers
 from rainbow_keras.settings.groups import HeadSettings
 
 
 class QuantileHead(Head):
+    """The outputs are [B, A, Z]: the quantiles of each action's return."""
+
     def __init__(self, settings: HeadSettings) -> None:
         super().__init__(settings)
         self.shape = (settings.nb_quantiles,)
 
     def build(self, features: Tensor, make: Layers) -> tuple[Tensor, Tensor]:
-        quantiles = layers.Identity(name="quantiles")(super().build(features, make)[0])
-        mean = layers.Lambda(quantile_mean, (self.nb_actions,), name="quantile_mean")
+        outputs, _ = super().build(features, make)
+        quantiles = layers.Identity(name="quantiles")(outputs)
+        mean = layers.Lambda(quantile_mean, (self.settings.nb_actions,), name="quantile_mean")
         return quantiles, mean(quantiles)
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return quantile_mean(self.distributions(outputs))
 
-    def returns(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
+    def returns(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, float]:
         return select(self.distributions(outputs), choice), 1 / self.settings.nb_quantiles
 
     def errors_and_losses(self, prediction: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
-        returns, quantiles = self._unitless(targets.returns), self._unitless(prediction)
-        pinball = quantile_huber(returns, quantiles, self.settings.delta_clip)
-        return pinball, pinball
+        returns = self.scale.normalize(targets.returns)
+        quantiles = self.scale.normalize(prediction)
+        losses = quantile_huber(returns, quantiles, self.settings.delta_clip)
+        return losses, losses
 
 
 @register
@@ -44,7 +48,7 @@ def midpoints(count: int) -> np.ndarray:
 
 
 def quantile_huber(
-    targets: Tensor, quantiles: Tensor, delta: float | None, fractions: Tensor = None
+    targets: Tensor, quantiles: Tensor, delta: float | None, fractions: Tensor | None = None
 ) -> Tensor:
     """The loss: [B, Z'] samples and [B, Z] estimates to [B].
 

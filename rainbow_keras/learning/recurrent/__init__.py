@@ -1,1 +1,1 @@
-"""R2D2: the Q-function, the loss and the learner of an agent that remembers."""
+"""A Q-network with a state, and the batches of sequences that it learns from, after R2D2."""

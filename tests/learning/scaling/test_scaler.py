@@ -7,7 +7,7 @@ import pytest
 from toys import Counting, OneState, batch_of, small_agent
 
 from rainbow_keras import RainbowAgent
-from rainbow_keras.learning.heads.return_scale import ReturnScale, Targets
+from rainbow_keras.learning.target_values import Targets
 
 ONE = np.ones((1, 3), "float32")
 HEADS = [{}, {"enable_c51": True}, {"enable_quantiles": True, "nb_quantiles": 4}]
@@ -54,23 +54,27 @@ def test_one_state_reaches_its_true_value_at_any_scale(head, reward, period, tmp
     assert all(type(layer).__module__.startswith("keras") for layer in exported.layers)
 
 
-def reviewed(scale, ends, target, reward):
+def moved(learner, ends, target, reward):
+    """The new ends of the range after one such target, or None if they stay."""
     target, reward = np.float32([target]), np.float32([reward])
-    scale.range.ends.assign(ends)
-    scale.watch(Targets(target, target[:, None], 1.0, reward, np.float32([0.9])), reward)
-    return (scale.review(progress=0).move or [None])[0]
+    variable = learner.online.head.scale.range.ends
+    variable.assign(ends)
+    targets = Targets(target, target[:, None], 1.0, reward, np.float32([0.9]))
+    learner.scaler.update_statistics(targets, reward)
+    learner.scaler.update_support(progress=0)
+    return None if np.array_equal(variable.numpy(), ends) else variable.numpy()
 
 
 def test_the_range_grows_at_once_but_never_past_what_the_rewards_allow():
-    scale = ReturnScale(of_logits=False, bends=False)
-    assert reviewed(scale, [0, 2], target=1.9, reward=1) is None
-    np.testing.assert_allclose(reviewed(scale, [0, 2], target=5, reward=1), [0, 5.5])
-    np.testing.assert_allclose(reviewed(scale, [0, 5.5], target=50, reward=1), [0, 10], rtol=1e-5)
+    learner = small_agent(scale_returns=True, robust_scaling=False)._learner
+    assert moved(learner, [0, 2], target=1.9, reward=1) is None
+    np.testing.assert_allclose(moved(learner, [0, 2], target=5, reward=1), [0, 5.5])
+    np.testing.assert_allclose(moved(learner, [0, 5.5], target=50, reward=1), [0, 10], rtol=1e-5)
 
 
-def test_the_range_shrinks_only_after_many_reviews():
-    scale = ReturnScale(of_logits=False, bends=False)
-    moves = [reviewed(scale, [-10, 0], target=-1, reward=-1) for _ in range(8)]
+def test_the_range_shrinks_only_after_many_updates_of_the_support():
+    learner = small_agent(scale_returns=True, robust_scaling=False)._learner
+    moves = [moved(learner, [-10, 0], target=-1, reward=-1) for _ in range(8)]
     assert moves[:7] == [None] * 7
     np.testing.assert_allclose(moves[7], [-1.1 * (1 + 9 * 0.95**8), 0], rtol=1e-5)
 
@@ -80,18 +84,18 @@ def test_moving_the_range_leaves_plain_outputs_as_they_were(head):
     agent = small_agent(scale_returns=True, enable_dueling_network=True, **HEADS[head])
     agent._learner.update(batch_of(ONE[None], rewards=3))
     before = agent.compute_q_values(ONE)
-    agent._learner.head.move_range(np.float32([-50, 900]), np.float32([1, 20]))
+    agent._learner.online.head.scale.move(np.float32([-50, 900]), np.float32([1, 20]))
     np.testing.assert_allclose(agent.compute_q_values(ONE), before, rtol=1e-4)
 
 
 def test_moving_c51s_support_keeps_a_distributions_mean_and_spread():
     agent = small_agent(scale_returns=True, enable_c51=True, enable_dueling_network=True)
-    head, zero = agent._learner.head, 0 * ONE
+    head, zero = agent._learner.online.head, 0 * ONE
     typical = np.float32([1, 20])
     head.scale.range.move(np.float32([-10, 10]), typical)
-    agent.model.get_layer("value_output").bias.assign(-0.5 * ((head.atoms() - 3) / 2) ** 2)
+    agent.model.get_layer("value_output").bias.assign(-0.5 * ((head.scale.atoms() - 3) / 2) ** 2)
     for ends in ([-10, 40], [-6, 12]):
-        head.move_range(np.float32(ends), typical)
+        head.scale.move(np.float32(ends), typical)
         atoms, probabilities = agent.compute_distribution(zero)
         np.testing.assert_allclose(probabilities @ atoms, 3, atol=0.05)
         np.testing.assert_allclose(probabilities @ (atoms - 3) ** 2, 4, atol=0.15)
@@ -108,14 +112,14 @@ def test_an_averaged_target_network_moves_its_range_with_the_online_one(head):
             np.testing.assert_allclose(
                 agent.target_model(ONE[None]), agent.model(ONE[None]), rtol=1e-3
             )
-        agent._learner.review(progress=0)
+        agent._learner.scaler.update_support(progress=0)
     assert agent._learner.target.head.scale.range.ends[1] == 50
 
 
 def test_the_first_reward_sets_the_range_however_late_it_comes():
     agent = small_agent(scale_returns=True, enable_c51=True)
     agent._learner.update(batch_of(ONE[None], rewards=0))
-    agent._learner.head.review(0)
+    agent._learner.scaler.update_support(0)
     agent._learner.update(batch_of(ONE[None], rewards=-7))
     assert agent.compute_distribution(ONE)[0][[0, -1]] == pytest.approx([-14, 0], abs=1e-4)
 

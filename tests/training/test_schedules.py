@@ -8,7 +8,7 @@ from toys import Counting, same_weights, small_agent
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.callbacks import StopAfterEpisodes
-from rainbow_keras.training.plan import Plan
+from rainbow_keras.schedules import Budget, Cosine, TwoPhaseDecay
 
 FITTED = {
     "learning_rate": 1.0e-2,
@@ -71,11 +71,11 @@ def test_a_further_fit_starts_again_and_explores_by_its_share_of_the_steps():
     assert agent.epsilon == 0.01
 
 
-def test_loops_by_hand_get_plans_that_double():
-    plan, ends = Plan(), set()
+def test_loops_by_hand_get_budgets_that_double():
+    budget, ends = Budget(), set()
     for step in range(0, 500_000, 1_000):
-        plan.cover_by_hand(step, 0)
-        ends.add(plan.end)
+        budget.extend_if_used_up(step, 0)
+        ends.add(budget.end)
     assert ends == {100_000, 200_000, 400_000, 800_000}
 
 
@@ -88,10 +88,10 @@ def test_a_keras_callback_takes_the_learning_rate_over():
     assert agent.nb_updates and same_weights(agent.model, small_agent().model)
 
 
-def test_a_surprise_starts_the_schedules_again_for_the_rest_of_the_run():
-    plan = Plan(0, 1_000)
-    plan.start_again(100)
-    assert plan == Plan(0, 1_000)
-    plan.start_again(800)
-    assert (plan.cosine(800, 1, 0), plan.cosine(1_000, 1, 0)) == (1, 0)
-    assert plan.epsilon(800, 1, 0.01) == pytest.approx(0.1 + 0.9 * 0.2)
+def test_new_rewards_start_the_schedules_again_for_the_rest_of_the_run():
+    budget = Budget(0, 1_000)
+    budget.restart(100)
+    assert budget == Budget(0, 1_000)
+    budget.restart(800)
+    assert (Cosine(1, 0)(800, budget), Cosine(1, 0)(1_000, budget)) == (1, 0)
+    assert TwoPhaseDecay(1, 0.01)(800, budget) == pytest.approx(0.1 + 0.9 * 0.2)

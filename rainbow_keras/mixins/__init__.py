@@ -1,0 +1,1 @@
+"""The members of `RainbowAgent` besides building, `fit` and `test`, with a file for each topic."""
