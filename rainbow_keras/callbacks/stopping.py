@@ -85,15 +85,22 @@ class StopBelow(Callback):
         self._hurdles = list(hurdles)
         self._episodes = earlier
         self.fell_short = False
+        if earlier:  # the run may have been killed after it was pruned, but before its summary
+            last_step, _ = earlier[-1]
+            self._judge(last_step)
 
     def on_episode_end(self, episode: int, logs: Logs) -> None:
         self._episodes.append((logs["nb_steps"], logs["episode_score"]))
+        self._judge(logs["nb_steps"])
+        if self.fell_short:
+            self.model.stop_training = True
+
+    def _judge(self, nb_steps: float) -> None:
         while self._hurdles:
             start, end, needed = self._hurdles[0]
-            if logs["nb_steps"] <= end:
+            if nb_steps <= end:
                 return
             del self._hurdles[0]
             scores = [score for step, score in self._episodes if start < step <= end]
             if scores and statistics.fmean(scores) < needed:
                 self.fell_short = True
-                self.model.stop_training = True

@@ -3,6 +3,7 @@
 import tomllib
 from pathlib import Path
 
+from rainbow_keras.experiments import toml_none
 from rainbow_keras.files import PathLike
 from rainbow_keras.type_aliases import Settings
 
@@ -37,4 +38,4 @@ def read_config(path: PathLike) -> Settings:
     for key, value in config.items():
         if isinstance(value, dict) and key != "env_arguments":
             raise ValueError(f"{path}: write the keys at the top level, without [{key}].")
-    return config
+    return toml_none.decode(config)

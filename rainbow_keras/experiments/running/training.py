@@ -63,6 +63,8 @@ class Training:
         return summary
 
     def _has_more_to_play(self) -> bool:
+        if self._pruning.fell_short:
+            return False
         if self._recipe.episodes and self._episodes_left <= 0:
             return False
         return self._agent.step < self._recipe.steps

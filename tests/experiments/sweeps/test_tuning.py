@@ -16,7 +16,7 @@ from runs import QUICK, QUICK_FLAGS, made_up_run
 
 from rainbow_keras import cli
 from rainbow_keras.defaults import settings_for
-from rainbow_keras.experiments import resume, toml_none, train, tune
+from rainbow_keras.experiments import resume, train, tune
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.sweeps import pool
@@ -173,7 +173,7 @@ def test_a_setting_of_none_is_searched_plotted_and_written(tuned, tmp_path, rang
     changes = {"exploration_steps": None, "env_arguments": {"render_mode": None}}
     report = tuned(score, trials=3, seeds=1, ranges=ranges, plots=True, **changes)
     assert report["best"].keys() == ranges.keys() and best in (None, report["best"])
-    config = toml_none.decode(read_config(tmp_path / "best.toml"))
+    config = read_config(tmp_path / "best.toml")
     assert config == {"env": "CartPole-v1", "steps": 100} | changes | report["best"]
 
 
@@ -267,6 +267,8 @@ def test_a_run_that_misses_a_threshold_ends_there_until_it_is_resumed(tmp_path):
     summary = resume(tmp_path, steps=400, verbose=0)
     assert summary["pruned"] and 150 < summary["steps"] < 400 and not summary["test"]
     assert folder.is_finished(folder.recipe())
+    folder.summary.unlink()  # as if it had been killed just before that was written
+    assert resume(tmp_path, verbose=0)["steps"] == summary["steps"]
     assert resume(tmp_path, verbose=0)["steps"] == 400
 
 
