@@ -46,21 +46,23 @@ class TrainProgress(Callback):
         self._scores: deque[float] = deque(maxlen=_NB_RECENT_SCORES)
         self._has_bar = not self._every_episode and (sys.stderr.isatty() or in_notebook())
         self._bar: tqdm = None
+        self._has_shown_memory = False
         self._actor_statistics: dict[str, float] | None = None
 
     def on_step_begin(self, step: int, logs: Logs | None = None) -> None:
-        # This waits for the first step, since the memory knows its size once it has seen a frame.
         if self._bar is None:
-            memory = self.model.memory
-            print(
-                f"Training for {self.params['nb_steps']:,} steps on the {device()}. The memory "
-                f"takes about {readable(memory.nbytes)} when it holds all "
-                f"{memory.capacity:,} transitions.",
-                flush=True,
-            )
+            print(f"Training for {self.params['nb_steps']:,} steps on the {device()}.", flush=True)
             self._bar = tqdm(total=self.params["nb_steps"], unit="step", disable=not self._has_bar)
 
     def on_step_end(self, step: int, logs: Logs) -> None:
+        # The memory knows its size only once it holds a transition, with any masks.
+        if not self._has_shown_memory and len(self.model.memory):
+            self._has_shown_memory = True
+            memory = self.model.memory
+            tqdm.write(
+                f"The memory takes about {readable(memory.nbytes)} when it holds all "
+                f"{memory.capacity:,} transitions."
+            )
         steps_done = self.model.step - self._first_step
         self._actor_statistics = logs.get("actors", self._actor_statistics)
         if self._has_bar:

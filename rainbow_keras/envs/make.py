@@ -11,11 +11,11 @@ import gymnasium as gym
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from rainbow_keras.checks import Whole
-from rainbow_keras.envs import petting_zoo
+from rainbow_keras.envs import PETTING_ZOO, petting_zoo
 from rainbow_keras.envs.masks import mask_reader
 from rainbow_keras.envs.old_ids import resolve
 from rainbow_keras.envs.registries import WithRegistries
-from rainbow_keras.envs.spaces import PETTING_ZOO, Env
+from rainbow_keras.envs.spaces import Env
 from rainbow_keras.settings.values import MOST_ENVS
 from rainbow_keras.type_aliases import Settings
 

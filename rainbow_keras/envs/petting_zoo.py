@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import gymnasium as gym
 import numpy as np
 
-from rainbow_keras.envs.spaces import PETTING_ZOO, TWO_PLAYERS
+from rainbow_keras.envs import PETTING_ZOO
+from rainbow_keras.envs.spaces import TWO_PLAYERS
 from rainbow_keras.type_aliases import EnvAction, Info, Observation
 
 if TYPE_CHECKING:

@@ -13,7 +13,6 @@ Env: TypeAlias = gym.Env | gym.vector.VectorEnv  # old Gym envs pass for the fir
 # A Gymnasium or old Gym space. The two share no base class, and `is_a` tells the kinds apart.
 Space: TypeAlias = Any
 
-PETTING_ZOO = "pettingzoo:"  # starts an id, as in pettingzoo:classic/tictactoe-v3
 TWO_PLAYERS = "two_players"  # in an env's metadata, which wrappers and vector envs pass on
 
 

@@ -15,6 +15,7 @@ from rainbow_keras.learning.heads import make_head
 from rainbow_keras.learning.transition_batches import TransitionBatches
 from rainbow_keras.memory.replay import Batch
 from rainbow_keras.networks.inputs import BatchHook, Feeder, input_structure, with_inputs
+from rainbow_keras.networks.naming import rename_clashing_layers
 from rainbow_keras.networks.noisy import Noise, NoiseLayout, noise
 from rainbow_keras.networks.q_network import Layers, clone, features_of
 from rainbow_keras.networks.standardization import Standardization
@@ -158,6 +159,7 @@ class QNetwork:
         else:
             inputs, features = features_of(codec.fields, self._users_torso, self._config, make)
             outputs, q_values = self.head.build(features, make)
+            rename_clashing_layers(inputs, [q_values])
             self.model = keras.Model(inputs, q_values, name="q_network")
             self.trained_model = keras.Model(inputs, outputs)
         return input_structure(self.model)

@@ -64,7 +64,7 @@ def add_episode(trainer: Trainer, processor: spaces.Processor, logged: Episode) 
     trainer.actor.accept(codec)
     trainer.longest_episode = max(trainer.longest_episode, len(logged.steps))
     trainer.writers.write(episode)
-    trainer.memory.end_episode(trainer.learner.errors)
+    trainer.memory.end_logged_episode(trainer.learner.errors)
 
 
 def _as_an_actor_sees_it(

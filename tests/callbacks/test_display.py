@@ -19,8 +19,8 @@ def test_piped_output_is_a_few_lines_and_verbose_0_is_silent(capfd):
     agent = small_agent(action_interval=50, target_model_update=10**6)
     agent.fit(Counting([50]), 20_000, verbose=1)
     output, errors = capfd.readouterr()
-    first, *rest = output.splitlines()
-    assert "MB when it holds all 500 transitions" in first
+    _, size, *rest = output.splitlines()
+    assert "MB when it holds all 500 transitions" in size
     assert [line.partition(", epsilon")[0] for line in rest] == [
         "step 10,000: score 1275",
         "step 20,000: score 1275",

@@ -5,7 +5,8 @@ import sys
 import warnings
 from typing import TYPE_CHECKING
 
-from rainbow_keras.envs.spaces import PETTING_ZOO, Env
+from rainbow_keras.envs import PETTING_ZOO
+from rainbow_keras.envs.spaces import Env
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import ADJUSTABLE, RUN_KEYS, Recipe, own_parts, take_numbers
 from rainbow_keras.formats import archive, episode_log

@@ -12,6 +12,7 @@ from rainbow_keras.learning.scaling import make_scale
 from rainbow_keras.learning.target_values import Targets
 from rainbow_keras.networks.dueling import before_last_layer, join_streams
 from rainbow_keras.networks.inputs import check_q_output, input_structure
+from rainbow_keras.networks.naming import rename_clashing_layers
 from rainbow_keras.networks.q_network import Layers
 from rainbow_keras.settings.groups import HeadSettings
 
@@ -55,6 +56,7 @@ class Head:
         q_values = self.scale.add_returns_layer(self.action_values.add_layers(outputs))
         if q_values is model.outputs[0]:
             return model
+        rename_clashing_layers(input_structure(model), [q_values])
         return keras.Model(input_structure(model), q_values, name="q_network")
 
     def q_values(self, outputs: Tensor) -> Tensor:

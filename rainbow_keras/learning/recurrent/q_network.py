@@ -16,6 +16,7 @@ from rainbow_keras.learning.recurrent.sequence_batches import (
     padded_length,
 )
 from rainbow_keras.memory.replay import Batch
+from rainbow_keras.networks.naming import rename_clashing_layers
 from rainbow_keras.networks.noisy import Noise
 from rainbow_keras.networks.q_network import Layers, features_of
 from rainbow_keras.networks.recurrence import LinearRecurrence, Peaks
@@ -132,6 +133,7 @@ class RecurrentQNetwork(QNetwork):
         joined = layers.Concatenate()([features, normalized_sums, peaks])
         outputs, q_values = self.head.build(make.hidden(joined, units, "recalled"), make)
 
+        rename_clashing_layers(observation, [q_values, next_hidden])
         inputs = [*keras.tree.flatten(observation), action, reward]
         self.model = keras.Model([*inputs, hidden], [q_values, next_hidden], name="q_network")
         self.trained_model = keras.Model([*inputs, hidden], [outputs, next_hidden])
