@@ -1,11 +1,19 @@
 import gymnasium as gym
 import keras
+import matplotlib.axes
+import matplotlib.colors
 import numpy as np
 import pytest
 from PIL import Image
 from toys import Counting, Sampled, small_agent
 
-from rainbow_keras import PendulumProcessorForDQN, PERProportionalMemory, make_env, pictures
+from rainbow_keras import (
+    PendulumProcessorForDQN,
+    PERProportionalMemory,
+    RainbowAgent,
+    make_env,
+    pictures,
+)
 from rainbow_keras.envs import pendulum_optimum
 from rainbow_keras.envs.pendulum import TORQUES
 from rainbow_keras.pictures.watching import play, q_values_of
@@ -106,6 +114,92 @@ def test_the_chart_moves_beside_the_game(enable_c51, tmp_path):
         first = np.array(frames.convert("L"), int)
         frames.seek(5)
         assert np.abs(np.array(frames.convert("L")) - first)[:, 320:].max() > 50
+
+
+class Masked(Counting):
+    """Action 2 is never legal, and action 1 is illegal at the given times."""
+
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    render_mode = "rgb_array"
+
+    def __init__(self, way="info", illegal_times=()):
+        super().__init__()
+        self.way = way
+        self.illegal_times = illegal_times
+        if way == "method":
+            self.action_masks = self.mask
+        if way == "observation":
+            parts = {"vector": self.observation_space, "action_mask": gym.spaces.MultiBinary(3)}
+            self.observation_space = gym.spaces.Dict(parts)
+
+    def mask(self):
+        return np.array([1, self.time not in self.illegal_times, 0], np.int8)
+
+    def observe(self):
+        vector = super().observe()
+        if self.way == "observation":
+            return {"vector": vector, "action_mask": self.mask()}
+        return vector
+
+    def info(self):
+        return {"action_mask": self.mask()} if self.way == "info" else {}
+
+    def render(self):
+        return np.zeros((8, 8, 3), np.uint8)
+
+
+def agent_that_likes_later_actions(env, **changes):
+    """Its Q-values are 0, 1 and 2 in every state, or rise likewise under C51."""
+    plain = {"enable_c51": False, "enable_dueling_network": False, "scale_returns": False}
+    agent = RainbowAgent.for_env(env, seed=0, jit_compile=False, **plain | changes)
+    *_, kernel, bias = agent.model.trainable_variables
+    kernel.assign(np.zeros(kernel.shape))
+    bias.assign(np.linspace(0, 2, bias.shape[0]))
+    return agent
+
+
+@pytest.mark.parametrize("way", ["info", "observation", "method"])
+def test_an_illegal_action_is_never_shown_as_the_best(way, tmp_path):
+    constant, varying = Masked(way), Masked(way, illegal_times=(1, 3))
+    agent, out = agent_that_likes_later_actions(constant), tmp_path / "out.svg"
+
+    value, policy = map(shown, pictures.value_map(agent, constant, out).figure.axes[:2])
+    assert policy.shape == (64, 64)
+    assert (value == 1).all() and (policy == 1).all()
+    value, policy = map(shown, pictures.value_map(agent, varying, out).figure.axes[:2])
+    assert value.tolist() == policy.tolist() == [1, 0, 1, 0, 1] * 5
+
+    above, below = pictures.advantages(agent, varying, out).figure.axes
+    assert above.lines[0].get_ydata().tolist() == [0.5, 0, 0.5, 0, 0.5]
+    np.testing.assert_array_equal(below.lines[1].get_ydata(), [0.5, np.nan, 0.5, np.nan, 0.5])
+    assert np.isnan(below.lines[2].get_ydata()).all()
+
+
+@pytest.mark.parametrize("enable_c51", [False, True])
+def test_a_film_draws_only_legal_actions(enable_c51, tmp_path, monkeypatch):
+    def draw_artist(panel, artist):
+        if enable_c51:
+            drawn.append(np.isfinite(artist.get_ydata()).any())
+        else:
+            is_orange = artist.get_facecolor() == matplotlib.colors.to_rgba("C1")
+            drawn.append("best" if is_orange else artist.get_visible())
+
+    drawn = []
+    monkeypatch.setattr(matplotlib.axes.Axes, "draw_artist", draw_artist)
+    env = Masked(illegal_times=(1,))
+    agent = agent_that_likes_later_actions(env, enable_c51=enable_c51)
+    pictures.film(agent, env, tmp_path / "film.gif", nb_max_steps=2)
+    best = True if enable_c51 else "best"
+    assert drawn == [True, best, False, best, False, False]
+
+
+@pytest.mark.parametrize("way", ["info", "observation"])
+def test_an_illegal_action_gets_no_distribution(way, tmp_path):
+    env = Masked(way)
+    observation, info = env.reset()
+    agent = agent_that_likes_later_actions(env, enable_c51=True)
+    picture = pictures.returns(agent, [observation], tmp_path / "out.svg", **info)
+    assert [bool(panel.patches) for panel in picture.figure.axes] == [True, True, False]
 
 
 def test_what_cannot_be_drawn_is_refused_with_the_cause(tmp_path):
