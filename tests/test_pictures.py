@@ -202,6 +202,20 @@ def test_an_illegal_action_gets_no_distribution(way, tmp_path):
     assert [bool(panel.patches) for panel in picture.figure.axes] == [True, True, False]
 
 
+def test_combinations_are_drawn_as_actions_under_a_mask_for_each_dimension(tmp_path):
+    mask = (np.int8([0, 1]), np.int8([1, 0]))  # Only (1, 0) is legal, and its index is 2.
+
+    class TwoChoices(Sampled):
+        def action_masks(self):
+            return mask
+
+    env = TwoChoices(gym.spaces.Box(0, 1, (2,)), gym.spaces.MultiDiscrete([2, 2]))
+    agent = agent_that_likes_later_actions(env, enable_c51=True, action_combinations=(2, 2))
+    assert (shown(pictures.value_map(agent, env, tmp_path / "map.png").figure.axes[1]) == 2).all()
+    picture = pictures.returns(agent, [np.zeros(2)], tmp_path / "out.svg", action_mask=mask)
+    assert [bool(panel.patches) for panel in picture.figure.axes] == [False, False, True, False]
+
+
 def test_what_cannot_be_drawn_is_refused_with_the_cause(tmp_path):
     agent, out = small_agent(), tmp_path / "out.png"
     grid = small_agent(input_shape=(2, 2), nb_actions=2), Sampled(gym.spaces.Box(0, 1, (2, 2)))

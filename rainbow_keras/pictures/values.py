@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rainbow_keras.actions.masks import GivenMask
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.envs.spaces import Env
 from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
 from rainbow_keras.pictures.actions import action_colours, name_actions
 from rainbow_keras.pictures.watching import Window, legal_q_values, play
-from rainbow_keras.type_aliases import ActionMask
 
 _NB_BINS = 31  # of the histogram that shows quantiles as a distribution
 
@@ -21,7 +21,7 @@ def returns(
     out: PathLike,
     *,
     action_names: Sequence[object] | None = None,
-    action_mask: ActionMask | None = None,
+    action_mask: GivenMask = None,
 ) -> Picture:
     """Draws each action's distribution of returns in one state.
 
@@ -40,7 +40,7 @@ def returns(
     names = name_actions(action_names, agent.config.nb_actions)
     if not has_distributions(agent):
         raise ValueError("Distributions need enable_c51, enable_quantiles or enable_iqn.")
-    legal = _legal_actions(agent, action_mask, state)
+    legal = agent.config.actions.read_mask(action_mask, state[-1])
     with drawing(out, 7, 1 + 0.8 * len(names)) as picture:
         atoms, probabilities = distributions_of(agent, [state])
         q_values = agent.compute_q_values(state)
@@ -48,7 +48,7 @@ def returns(
         bar_widths = 0.9 * np.gradient(atoms)
         panels = picture.figure.subplots(len(names), sharex=True, sharey=True, squeeze=False)[:, 0]
         for action, panel in enumerate(panels):
-            if not legal[action]:
+            if legal is not None and not legal[action]:
                 panel.set_title(f"{names[action]}: illegal", loc="left", color="0.5")
                 continue
             panel.bar(atoms, probabilities[0, action], bar_widths, color=colours[action])
@@ -98,19 +98,6 @@ def advantages(
         below.set(title="Advantage: how much the choice matters", xlabel="step", ylabel="A")
         picture.figure.legend(below.lines, names, loc="outside right lower", fontsize=8)
     return picture
-
-
-def _legal_actions(agent: RainbowAgent, mask: ActionMask | None, state: Window) -> np.ndarray:
-    nb_actions = agent.config.nb_actions
-    if mask is None and isinstance(state[-1], dict):
-        mask = state[-1].get("action_mask")
-    if mask is None:
-        return np.ones(nb_actions, bool)
-    if np.array(mask, object).shape != (nb_actions,):
-        raise ValueError(
-            f"action_mask needs an entry for each of {nb_actions} actions; got {mask}."
-        )
-    return np.array(mask, bool)
 
 
 def has_distributions(agent: RainbowAgent) -> bool:
