@@ -66,7 +66,7 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     packages=find_packages(include=["rainbow_keras", "rainbow_keras.*"]),
-    package_data={"rainbow_keras": ["py.typed", "__init__.pyi"]},
+    package_data={"rainbow_keras": ["py.typed", "*.pyi"]},
     python_requires=">=3.11",
     install_requires=requirements(),
     extras_require={

@@ -18,11 +18,12 @@ from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
 from rainbow_keras.envs import action_spaces
 from rainbow_keras.envs.adapters import adapt_env, as_env
-from rainbow_keras.envs.spaces import Env
+from rainbow_keras.envs.spaces import Env, single_space
 from rainbow_keras.episodes import EpisodeRewriter
 from rainbow_keras.files import PathLike
 from rainbow_keras.learning.loss import LossTerm
-from rainbow_keras.mixins.files import FilesMixin
+from rainbow_keras.mixins.base import ForEnvCall
+from rainbow_keras.mixins.copying import CopyingMixin
 from rainbow_keras.mixins.running import RunningMixin
 from rainbow_keras.mixins.stepping import SteppingMixin
 from rainbow_keras.mixins.values import ValuesMixin
@@ -34,7 +35,7 @@ from rainbow_keras.type_aliases import Json, Setting
 
 
 @document_settings()
-class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, FilesMixin, WeightsMixin):
+class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, WeightsMixin):
     """DQN with Rainbow's six extensions (Hessel et al., 2018), each of which is a switch.
 
     It is a keras-rl `Agent`. The defaults give plain DQN, and `for_env` chooses better ones.
@@ -106,7 +107,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, FilesMixin, Weights
         changes = canonical(changes, also=(*defaults.PARTS, "action_bins"))
         bins = changes.pop("action_bins", None)
         agent = cls(**defaults.settings_for(env, changes, bins))
-        agent._for_env_changes = changes
+        agent._for_env_call = ForEnvCall(single_space(env, "action"), bins, changes)
         agent._default_rate = None if "learning_rate" in changes else agent.config.learning_rate
         agent._trainer.actions = action_spaces.with_env(agent.config.actions, env, agent.processor)
         agent.compile()

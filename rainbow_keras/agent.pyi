@@ -17,14 +17,14 @@ from rainbow_keras.envs.spaces import Env
 from rainbow_keras.episodes import EpisodeRewriter
 from rainbow_keras.files import PathLike
 from rainbow_keras.learning.loss import LossTerm
-from rainbow_keras.mixins.files import FilesMixin
+from rainbow_keras.mixins.copying import CopyingMixin
 from rainbow_keras.mixins.running import RunningMixin
 from rainbow_keras.mixins.stepping import SteppingMixin
 from rainbow_keras.mixins.values import ValuesMixin
 from rainbow_keras.mixins.weights import WeightsMixin
 from rainbow_keras.type_aliases import Json, Setting
 
-class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, FilesMixin, WeightsMixin):
+class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, WeightsMixin):
     """DQN with Rainbow's six extensions (Hessel et al., 2018), each of which is a switch.
 
     It is a keras-rl `Agent`. The defaults give plain DQN, and `for_env` chooses better ones.

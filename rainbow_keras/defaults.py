@@ -57,9 +57,14 @@ _FOR_IMAGES: Settings = {
 
 _FOR_BRANCHES: Settings = {"hidden_layers": [256, 256], "dense_units": 128}
 
-# Every value of every branch has its own atoms, and 51 for each would take most of the time.
+# Every choice of every branch has its own atoms, and 51 for each would take most of the time.
 _MANY_VALUES = 32
 _FEWER_ATOMS = 15
+
+# With hundreds of actions, their atoms would be nearly all of the network.
+_MANY_ACTIONS = 256
+_OF_C51 = {"nb_atoms", "v_min", "v_max"}  # whoever gives one of these wants C51
+_FOR_MANY_ACTIONS: Settings = {"enable_c51": False}
 
 # Each player must also learn to answer the moves that it would never make itself.
 _FOR_SELF_PLAY: Settings = {"final_epsilon": 0.2, "max_random_steps": 1, "gamma": 0.95}
@@ -73,6 +78,10 @@ _FOR_BOARDS: Settings = {
     "learning_rate": 2e-3,
 }
 
+# A board as large as chess's would make those filters slow, and that memory several gigabytes.
+_LARGE_BOARD = 2_000  # numbers
+_FOR_LARGE_BOARDS: Settings = {"grid_encoder": [[32, 4, 1]], "memory_max_size": 50_000}
+
 # A batch and the memory count sequences.
 _FOR_RECURRENCE: Settings = {
     "batch_size": 8,
@@ -82,7 +91,7 @@ _FOR_RECURRENCE: Settings = {
 }
 
 # A whole Q-network leaves no room for our head.
-_OUR_HEAD = ("enable_dueling_network", "enable_noisynet", "scale_returns", *DISTRIBUTIONS)
+_OUR_HEAD = ("enable_dueling_network", "enable_noisynet", *DISTRIBUTIONS)
 
 # The one argument of `for_env` that the constructor lacks.
 ACTION_BINS = Argument(
@@ -130,6 +139,8 @@ def fitted_to(observation_space: list[Json] | None, given: Settings) -> Settings
         settings |= _FOR_BRANCHES
         if np.sum(branches) > _MANY_VALUES and (settings | given)["enable_c51"]:
             settings["nb_atoms"] = _FEWER_ATOMS
+    elif (given.get("nb_actions") or 0) > _MANY_ACTIONS and not given.keys() & _OF_C51:
+        settings |= _FOR_MANY_ACTIONS
     if given.get("enable_self_play"):
         settings |= _FOR_SELF_PLAY
     settings |= _for_pictures(fields, given, has_own_network)
@@ -161,6 +172,8 @@ def _for_pictures(fields: list[Field], given: Settings, has_own_network: bool) -
         settings |= _FOR_GRIDS
         if given.get("enable_self_play"):
             settings |= _FOR_BOARDS
+            if any(np.prod(each.shape) > _LARGE_BOARD for each in fields if each.looks_like_grid):
+                settings |= _FOR_LARGE_BOARDS
     if any(field.looks_like_image for field in fields):
         removes_background = not (has_own_network or given.get("invert_image"))
         settings |= _FOR_IMAGES

@@ -19,6 +19,10 @@ PathLike = str | os.PathLike[str]
 _PARTIAL = ".rainbow-partial-"  # in the name of an unfinished file, before its writer's process id
 
 
+class FileLocked(PermissionError):
+    """A file could not be replaced, and the new one is at its `rescue_path`."""
+
+
 class InMemoryFile(io.BytesIO):
     """A file in RAM for Keras to save to. Keras chooses the format by `str(file)`.
 
@@ -90,6 +94,20 @@ def discard(path: Path) -> None:
         warnings.warn(f"Cannot delete {path}, which may be open elsewhere.", stacklevel=2)
 
 
+def discard_if_there(path: Path) -> None:
+    if path.exists():
+        discard(path)
+
+
+@contextlib.contextmanager
+def warning_if_locked() -> Iterator[None]:
+    """Around `atomic` for a CSV that nobody appends to, whose rescued copy is then enough."""
+    try:
+        yield
+    except FileLocked as error:
+        warnings.warn(str(error), stacklevel=3)
+
+
 def _partial_path(path: Path) -> Path:
     return path.with_name(f".{path.name}{_PARTIAL}{os.getpid()}")
 
@@ -104,5 +122,5 @@ def _replace(partial: Path, target: Path) -> None:
         message = f"Cannot replace {target}, which may be open elsewhere. The new file is {rescue}."
         if target.suffix == ".csv":
             # A logger goes on appending to its file, so it must learn that the file is out of date.
-            raise PermissionError(message) from error
+            raise FileLocked(message) from error
         warnings.warn(message, stacklevel=2)

@@ -6,6 +6,7 @@ import numpy as np
 
 SIDES = ("first", "second")
 OUTCOMES = {"wins": 1, "draws": 0, "losses": -1}  # the sign of a game's score
+CUT = "cut"  # a game that a step limit ended has no outcome
 
 Strength = dict[str, dict[str, int]]  # by side, and then by outcome
 
@@ -20,7 +21,7 @@ def tally(history: Mapping[str, list]) -> Strength:
         finished = signs[games & ~was_cut]
         strength[side] = {name: int(np.sum(finished == sign)) for name, sign in OUTCOMES.items()}
         if was_cut[games].any():
-            strength[side]["cut"] = int(was_cut[games].sum())
+            strength[side][CUT] = int(was_cut[games].sum())
     return strength
 
 
@@ -28,7 +29,7 @@ def in_words(strength: Strength) -> str:
     sentences = []
     for side, counts in strength.items():
         outcomes = f"{counts['wins']} won, {counts['draws']} drawn, {counts['losses']} lost"
-        cut = f", {counts['cut']} cut" if counts.get("cut") else ""
+        cut = f", {counts[CUT]} cut" if CUT in counts else ""
         sentences.append(f"Going {side}: {outcomes}{cut}.")
     return " ".join(sentences)
 

@@ -72,6 +72,10 @@ def joined(steps: Sequence[Transition], most_steps: int) -> Transition:
     return Transition._make(fields)
 
 
+def fields_besides_states(transition: Transition) -> dict[str, object]:
+    return {name: value for name, value in transition._asdict().items() if name not in STATES}
+
+
 def _column(values: Sequence[object]) -> np.ndarray | None:
     """None among other values becomes zeros."""
     example = next((value for value in values if value is not None), None)

@@ -12,7 +12,9 @@ from toys import Sampled, everything_in, play, run_export, tensor
 
 from rainbow_keras import DiscreteActionProcessor, RainbowAgent, experiments
 from rainbow_keras.acting.policies import BoltzmannGumbelQPolicy
+from rainbow_keras.learning.heads.branch_layout import BranchLayout
 from rainbow_keras.learning.heads.branching import BranchingActionValues, one_value
+from rainbow_keras.learning.heads.branching_c51 import ranked_like
 
 QUICK = {"nb_steps_warmup": 0, "batch_size": 8, "jit_compile": False, "seed": 0}
 QUICK |= {"hidden_layers": [8], "dense_units": 8}
@@ -46,7 +48,9 @@ def test_a_joint_value_is_the_states_plus_each_advantage():
     ],
 )
 def test_it_finds_the_optimum_of_a_factored_task(head):
-    agent = RainbowAgent.for_env(Dials(), seed=0, nb_steps_warmup=500, **head)
+    agent = RainbowAgent.for_env(
+        Dials(), action_branches=[2, 3, 4], seed=0, nb_steps_warmup=500, **head
+    )
     agent.fit(Dials(), 3_000, verbose=0)
     assert play(agent, Dials(), 30)["episode_score"] == [6] * 30
 
@@ -56,8 +60,8 @@ def test_it_finds_the_optimum_of_a_factored_task(head):
     [
         (MultiDiscrete([[2, 3], [4, 5]], start=[[-1, 0], [7, 0]]), {}, (2, 3, 4, 5)),
         (MultiBinary(40), {}, (2,) * 40),
-        (Box(-2, 2, (2,)), {"action_bins": 3}, (3, 3)),
-        (Box(np.array([0, 0]), np.array([1, 9]), dtype=int), {}, (2, 10)),
+        (Box(-2, 2, (4,)), {"action_bins": 3}, (3, 3, 3, 3)),
+        (Box(np.array([0, 0]), np.array([1, 39]), dtype=int), {}, (2, 40)),
     ],
 )
 def test_the_env_gets_its_own_actions_also_from_a_loaded_agent(space, changes, sizes, tmp_path):
@@ -80,7 +84,7 @@ def test_the_env_gets_its_own_actions_also_from_a_loaded_agent(space, changes, s
 )
 def test_masks_hold_for_each_branch_in_vector_envs_and_exports_agree(joined, changes, tmp_path):
     envs = gym.vector.SyncVectorEnv([lambda: Masked(joined)] * 3)
-    agent = RainbowAgent.for_env(envs, **QUICK | changes)
+    agent = RainbowAgent.for_env(envs, action_branches=[2, 3, 4], **QUICK | changes)
     agent.fit(envs, 60, verbose=0)
     play(agent, Masked(joined), 5)
     assert agent.nb_updates and everything_in(agent.memory).actions.shape[1:] == (3,)
@@ -116,10 +120,42 @@ def test_the_command_takes_a_box(tmp_path, combined):
         (MultiDiscrete([10**9, 2]), {}, "limit of 100,000"),
         (Tuple([Discrete(2), Text(3)]), {}, "a processor of your own"),
         (MultiBinary(2), {"action_bins": 3}, "for Box actions"),
-        (MultiBinary(2), {"policy": BoltzmannGumbelQPolicy()}, "cannot tell branches apart"),
+        (MultiBinary(9), {"policy": BoltzmannGumbelQPolicy()}, "cannot tell branches apart"),
         (MultiBinary(2), {"action_branches": [1, 3]}, r"action_branches=\(2, 2\)"),
     ],
 )
 def test_what_cannot_work_is_refused_at_construction(space, changes, message):
     with pytest.raises(ValueError, match=message):
         RainbowAgent.for_env(Sampled(Discrete(2), space), **changes)
+
+
+@pytest.mark.parametrize("sizes", [[2, 3, 4], [4] * 5])
+def test_c51_gives_each_choices_value_while_the_other_branches_choose_at_random(sizes, tmp_path):
+    env = Sampled(Discrete(2), MultiDiscrete(sizes))
+    agent = RainbowAgent.for_env(env, action_branches=sizes, v_min=-5, v_max=5, **QUICK)
+    online = agent._learner.online
+    logits = online.outputs([np.zeros((1, 1), "int32")])
+    actions = np.array(list(itertools.product(*map(range, sizes))), "int32")
+    whole = online.head.action_values.select(logits, keras.ops.convert_to_tensor(actions))
+    joint = np.array(online.head.q_values(whole))
+    true = [joint[actions[:, d] == i].mean() for d, size in enumerate(sizes) for i in range(size)]
+
+    q_values = agent.compute_q_values([0])
+    atoms, probabilities = agent.compute_distribution([0])
+    tolerance = 1e-4 if len(actions) < 100 else 0.02  # many actions are sampled
+    np.testing.assert_allclose(probabilities @ atoms, true, atol=tolerance)
+    np.testing.assert_allclose(q_values, true, atol=0.02)
+    assert [q_values[part].argmax() for part in agent.config.actions.slices] == list(agent.act(0))
+    np.testing.assert_allclose(agent.model(np.zeros((1, 1)))[0], q_values, atol=1e-5)
+
+
+def test_the_best_value_goes_to_the_choice_that_the_agent_takes():
+    values, scores = tensor([[1, 2, 5, 4, 3]]), tensor([[9, 0, 0, 2, 1]])
+    assert np.array(ranked_like([values, scores], [2, 3])).tolist() == [[2, 1, 3, 5, 4]]
+
+
+def test_the_means_of_many_branches_are_right():
+    sizes = [2, 3] * 70
+    values = np.random.default_rng(0).random((2, sum(sizes)), np.float32)
+    expected = [part.mean(axis=1) for part in np.split(values, np.cumsum(sizes)[:-1], axis=1)]
+    np.testing.assert_allclose(BranchLayout(sizes).means(values), np.transpose(expected), rtol=1e-5)

@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 from games import Masked
 from gymnasium.spaces import Box, Discrete
-from toys import Counting, OneState, everything_in, play, run_export, same_weights, tensor
+from toys import (
+    Counting,
+    OneState,
+    everything_in,
+    play,
+    run_export,
+    same_weights,
+    small_agent,
+    tensor,
+)
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.acting.policies import GreedyQPolicy
@@ -219,3 +228,49 @@ def test_a_log_must_fit_into_a_sequence_and_works_under_a_torso():
     assert (len(agent.memory), agent.nb_updates) == (2, 1)
     with pytest.raises(ValueError, match="sequence_length=7"):
         agent.add_episode(np.ones((8, 3)), [0] * 7, [1] * 7)
+
+
+def test_a_copy_in_mid_episode_keeps_the_state_and_the_users_attributes(agent):
+    agent = copy.deepcopy(agent)
+    agent.test_policy, agent.notes = Listening(), ["mine"]
+    for time in range(3):
+        agent.act([1, 1, time], reward=time)
+    other = copy.deepcopy(agent)
+    for each in (agent, other):
+        each.act([1, 1, 3], reward=3)
+    np.testing.assert_array_equal(other.test_policy.heard, agent.test_policy.heard)
+    assert other.notes == ["mine"] and other.notes is not agent.notes
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"enable_recurrence": False, "window_length": 2, "multireward_steps": 3}]
+)
+def test_neither_a_copy_nor_a_checkpoint_loses_the_steps_of_an_open_episode(changes, tmp_path):
+    def go_on(agent, times):
+        for time in times:
+            agent.forward([1, 1, time])
+            agent.backward(time, terminal=time == 11)
+
+    sequences = {"enable_recurrence": True, "sequence_length": 4, "burn_in_steps": 2}
+    agent = small_agent(**sequences | changes)
+    agent.training = True
+    go_on(agent, range(9))
+    other = copy.deepcopy(agent)
+    agent.save(tmp_path / "agent")
+    for each in (agent, other):
+        go_on(each, range(9, 12))
+    np.testing.assert_equal(*(everything_in(each.memory).transitions for each in (agent, other)))
+    rows = everything_in(RainbowAgent.load(tmp_path / "agent", gamma=0.5).memory).transitions
+    states = rows.state[:, -1] if changes else rows.state[rows.loss_mask]
+    assert states[:, 2].tolist() == list(range(8))
+    assert rows.discount.max() == 0.5
+
+
+def test_a_rare_other_reward_is_enough_to_make_act_ask_for_it():
+    agent = new_agent(OneState(), train_interval=1, memory_max_size=2)
+    agent.fit(OneState(), 45, verbose=0)  # past the updates in which every batch is measured
+    assert [agent.act([1] * 3) for _ in range(2)]
+    agent.add_episode(np.ones((4, 3)), [0, 0, 0], [1, 7, 1])
+    agent.fit(None, 6, verbose=0)
+    with pytest.raises(ValueError, match="reward=reward"):
+        agent.act([1] * 3)

@@ -4,10 +4,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from games import Sticks, minimax, perfect
-from toys import Counting, everything_in, play
+from toys import Counting, Sampled, everything_in, play
 
 from rainbow_keras import RainbowAgent, cli, experiments, make_env
 from rainbow_keras.callbacks import Evaluation, StopWhenSolved
+from rainbow_keras.envs.adapters import as_env
+from rainbow_keras.formats import strength_log
 
 QUICK = {"nb_steps_warmup": 0, "batch_size": 8, "jit_compile": False, "seed": 0}
 TIC_TAC_TOE = "pettingzoo:classic/tictactoe-v3"
@@ -131,3 +133,73 @@ def test_what_cannot_work_is_refused():
         new_agent(Counting()).fit(Counting(), 5, verbose=0)
     with pytest.raises(ValueError, match="can meet an opponent"):
         match(RainbowAgent.for_env(Counting()), perfect, Counting())
+
+
+class Naming(Sticks):
+    """Three moves, whose players are named as given."""
+
+    def __init__(self, *names):
+        self.names = names
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return 9, {"player": self.names[0]}
+
+    def step(self, action):
+        self.time += 1
+        return 9, 0.0, self.time == 3, False, {"player": self.names[self.time % len(self.names)]}
+
+
+def as_vector(make):
+    return gym.vector.SyncVectorEnv([make] * 2)
+
+
+@pytest.mark.parametrize("names", [(1.0, -1.0), (np.True_, np.False_), (True, False)])
+def test_players_of_any_type_raise_the_question(names):
+    agent = RainbowAgent.for_env(Sticks(), **QUICK)
+    for env in (Naming(*names), as_vector(lambda: Naming(*names))):
+        with pytest.raises(ValueError, match="enable_self_play=True"):
+            agent.fit(env, 6, verbose=0)
+
+
+def test_three_players_are_refused_in_a_vector_env_and_in_a_log():
+    agent = new_agent()
+    pairs = gym.vector.SyncVectorEnv([lambda: Naming(0, 1), lambda: Naming(1, 2)])
+    for envs in (as_vector(lambda: Naming(0, 1, 2)), pairs):
+        with pytest.raises(ValueError, match="for two players"):
+            agent.fit(envs, 6, verbose=0)
+    with pytest.raises(ValueError, match="for two players"):
+        agent.add_episode([9] * 4, [0] * 3, [0] * 3, players="abca")
+
+
+def test_two_agents_play_many_distinct_games_and_each_opening_from_both_sides():
+    agent = new_agent(FromEight())
+    assert match(agent, agent, FromEight(), 40).nb_distinct_games == 2
+    test = match(agent, agent, FromEight(), 40, nb_opening_moves=None)
+    scores = test.history["episode_score"]
+    assert test.nb_distinct_games > 10
+    assert scores[::2] == [-score for score in scores[1::2]]
+    assert match(agent, agent, FromEight(), 40, None).history == test.history
+
+
+def test_a_game_that_a_limit_cuts_is_no_draw(tmp_path):
+    strength = match(new_agent(), None, FromEight(), 4, nb_max_episode_steps=2).strength
+    assert strength["first"] == strength["second"] == {"wins": 0, "draws": 0, "losses": 0, "cut": 2}
+    strength_log.write(tmp_path / "strength.csv", {7: strength})
+    assert strength_log.read(tmp_path / "strength.csv") == {7: strength}
+
+
+def test_a_cooperative_game_is_refused_as_such():
+    pettingzoo = pytest.importorskip("pettingzoo")
+    game = pettingzoo.make("aec", "classic/tictactoe-v3")
+    env = as_env(game)
+    env.reset()
+    game.step = lambda action: game.unwrapped.rewards.update(player_1=1, player_2=1)
+    with pytest.raises(ValueError, match="this game is cooperative"):
+        env.step(0)
+
+
+def test_a_game_as_large_as_chess_gets_a_network_for_a_cpu():
+    board, mask = gym.spaces.Box(0, 1, (8, 8, 111), bool), gym.spaces.Box(0, 1, (4672,), np.int8)
+    env = Sampled(gym.spaces.Dict(observation=board, action_mask=mask), gym.spaces.Discrete(4672))
+    assert new_agent(env).model.count_params() < 1_200_000

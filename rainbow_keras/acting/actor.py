@@ -155,8 +155,12 @@ class Actor:
         state = {"slots": self._slots, "windows": self._windows, "states": self._states}
         return copy.deepcopy(state) | {"codec": self.codec}
 
-    def set_state(self, state: State) -> None:
+    def set_state(self, state: State, writers: Sequence[Writer] = ()) -> None:
+        """`writers` go on with the same episodes, in the order in which those began."""
         self._slots = state["slots"]
+        self._writers = dict(zip(self._slots, writers, strict=False))
+        for writer in writers[len(self._slots) :]:  # of remote actors, which a copy does not have
+            writer.close()
         self._windows = state["windows"]
         self._states = state["states"]
         if len(self._windows):

@@ -72,7 +72,8 @@ class Checkpoints(Callback):
         if self._nb_intervals_since_save() >= 2:
             self._save()
 
-    def on_train_end(self, logs: Logs) -> None:
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        assert logs is not None
         # After an error the weights may be ruined, and must not push out a good checkpoint.
         if not logs["did_fail"] and self.model.step > self._saved_step:
             self._save()

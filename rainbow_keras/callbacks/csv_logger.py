@@ -9,7 +9,7 @@ from pathlib import Path
 from rl.callbacks import Callback
 
 from rainbow_keras.callbacks.meter import Meter
-from rainbow_keras.files import PathLike
+from rainbow_keras.files import PathLike, rescue_path
 from rainbow_keras.formats import episode_log
 from rainbow_keras.type_aliases import Logs
 
@@ -47,11 +47,12 @@ class CSVLogger(Callback):
         try:
             episode_log.write(self._path, self._rows)
         except PermissionError as error:
-            if not episode_log.rescue_path(self._path).exists():
+            if not rescue_path(self._path).exists():
                 raise  # The whole folder is closed to us, and no row could be kept.
             self._save_elsewhere(error)
 
-    def on_episode_end(self, episode: int, logs: Logs) -> None:
+    def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
+        assert logs is not None
         now = time.perf_counter()
         row = [str(episode_log.count_episodes(self._rows))]
         row += [str(logs[name]) for name in _FROM_LOGS]
@@ -81,7 +82,7 @@ class CSVLogger(Callback):
 
     def _save_elsewhere(self, error: OSError) -> None:
         """A log that is open in a spreadsheet must neither end the training nor lose rows."""
-        rescue = episode_log.rescue_path(self._path)
+        rescue = rescue_path(self._path)
         if self._failed_at is None:
             message = (
                 f"While {self._path} cannot be written, rows go to {rescue}. The cause: {error}"

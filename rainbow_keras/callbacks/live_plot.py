@@ -34,7 +34,8 @@ class LivePlot(Callback):
         self._output = None
         self._drawn_at = time.monotonic()
 
-    def on_episode_end(self, episode: int, logs: Logs) -> None:
+    def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
+        assert logs is not None
         self._steps.append(logs["nb_steps"])
         self._scores.append(logs["episode_score"])
         if time.monotonic() - self._drawn_at >= self._seconds:
@@ -64,7 +65,7 @@ class LivePlot(Callback):
         axes = figure.subplots()
         axes.plot(self._steps, self._scores, ".", color="C0", alpha=0.3, markersize=3)
         axes.plot(self._steps[window - 1 :], smoothed, color="C0")
-        axes.set(xlabel="step", ylabel="score (raw)")
+        axes.set(xlabel="step", ylabel="score (the env's own)")
         axes.set_title(f"{len(self._scores):,} episodes; lately {smoothed[-1]:.1f}", fontsize=10)
         file = io.BytesIO()
         figure.savefig(file, format="png", dpi=80)

@@ -30,7 +30,8 @@ class StopWhenSolved(Callback):
     def on_train_begin(self, logs: Logs | None = None) -> None:
         require_scores(self.model, "Use Evaluation(stop_at=...)")
 
-    def on_episode_end(self, episode: int, logs: Logs) -> None:
+    def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
+        assert logs is not None
         self._recent.append(logs["episode_score"])
         has_enough_episodes = len(self._recent) == self._recent.maxlen
         if has_enough_episodes and statistics.fmean(self._recent) >= self._score:
@@ -71,18 +72,18 @@ class StopAfterSeconds(Callback):
             self.model.stop_training = True
 
 
-class StopBelow(Callback):
+class Pruning(Callback):
     """Prunes a tuner's trial whose scores are too low. `fell_short` says whether it did.
 
     Args:
-        hurdles: rows of (start, end, score), in order. The episodes that end between those two
+        thresholds: rows of (start, end, score), in order. The episodes that end between those two
             steps must reach that mean score.
         earlier: the last step and the score of each episode from before the run was resumed.
     """
 
-    def __init__(self, hurdles: list[list[float]], earlier: list[tuple[float, float]]) -> None:
+    def __init__(self, thresholds: list[list[float]], earlier: list[tuple[float, float]]) -> None:
         super().__init__()
-        self._hurdles = list(hurdles)
+        self._thresholds = list(thresholds)
         self._episodes = earlier
         self.fell_short = False
         if earlier:  # the run may have been killed after it was pruned, but before its summary
@@ -96,11 +97,11 @@ class StopBelow(Callback):
             self.model.stop_training = True
 
     def _judge(self, nb_steps: float) -> None:
-        while self._hurdles:
-            start, end, needed = self._hurdles[0]
+        while self._thresholds:
+            start, end, needed = self._thresholds[0]
             if nb_steps <= end:
                 return
-            del self._hurdles[0]
+            del self._thresholds[0]
             scores = [score for step, score in self._episodes if start < step <= end]
             if scores and statistics.fmean(scores) < needed:
                 self.fell_short = True

@@ -38,7 +38,8 @@ class TensorBoard(Callback):
         self._meter = Meter(self.model)
         score_listeners(self.params).append(self._log_evaluation)
 
-    def on_episode_end(self, episode: int, logs: Logs) -> None:
+    def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
+        assert logs is not None
         values = {name: logs[name] for name in _FROM_LOGS}
         values.update(self._meter.read())
         self._log(logs["nb_steps"], values)

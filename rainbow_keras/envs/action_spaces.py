@@ -5,12 +5,12 @@ import math
 
 from rainbow_keras.actions import ActionSpace
 from rainbow_keras.envs.discretize import discretize
-from rainbow_keras.envs.spaces import Env, is_a, overrides, single_space
+from rainbow_keras.envs.spaces import Env, Space, is_a, overrides, single_space
 from rainbow_keras.type_aliases import Settings
 
 # Up to this many, each combination of choices gets a Q-value of its own. Unlike a sum over
 # branches, that can say that one choice is good only together with another.
-MOST_COMBINATIONS = 0
+_MOST_COMBINATIONS = 64
 
 
 def action_settings(env: Env, processor: object, bins: int | None) -> Settings:
@@ -23,7 +23,7 @@ def action_settings(env: Env, processor: object, bins: int | None) -> Settings:
     sizes = discretize(space, bins).sizes
     if is_a(space, "Discrete"):
         return {"nb_actions": sizes[0]}
-    if len(sizes) > 1 and math.prod(sizes) <= MOST_COMBINATIONS:
+    if len(sizes) > 1 and math.prod(sizes) <= _MOST_COMBINATIONS:
         return {"nb_actions": math.prod(sizes), "action_combinations": sizes}
     return {"nb_actions": sum(sizes), "action_branches": sizes}
 
@@ -42,10 +42,13 @@ def with_processor(actions: ActionSpace, processor: object) -> ActionSpace:
 
 def with_env(actions: ActionSpace, env: Env, processor: object) -> ActionSpace:
     """The action space of an agent in this env. It refuses an env whose actions do not fit."""
+    return with_space(actions, single_space(env, "action"), processor)
+
+
+def with_space(actions: ActionSpace, space: Space, processor: object) -> ActionSpace:
     actions = ActionSpace(actions.nb_actions, actions.branches, actions.combinations)
     if hasattr(processor, "nb_actions"):
         _require_same(actions, (int(processor.nb_actions),), is_discrete=True)
-    space = single_space(env, "action")
     if space is None or overrides(processor, "process_action"):
         return with_processor(actions, processor)
     is_discrete = is_a(space, "Discrete")

@@ -14,7 +14,7 @@ import psutil
 
 from rainbow_keras import __version__
 from rainbow_keras.experiments.recipe import Recipe
-from rainbow_keras.files import PathLike, atomic, discard
+from rainbow_keras.files import PathLike, atomic, discard, rescue_path
 from rainbow_keras.formats import archive, episode_log, upgrade
 from rainbow_keras.type_aliases import Json
 
@@ -175,7 +175,7 @@ class RunFolder:
             shutil.rmtree(self.checkpoints, ignore_errors=True)
 
     def _results(self) -> list[Path]:
-        logs = [self.episodes, episode_log.rescue_path(self.episodes), self.strength_log]
+        logs = [self.episodes, rescue_path(self.episodes), self.strength_log]
         return [self.summary, self.plot, self.replay_plot, self.actor_log, *logs]
 
 

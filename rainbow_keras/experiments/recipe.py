@@ -62,8 +62,8 @@ class Recipe:
     test_epsilon: float = 0.0  # the chance of a random action in those
     nb_max_episode_steps: int = 0  # 0 leaves it to the env
     training_episode_steps: int = 0  # a limit that tests ignore; 0 for none
-    action_bins: int = 5  # per dimension of a Box action
-    combine_actions: bool = False  # numbers all combinations, in place of a branch for each
+    action_bins: int | None = None  # per dimension of a Box action; None is for_env's default
+    combine_actions: bool = False  # numbers all combinations, however many they are
     emulator: str | None = None
     game: Settings = dataclasses.field(default_factory=dict)  # the emulator's switches
     max_minutes: float = 0  # of training, after which the run ends; 0 for no limit
@@ -73,7 +73,8 @@ class Recipe:
     # Those of OWN_KEYS for which the user passed an object. No file holds the objects themselves.
     own: list[str] = dataclasses.field(default_factory=list)
     actors: int = 0  # processes that play `nb_envs` envs each; with 0, the learner plays itself
-    # For `tune`: [from, to, score]. The run ends if its episodes between the steps average less.
+    # `tune`'s thresholds for pruning, each [from, to, score].
+    # The run ends if its episodes between the steps average less.
     hurdles: list[list[float]] = dataclasses.field(default_factory=list)
 
     @classmethod
@@ -110,6 +111,7 @@ class Recipe:
     def flat(self) -> Settings:
         """Every choice under the key that changes it."""
         of_the_run = {key: getattr(self, key) for key in ("preset", "env", *_RUN_NUMBERS)}
+        of_the_run["action_bins"] = self.action_bins or 5  # what the default gives a Box of floats
         for key in ("max_minutes", "env_arguments", "wrappers", "own"):
             if getattr(self, key):
                 of_the_run[key] = getattr(self, key)

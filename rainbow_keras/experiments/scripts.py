@@ -15,7 +15,7 @@ from rainbow_keras.experiments.plotting.compared import compared_curves
 from rainbow_keras.experiments.plotting.curves import AXES, read_episodes
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.recipe import Recipe
-from rainbow_keras.files import PathLike
+from rainbow_keras.files import PathLike, discard_if_there
 from rainbow_keras.formats import archive
 from rainbow_keras.settings import Config
 from rainbow_keras.type_aliases import Settings
@@ -135,7 +135,7 @@ def record_run(
     with folder.locked():
         if resume and folder.manifest.exists():
             folder.update(recipe=recipe.to_json())
-            folder.summary.unlink(missing_ok=True)
+            discard_if_there(folder.summary)
         else:
             _start(agent, folder, recipe, may_hold_files=overwrite or resume)
         folder.update(agent=agent.get_config())
@@ -165,15 +165,10 @@ def _callbacks(
     agent: "RainbowAgent", folder: RunFolder, recipe: Recipe, test_env: "Env | None"
 ) -> list[object]:
     from rainbow_keras.callbacks import Checkpoints, CSVLogger
-    from rainbow_keras.callbacks.strength_log import NB_TESTS, StrengthLog
+    from rainbow_keras.experiments.running.self_play import strength_logs
 
     # The logs come first, so that no checkpoint is ever ahead of them.
-    callbacks: list[object] = []
-    if agent.config.enable_self_play:
-        if test_env is None:
-            raise ValueError("A self-play run plots its tests. Pass a second game as test_env=.")
-        interval = max(1, recipe.steps // NB_TESTS)
-        callbacks.append(StrengthLog(test_env, folder.strength_log, interval))
+    callbacks: list[object] = [*strength_logs(agent, folder, recipe, lambda: test_env)]
     callbacks.append(CSVLogger(folder.episodes, append=True))
     callbacks.append(Checkpoints(folder.checkpoints, recipe.checkpoint_interval))
     return callbacks

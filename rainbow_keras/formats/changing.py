@@ -44,6 +44,10 @@ def change(state: State, settings: Settings, given: Settings) -> None:
     memory = state.get("memory")
     if memory and memory["storage"]:
         _change_transitions(memory["storage"]["rows"], old, new, changes.keys())
+    if memory and "gamma" in changes:
+        for episode in memory.get("open_episodes", ()):
+            for step in episode["steps"]:
+                step["discount"] = new.gamma * np.sign(step["discount"])
     if memory and changes.keys() & {"memory_type", "memory_max_size", "per_eviction"}:
         _refill(memory, new.memory_max_size)
     if state["trainer"]["step"] < state["trainer"]["warm_until"]:

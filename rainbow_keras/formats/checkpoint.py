@@ -20,6 +20,8 @@ def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> Sta
     if include_memory:
         parts["memory"] = trainer.memory
     state: State = {name: part.get_state() for name, part in parts.items()}  # type: ignore[attr-defined]
+    if state.get("memory"):
+        state["memory"]["open_episodes"] = trainer.writers.get_state()
     if not include_optimizer:
         state["learner"]["optimizer"] = []
     return {
@@ -64,7 +66,6 @@ def restore(
 def carry_over(old: Trainer, new: Trainer) -> None:
     """The counters, and a fresh optimizer of the same kind, for a trainer with another network."""
     new.set_state(old.get_state())
-    new.actions = new.actions.with_state(old.actions.get_state())
     optimizer = old.learner.optimizer
     if optimizer is not None:
         new.learner.compile(type(optimizer).from_config(optimizer.get_config()), ())
@@ -102,4 +103,7 @@ def _restore_memory(trainer: Trainer, state: State) -> None:
             "one of that capacity, or leave the saved one out with include_memory=False."
         )
     memory.set_state(state["memory"])
+    # An env cannot be saved, so the episodes that were under way end where they stood.
+    for episode in state["memory"].get("open_episodes", ()):
+        trainer.writers.reopen(episode).close()
     trainer.added_at_update = memory.nb_added if trainer.nb_updates else 0

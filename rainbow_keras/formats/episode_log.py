@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from rainbow_keras.files import atomic
+from rainbow_keras.files import atomic, rescue_path
 
 _REQUIRED = (
     "episode",
@@ -29,11 +29,6 @@ Row = list[str]  # in the order of COLUMNS
 def number(row: Row, column: str) -> float:
     """The value in one of a row's required columns."""
     return float(row[COLUMNS.index(column)])
-
-
-def rescue_path(path: Path) -> Path:
-    """Where the whole log goes if its own file is locked, until that can be written again."""
-    return path.with_suffix(f".rescued{path.suffix}")
 
 
 def read(path: Path, *, only_to_look: bool = False) -> list[Row]:

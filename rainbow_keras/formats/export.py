@@ -12,6 +12,7 @@ from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.compiled import to_tflite
 from rainbow_keras.files import InMemoryFile, PathLike, atomic
 from rainbow_keras.learning.heads.branching import one_value
+from rainbow_keras.learning.heads.branching_c51 import marginal_logits, ranked_like
 from rainbow_keras.learning.heads.quantiles import quantile_mean
 from rainbow_keras.learning.scaling.scales import expected_value
 from rainbow_keras.networks.dueling import dueling
@@ -30,6 +31,8 @@ _PLAIN_FUNCTIONS: dict[Callable, Callable] = {
     dueling: dueling,
     quantile_mean: quantile_mean,
     one_value: one_value,
+    marginal_logits: marginal_logits,
+    ranked_like: ranked_like,
     expected_value: _plain_expected_value,
 }
 

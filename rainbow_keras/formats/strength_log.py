@@ -4,9 +4,10 @@ import csv
 from pathlib import Path
 
 from rainbow_keras.files import atomic
-from rainbow_keras.strength import OUTCOMES, SIDES, Strength
+from rainbow_keras.strength import CUT, OUTCOMES, SIDES, Strength
 
 COLUMNS = ("nb_steps", *(f"{outcome}_{side}" for side in SIDES for outcome in OUTCOMES))
+_CUT_COLUMNS = tuple(f"{CUT}_{side}" for side in SIDES)  # only if a step limit ended some game
 
 
 def read(path: Path) -> dict[int, Strength]:
@@ -36,11 +37,14 @@ def count_games(strength: Strength) -> int:
 
 def write(path: Path, tests: dict[int, Strength]) -> None:
     """Replaces the log with a header and a row for each test."""
+    has_cut_games = any(CUT in test[side] for test in tests.values() for side in SIDES)
     with atomic(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
+        writer.writerow(COLUMNS + _CUT_COLUMNS if has_cut_games else COLUMNS)
         for step, strength in tests.items():
             counts = [strength[side][outcome] for side in SIDES for outcome in OUTCOMES]
+            if has_cut_games:
+                counts += [strength[side].get(CUT, 0) for side in SIDES]
             writer.writerow([step, *counts])
 
 
@@ -48,6 +52,9 @@ def _strength_in(row: dict[str, str]) -> Strength:
     strength = {}
     for side in SIDES:
         strength[side] = {outcome: int(row[f"{outcome}_{side}"]) for outcome in OUTCOMES}
+        nb_cut = int(row.get(f"{CUT}_{side}", 0))
+        if nb_cut:
+            strength[side][CUT] = nb_cut
     return strength
 
 

@@ -9,6 +9,7 @@ from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.seeding import generator
 from rainbow_keras.type_aliases import Json, Settings, State
 
+EARLIER_BINS = 5  # up to release 0.3, every Box got this many values, even one of integers
 _DROPPED_SETTINGS = ("bfloat16",)
 _COLUMNS = {  # of the memory, by their names up to checkpoint version 3
     "forbidden": "illegal_actions",
@@ -68,6 +69,22 @@ def run_summary(summary: Json) -> Json:
 def earlier_fields(fields: list[Json] | None) -> list[Json] | None:
     """Release 0.2 went by an observation's shape alone, and gave all its labels one range."""
     return fields and [field | {"kind": None, "ranges": None} for field in fields]
+
+
+def earlier_actions(sizes: tuple[int, ...]) -> Settings:
+    """In release 0.3, `for_env` gave each dimension a branch, however few the combinations."""
+    return {"nb_actions": sum(sizes), "action_branches": sizes, "action_combinations": None}
+
+
+def defaults_of_0_3(today: Settings) -> Settings:
+    """Where the network of release 0.3's `for_env` differed from that of these settings."""
+    if today.get("model") is not None:
+        return {"scale_returns": False}
+    has_quantiles = today.get("enable_quantiles") or today.get("enable_iqn")
+    earlier: Settings = {"enable_c51": not has_quantiles}
+    if today.get("enable_self_play") and today.get("grid_encoder"):
+        earlier["grid_encoder"] = [[128, 4, 1]]
+    return earlier
 
 
 def earlier_networks(today: Settings, from_for_env: bool) -> list[Settings]:

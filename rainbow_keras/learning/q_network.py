@@ -115,7 +115,7 @@ class QNetwork:
     # Values for users
 
     def q_values(self, windows: np.ndarray) -> np.ndarray:
-        return self._exploit(*self.feeder.arrays(windows))
+        return self._report(*self.feeder.arrays(windows))
 
     def distributions(self, windows: np.ndarray) -> np.ndarray:
         return self._distributions(*self.feeder.arrays(windows))
@@ -171,6 +171,7 @@ class QNetwork:
         jit = self.jit_compile
         self._explore = Compiled(lambda draws, *x: self.noisy_q_values(x, draws), jit)
         self._exploit = Compiled(lambda *x: self.head.q_values(self.outputs(x)), jit)
+        self._report = Compiled(lambda *x: self.head.reported_q_values(self.outputs(x)), jit)
         self._distributions = Compiled(lambda *x: self.head.distributions(self.outputs(x)), jit)
 
     def _noise(self, mode: Noise, draws: Tensor | None) -> AbstractContextManager[None]:

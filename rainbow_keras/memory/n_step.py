@@ -2,10 +2,12 @@
 
 from collections import deque
 
+import numpy as np
+
 from rainbow_keras.memory.frames import BLANK
 from rainbow_keras.memory.replay import ReplayMemory
-from rainbow_keras.transition import STATES, Transition, joined
-from rainbow_keras.type_aliases import Frame
+from rainbow_keras.transition import STATES, Transition, fields_besides_states, joined
+from rainbow_keras.type_aliases import Frame, State
 
 
 class NStepWriter:
@@ -55,6 +57,24 @@ class NStepWriter:
         self._write_until(0)
         self._pool.release(self._held_ids)
         self._held_ids.clear()
+
+    def get_state(self) -> State:
+        """The steps that are not in the memory yet, with the window before them."""
+        window = self._pending[0].state if self._pending else self._window
+        frame_ids = [*window, *(step.next_state[-1] for step in self._pending)]
+        return {
+            "frames": self._pool.store.take(np.array(frame_ids)),
+            "steps": list(map(fields_besides_states, self._pending)),
+        }
+
+    def set_state(self, state: State) -> None:
+        """For a new writer, which then goes on where the other one stood."""
+        length = len(self._window)
+        self._pool.release(self._held_ids)
+        self._held_ids = deque(map(self._pool.put, state["frames"][:length]))
+        self._window = tuple(self._held_ids)
+        for frame, fields in zip(state["frames"][length:], state["steps"], strict=True):
+            self.append(Transition(None, frame, **fields))
 
     def _write_until(self, nb_pending: int) -> None:
         """Writes the oldest pending steps, each joined with the later ones, till so many remain."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from rainbow_keras.memory.frames import BLANK
 from rainbow_keras.memory.replay import ReplayMemory
-from rainbow_keras.transition import Transition, stacked
-from rainbow_keras.type_aliases import Frame
+from rainbow_keras.transition import Transition, fields_besides_states, stacked
+from rainbow_keras.type_aliases import Frame, State
 
 _PADDING_STEP = Transition(None, None, None, None, None)  # `stacked` turns each None into zeros
 
@@ -58,6 +58,23 @@ class SequenceWriter:
         self._pool.release(self._frame_ids)
         self._frame_ids = []
         self._steps = []
+
+    def get_state(self) -> State:
+        """The sequence that is being filled."""
+        return {
+            "frames": self._pool.store.take(np.array(self._frame_ids)),
+            "steps": list(map(fields_besides_states, self._steps)),
+            "nb_repeated": self._nb_repeated,
+            "next_return_mask": self._next_return_mask,
+        }
+
+    def set_state(self, state: State) -> None:
+        """For a new writer, which then goes on where the other one stood."""
+        self._pool.release(self._frame_ids)
+        self._frame_ids = list(map(self._pool.put, state["frames"]))
+        self._steps = [Transition(None, None, **fields) for fields in state["steps"]]
+        self._nb_repeated = state["nb_repeated"]
+        self._next_return_mask = state["next_return_mask"]
 
     def _write(self) -> None:
         """Stores the steps as one sequence, padded to the full length."""

@@ -9,7 +9,7 @@ from rainbow_keras.memory.rewriting import RewritingWriter
 from rainbow_keras.memory.sequences import SequenceWriter
 from rainbow_keras.settings.groups import ActingSettings
 from rainbow_keras.transition import Transition
-from rainbow_keras.type_aliases import Frame
+from rainbow_keras.type_aliases import Frame, State
 
 WriterWrapper = Callable[[Writer, Step], Writer]  # of a writer, and its episode's first step
 
@@ -17,9 +17,16 @@ WriterWrapper = Callable[[Writer, Step], Writer]  # of a writer, and its episode
 class ReplayWriter:
     """Turns each step into a transition, for a writer of n-step returns or of sequences."""
 
-    def __init__(self, writer: NStepWriter | SequenceWriter, gamma: float, first: Step) -> None:
+    def __init__(
+        self,
+        writer: NStepWriter | SequenceWriter,
+        gamma: float,
+        first: Step,
+        on_close: Callable[["ReplayWriter"], None],
+    ) -> None:
         self._writer = writer
         self._gamma = gamma
+        self._on_close = on_close
         self._illegal_actions = None if first.action_mask is None else ~first.action_mask
 
     def append(self, step: Step) -> None:
@@ -41,7 +48,15 @@ class ReplayWriter:
         self._writer.cut()
 
     def close(self) -> None:
+        self._on_close(self)
         self._writer.close()
+
+    def get_state(self) -> State:
+        return self._writer.get_state() | {"illegal_actions": self._illegal_actions}
+
+    def set_state(self, state: State) -> None:
+        self._writer.set_state(state)
+        self._illegal_actions = state["illegal_actions"]
 
 
 class Writers:
@@ -62,6 +77,7 @@ class Writers:
         self.stores_sequences = settings.enable_recurrence
         self._memory = memory
         self._settings = settings
+        self._open: list[ReplayWriter] = []  # in the order in which they were opened
         if self.stores_sequences:
             memory.frames_per_slot = settings.burn_in_steps + settings.sequence_length
 
@@ -77,6 +93,16 @@ class Writers:
         """Stores a whole episode that the agent did not play."""
         self._write_all(self.open(episode.first), episode)
 
+    def get_state(self) -> list[State]:
+        """Of each episode under way, the steps that have not reached the memory yet."""
+        return [writer.get_state() for writer in self._open]
+
+    def reopen(self, state: State) -> Writer:
+        """A writer that goes on with one of those episodes."""
+        writer = self._open_plain(Step(state["frames"][0, ...]))
+        writer.set_state(state)
+        return writer
+
     def _write_rewritten(self, episode: Episode) -> None:
         self._write_all(self._open_plain(episode.first), episode)
 
@@ -88,7 +114,10 @@ class Writers:
         writer.close()
 
     def _open_plain(self, first: Step) -> ReplayWriter:
-        return ReplayWriter(self._transition_writer(first.observation), self._settings.gamma, first)
+        transitions = self._transition_writer(first.observation)
+        writer = ReplayWriter(transitions, self._settings.gamma, first, self._open.remove)
+        self._open.append(writer)
+        return writer
 
     def _transition_writer(self, frame: Frame) -> NStepWriter | SequenceWriter:
         memory = self._memory

@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import keras
@@ -33,12 +33,21 @@ from rainbow_keras.training.trainer import Trainer
 from rainbow_keras.type_aliases import Json, Settings
 
 
+class ForEnvCall(NamedTuple):
+    """What `for_env` was given. An earlier release may have built another network from it."""
+
+    action_space: spaces.Space
+    action_bins: int | None
+    changes: Settings
+
+
 class AgentBase(rl.core.Agent):
     """Holds a `Trainer`, which holds all that learning needs."""
 
     training: bool
     _default_rate: float | None = Config.learning_rate  # None if the user has chosen the rate
-    _for_env_changes: Settings | None = None  # what `for_env` was given, if it built the agent
+    _for_env_call: ForEnvCall | None = None  # if `for_env` built the agent
+    _built_attributes: frozenset[str] = frozenset()  # any others are the user's own
     _training_env: spaces.Env | None = None  # while `fit` runs
 
     def _build(
@@ -56,13 +65,14 @@ class AgentBase(rl.core.Agent):
         **settings: object,
     ) -> None:
         """The constructor's work. `load` calls it too, whatever a subclass's constructor takes."""
+        earlier_attributes = set(vars(self))
         if processor is not None and not isinstance(processor, rl.core.Processor):
             raise TypeError(f"processor must be an rl.core.Processor instance; got {processor!r}.")
         loss_terms = _functions("loss_terms", loss_terms)
         episode_rewriters = _functions("episode_rewriters", episode_rewriters)
         own_memory = None if memory is None else as_memory(memory)
         config = _config_of(settings, own_memory)
-        self.config = config
+        self.config: Config = config
         self._fields = fields_of(observation_space, config.leave_out)
         self._users_parts: Settings = {
             "model": model,
@@ -94,6 +104,7 @@ class AgentBase(rl.core.Agent):
         self.test_policy = policies.GreedyQPolicy() if test_policy is None else test_policy
         self.stop_training = False
         self.history: keras.callbacks.History | None = None
+        self._built_attributes |= frozenset(vars(self)) - earlier_attributes
 
     def get_config(self) -> Json:
         """The settings as JSON values, for the constructor or for `from_config`."""

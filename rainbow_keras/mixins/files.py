@@ -1,7 +1,5 @@
-"""Saving, loading and copying an agent."""
+"""Saving and loading a whole agent."""
 
-import tempfile
-from pathlib import Path
 from typing import Self
 
 from rainbow_keras.files import PathLike
@@ -34,16 +32,7 @@ class FilesMixin(AgentBase):
             >>> agent.save("cartpole.rainbow")
             >>> agent = RainbowAgent.load("cartpole.rainbow")
         """
-        parts = self._parts()
-        if not include_optimizer:
-            del parts["optimizer"]
-        state = {
-            "notes": notes or {},
-            "settings": self.get_config(),
-            "parts": descriptions.describe(parts),
-            **checkpoint.take(self._trainer, include_memory, include_optimizer),
-        }
-        archive.write(path, state)
+        archive.write(path, self._checkpoint(include_memory, include_optimizer, notes))
 
     @classmethod
     def load(
@@ -86,28 +75,18 @@ class FilesMixin(AgentBase):
         """
         export.export(self.model, self._trainer.actor.codec, path)
 
-    def __getstate__(self) -> State:
-        """For `copy.deepcopy`: a checkpoint, and the user's own objects, which that lacks."""
+    def _checkpoint(
+        self, include_memory: bool = True, include_optimizer: bool = True, notes: Json | None = None
+    ) -> State:
         parts = self._parts()
-        described = descriptions.describe(parts)
-        parts["memory"] = getattr(self.memory, "own", self.memory)
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "agent")
-            self.save(path)
-            saved = path.read_bytes()
+        if not include_optimizer:
+            del parts["optimizer"]
         return {
-            "checkpoint": saved,
-            "parts": {name: parts[name] for name in described if described[name]["config"] is None},
-            "classes": {type(x).__name__: type(x) for x in self._learner.online.all_layers},
-            "training": self.training,
+            "notes": notes or {},
+            "settings": self.get_config(),
+            "parts": descriptions.describe(parts),
+            **checkpoint.take(self._trainer, include_memory, include_optimizer),
         }
-
-    def __setstate__(self, state: State) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "agent")
-            path.write_bytes(state["checkpoint"])
-            self._restore(path, True, state["classes"], state["parts"])
-        self.training = state["training"]
 
     def _parts(self) -> Settings:
         """The objects that the settings do not describe."""

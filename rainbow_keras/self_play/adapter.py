@@ -78,10 +78,9 @@ class SelfPlay(PlayerTracker):
         if task.options.action_repetition > 1:
             raise ValueError("action_repetition would make the other player's moves. Leave it 1.")
         super().__init__(envs)
-        self._players: dict[int, list[Player]] = {}  # in the order in which they first moved
+        self._players: list[Player] = []  # of all the envs and episodes
 
     def on_reset(self, env_index: int, first: Step) -> None:
-        self._players[env_index] = []
         self._note_mover(env_index, first)
 
     def on_step(self, env_index: int, step: Step) -> Step:
@@ -103,10 +102,9 @@ class SelfPlay(PlayerTracker):
                 f"the env's info is {step.info!r:.200}."
             )
         self._movers[env_index] = player
-        players = self._players[env_index]
-        if player not in players:
-            players.append(player)
-            _require_two(players)
+        if player not in self._players:
+            self._players.append(player)
+            _require_two(self._players)
 
 
 def adapt_for_training(task: Task) -> EnvAdapter:

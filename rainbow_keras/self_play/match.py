@@ -12,7 +12,7 @@ from rainbow_keras.envs.adapters import EnvAdapter, adapt_env, copied
 from rainbow_keras.envs.raw_reward import RAW_REWARD
 from rainbow_keras.episodes import Step
 from rainbow_keras.seeding import generator
-from rainbow_keras.self_play.adapter import SelfPlay, adapt_for_training
+from rainbow_keras.self_play.adapter import Player, SelfPlay, adapt_for_training
 from rainbow_keras.strength import in_words, tally
 from rainbow_keras.type_aliases import ActionMask, EnvAction, Logs, Observation
 
@@ -61,12 +61,14 @@ class Match(SelfPlay):
         self._seed = seed
         self._rng = rng
         self._latest: dict[int, Step] = {}  # by the index of the env
+        self._first_players: dict[int, Player] = {}
         self._games: dict[int, _Game] = {}  # those that are past their start steps
         self._distinct_games: set[int] = set()
 
     def on_reset(self, env_index: int, first: Step) -> None:
         super().on_reset(env_index, first)
         self._latest[env_index] = first
+        self._first_players[env_index] = self._movers[env_index]
         self._games.pop(env_index, None)
 
     def begin_episode(self, env_index: int, number: int | None) -> None:
@@ -115,7 +117,7 @@ class Match(SelfPlay):
         return {"strength": strength, "nb_distinct_games": nb_distinct}
 
     def _is_agents_turn(self, env_index: int) -> bool:
-        first_player_moves = self._movers[env_index] == self._players[env_index][0]
+        first_player_moves = self._movers[env_index] == self._first_players[env_index]
         return first_player_moves == self._games[env_index].agent_goes_first
 
     def _mask(self, env_index: int) -> ActionMask | None:

@@ -3,7 +3,7 @@
 from rainbow_keras.acting.validation import read_flag, read_reward
 from rainbow_keras.episodes import Step
 from rainbow_keras.training.trainer import Trainer
-from rainbow_keras.type_aliases import Action, ActionMask, Observation
+from rainbow_keras.type_aliases import Action, ActionMask, Observation, State
 
 
 class ManualLoop:
@@ -65,6 +65,12 @@ class ManualLoop:
         self._follows_terminal = False
         self._may_be_dummy_call = False
         self._reward = None
+
+    def get_state(self) -> State:
+        return {name: value for name, value in vars(self).items() if name != "_trainer"}
+
+    def set_state(self, state: State) -> None:
+        vars(self).update(state)
 
     def _end_episode(self) -> None:
         nb_steps = self._trainer.actor.end(0)

@@ -188,6 +188,7 @@ def test_actors_play_both_sides_of_a_game():
 
 def test_actors_carry_a_state_take_branches_and_score_their_sequences():
     recurrence = {"enable_recurrence": True, "sequence_length": 1, "burn_in_steps": 0}
+    recurrence["action_branches"] = [2, 3, 4]
     agent = RainbowAgent.for_env(Masked(), memory_type="per_proportional", **recurrence | QUICK)
     ray, _ = fit(agent, 2, 100, Masked)
     rows = everything_in(agent.memory).transitions

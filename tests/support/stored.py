@@ -55,5 +55,8 @@ def observed(agent, env):
         actions.append(np.asarray(action).tolist())
         observation, reward, _, _, info = env.step(action)
     ones = [np.ones((1, *each.shape[1:]), each.dtype) for each in agent.model.inputs]
-    outputs = keras.tree.flatten(agent.model(ones if len(ones) > 1 else ones[0]))[0]
+    model = agent.model
+    if any(layer.name == "ranked" for layer in model.layers):  # the scores that branches act by
+        model = keras.Model(model.inputs[0], model.get_layer("ranked").input[1])
+    outputs = keras.tree.flatten(model(ones if len(ones) > 1 else ones[0]))[0]
     return {"actions": actions, "outputs": np.array(outputs)[0].tolist()}

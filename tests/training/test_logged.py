@@ -123,3 +123,36 @@ def test_demonstrations_speed_up_a_sparse_task():
         agent.fit(Lock(), 2_000, verbose=0, nb_max_episode_steps=20)
         scores += play(agent, Lock(), nb_max_episode_steps=20)["episode_score"]
     assert scores == [0, 1]
+
+
+def test_a_target_that_waits_for_episodes_is_refused_without_an_env():
+    agent = small_agent(target_update_unit="episodes", target_model_update=2, batch_size=1)
+    agent.add_episode(np.ones((2, 3)), [0], [1])
+    with pytest.raises(ValueError, match="would never update the target"):
+        agent.fit(None, 5, verbose=0)
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_a_last_state_with_no_legal_action_is_terminal_in_fit_and_in_a_log():
+    class Stuck(Counting):
+        def info(self):
+            return {"action_mask": [self.time == 0] * 3}
+
+    played, logged = small_agent(), small_agent()
+    played.fit(Stuck([1]), 1, verbose=0)
+    logged.add_episode(np.ones((2, 3)), [0], [1], False, action_masks=[[1] * 3, [0] * 3])
+    assert [everything_in(agent.memory).discounts[0] for agent in (played, logged)] == [0, 0]
+
+
+@pytest.mark.parametrize("length", [2, 4])
+def test_tuples_and_dicts_may_come_as_a_column_for_each_part(length):
+    parts = [gym.spaces.Box(0, 99, (2,)), gym.spaces.Box(0, 99, (2,))]
+    columns = np.arange(4.0 * length).reshape(2, length, 2)
+    for space, observations, names in [
+        (gym.spaces.Tuple(parts), tuple(columns), "01"),
+        (gym.spaces.Dict(a=parts[0], b=parts[1]), dict(zip("ab", columns, strict=True)), "ab"),
+    ]:
+        agent = small_agent(input_shape=None, observation_space=space)
+        agent.add_episode(observations, [0] * (length - 1), [1] * (length - 1))
+        states = everything_in(agent.memory).states[:, 0]
+        np.testing.assert_array_equal([states[name] for name in names], columns[:, :-1])

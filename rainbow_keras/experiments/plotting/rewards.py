@@ -20,7 +20,7 @@ from rainbow_keras.experiments.plotting.compared import Compared, compared_curve
 from rainbow_keras.experiments.plotting.curve_files import Columns
 from rainbow_keras.experiments.plotting.groups import Run
 from rainbow_keras.experiments.recipe import Recipe
-from rainbow_keras.files import PathLike
+from rainbow_keras.files import PathLike, warning_if_locked
 from rainbow_keras.formats import strength_log
 from rainbow_keras.strength import require_scores
 from rainbow_keras.type_aliases import Json
@@ -74,7 +74,8 @@ def plot(
     if not drawn:
         drawn = list(found.values())[:1]  # it gives the title and the reference lines
     table = _draw_runs(chart, drawn)
-    score_table.write(table, Path(out).with_suffix(".scores.csv"))
+    with warning_if_locked():
+        score_table.write(table, Path(out).with_suffix(".scores.csv"))
     return score_table.aligned(table)
 
 

@@ -9,14 +9,14 @@ from rainbow_keras.experiments.plotting.curves import Curve
 from rainbow_keras.figures import Picture, drawing
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats.strength_log import count_games
-from rainbow_keras.strength import OUTCOMES, SIDES, Strength
+from rainbow_keras.strength import CUT, OUTCOMES, SIDES, Strength
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from rainbow_keras.callbacks import Evaluation
 
-_COLOURS = ("#0072B2", "0.85", "#D55E00")  # in the order of OUTCOMES
+_COLOURS = ("#0072B2", "0.85", "#D55E00", "0.4")  # in the order of OUTCOMES, and then for cut games
 
 
 def plot_strength(evaluation: "Evaluation", out: PathLike, *, title: str = "") -> Picture:
@@ -47,11 +47,14 @@ def draw(tests: Mapping[int, Strength], out: PathLike, title: str) -> Picture:
 
 
 def _draw_side(axes: "Axes", tests: Mapping[int, Strength], side: str) -> None:
-    counts = np.array([[test[side][outcome] for test in tests.values()] for outcome in OUTCOMES])
+    names = list(OUTCOMES)
+    if any(CUT in counts for test in tests.values() for counts in test.values()):
+        names.append(CUT)
+    counts = np.array([[test[side].get(name, 0) for test in tests.values()] for name in names])
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     # Each test is a flat band from the step of the test before it to its own: two points each.
     edges = np.repeat([0, *tests], 2)[1:-1]
-    axes.stackplot(edges, np.repeat(shares, 2, axis=1), labels=list(OUTCOMES), colors=_COLOURS)
+    axes.stackplot(edges, np.repeat(shares, 2, axis=1), labels=names, colors=_COLOURS)
     axes.set(title=f"Going {side}", xlabel="step", ylim=(0, 1), xmargin=0)
 
 

@@ -13,6 +13,7 @@ from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.envs.adapters import as_env
 from rainbow_keras.envs.atari import FRAMES_PER_STEP, AtariEnvs
 from rainbow_keras.envs.cartpole import CartPoleProcessor
+from rainbow_keras.envs.discretize import has_box
 from rainbow_keras.envs.game_wrapper import ArticleEnv
 from rainbow_keras.envs.make import (
     WrapperSpec,
@@ -95,7 +96,7 @@ def new_agent(recipe: Recipe, own: Settings, env: Env) -> RainbowAgent:
         arguments["processor"] = _processor(recipe, env)
     action_space = single_space(env, "action")
     if recipe.for_env:
-        if is_a(action_space, "Box") and not overrides(arguments["processor"], "process_action"):
+        if has_box(action_space) and not overrides(arguments["processor"], "process_action"):
             arguments["action_bins"] = recipe.action_bins
         return RainbowAgent.for_env(env, **arguments)
     if recipe.emulator is not None:  # these differ from game to game

@@ -6,7 +6,6 @@ import warnings
 from typing import TYPE_CHECKING
 
 from rainbow_keras.envs import PETTING_ZOO
-from rainbow_keras.envs.spaces import Env
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import ADJUSTABLE, RUN_KEYS, Recipe, own_parts, take_numbers
 from rainbow_keras.formats import archive, episode_log
@@ -14,6 +13,7 @@ from rainbow_keras.type_aliases import Json, Settings
 
 if TYPE_CHECKING:
     from rainbow_keras.agent import RainbowAgent
+    from rainbow_keras.envs.spaces import Env
 
 # A crash leaves the log ahead of the last checkpoint, but by fewer intervals than this.
 _MOST_INTERVALS_AHEAD = 3
@@ -97,7 +97,7 @@ def require_checkpoints(folder: RunFolder) -> None:
 
 
 def agent_to_resume(
-    folder: RunFolder, recipe: Recipe, own: Settings, changes: Settings, env: Env
+    folder: RunFolder, recipe: Recipe, own: Settings, changes: Settings, env: "Env"
 ) -> "RainbowAgent":
     """The agent in the last checkpoint with `changes`, or a new one if there is no checkpoint."""
     from rainbow_keras.agent import RainbowAgent

@@ -9,6 +9,7 @@ from rainbow_keras.callbacks.viewer import GIF_FRAMES
 from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.references import TEST_SEED
+from rainbow_keras.experiments.running import self_play
 from rainbow_keras.experiments.running.building import new_env
 from rainbow_keras.files import PathLike
 from rainbow_keras.type_aliases import Json, Settings
@@ -51,8 +52,7 @@ def score(
         raise KeyboardInterrupt
     scores = history.history["episode_score"]
     test: Json = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
-    if agent.config.enable_self_play:
-        test["strength"] = history.strength
+    test |= self_play.match_results(history)
     if history.nb_cut and step_limit is None:
         test["nb_cut"] = history.nb_cut
     if recipe.test_epsilon:
@@ -68,7 +68,7 @@ def random_play(agent: RainbowAgent, recipe: Recipe, own: Settings, most_episode
 
     Its steps are limited, so that it takes little time beside the run, however slow the env is.
     """
-    if not most_episodes or agent.config.enable_self_play:
+    if not self_play.episodes_of_random_play(agent, most_episodes):
         return {}
     agent.test_policy = EpsGreedyQPolicy(1.0)
     steps_left = min(_RANDOM_SHARE * agent.step, _MOST_RANDOM_STEPS)

@@ -7,8 +7,7 @@ from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.backend.compiled import device
 from rainbow_keras.callbacks import Checkpoints, CSVLogger, StopAfterEpisodes
 from rainbow_keras.callbacks.actor_log import ActorLog
-from rainbow_keras.callbacks.stopping import StopAfterSeconds, StopBelow
-from rainbow_keras.callbacks.strength_log import NB_TESTS, StrengthLog
+from rainbow_keras.callbacks.stopping import Pruning, StopAfterSeconds
 from rainbow_keras.envs.spaces import Env
 from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plotting.curves import read_episodes
@@ -16,9 +15,10 @@ from rainbow_keras.experiments.plotting.replay_usage import plot_replay
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.references import TEST_SEED
-from rainbow_keras.experiments.running import actors
+from rainbow_keras.experiments.running import actors, self_play
 from rainbow_keras.experiments.running.building import frames_per_step, new_env
 from rainbow_keras.experiments.running.scoring import random_play, score
+from rainbow_keras.files import discard_if_there, warning_if_locked
 from rainbow_keras.formats import episode_log
 from rainbow_keras.formats.episode_log import number
 from rainbow_keras.type_aliases import Json, Settings
@@ -41,13 +41,14 @@ class Training:
         seconds_so_far = number(self._rows[-1], "seconds") if self._rows else 0
         self._time_limit = StopAfterSeconds(60 * recipe.max_minutes - seconds_so_far)
         scores = [(number(row, "nb_steps"), number(row, "episode_score")) for row in self._rows]
-        self._pruning = StopBelow(recipe.hurdles, scores)
+        self._pruning = Pruning(recipe.hurdles, scores)
 
     def run(self, env: Env, callbacks: Sequence[object], verbose: int, ray: str | None) -> Json:
         """Trains, tests, writes the folder's files, and returns the summary."""
         folder = self._folder
-        folder.summary.unlink(missing_ok=True)
-        episode_log.write(folder.episodes, self._rows)
+        discard_if_there(folder.summary)
+        with warning_if_locked():
+            episode_log.write(folder.episodes, self._rows)
         nb_frames = frames_per_step(self._recipe, env)
         folder.update(agent=self._agent.get_config(), frames_per_step=nb_frames)
         folder.note_machine(device())
@@ -78,17 +79,18 @@ class Training:
         limits = (recipe.nb_max_episode_steps, recipe.training_episode_steps)
         step_limit = min((limit for limit in limits if limit), default=None)
         with contextlib.ExitStack() as stack:
-            if self._agent.config.enable_self_play:
-                test_env = stack.enter_context(new_env(recipe, self._own))
-                interval = max(1, recipe.steps // NB_TESTS)
-                callbacks.insert(0, StrengthLog(test_env, self._folder.strength_log, interval))
+
+            def open_test_env() -> Env:
+                return stack.enter_context(new_env(recipe, self._own))
+
+            logs = self_play.strength_logs(self._agent, self._folder, recipe, open_test_env)
             remote_envs = None
             if recipe.actors:
                 remote_envs = stack.enter_context(actors.remote_envs(recipe, self._own, ray))
             history = self._agent.fit(
                 env if remote_envs is None else remote_envs,
                 recipe.steps - self._agent.step,
-                callbacks=callbacks,
+                callbacks=[*logs, *callbacks],
                 verbose=verbose,
                 nb_max_episode_steps=step_limit,
             )

@@ -7,14 +7,12 @@ advantage, so each branch can pick its best alone. C51's logits add up likewise.
 from collections.abc import Sequence
 
 import keras
-import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.backend import Tensor
 from rainbow_keras.learning.heads.action_values import ActionValues, select
+from rainbow_keras.learning.heads.branch_layout import BranchLayout
 from rainbow_keras.networks import register
-
-_PADDING = -3e38  # fills a short branch's row, below even the value of an illegal action
 
 
 class BranchingActionValues(ActionValues):
@@ -23,12 +21,7 @@ class BranchingActionValues(ActionValues):
     def __init__(self, sizes: Sequence[int]) -> None:
         super().__init__(sum(sizes))
         self._sizes = list(sizes)
-        self._starts = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-        self._branch_of_output = np.repeat(np.arange(len(sizes)), sizes)
-        # A table with a row for each branch, which holds the places of its outputs.
-        columns = np.arange(max(sizes))
-        self._is_in_branch = columns < np.array(sizes)[:, None]
-        self._places = np.where(self._is_in_branch, self._starts[:, None] + columns, 0)
+        self._layout = BranchLayout(sizes)
 
     def add_layers(self, outputs: Tensor) -> Tensor:
         arguments = {"sizes": self._sizes}
@@ -39,8 +32,8 @@ class BranchingActionValues(ActionValues):
         """[B, A], with a 1 in each branch. Probabilities have that form already."""
         if keras.backend.is_float_dtype(actions.dtype):
             return actions
-        places = ops.cast(actions, "int32") + self._starts
-        chosen_in_branch = ops.take(places, self._branch_of_output, axis=1)
+        places = ops.cast(actions, "int32") + self._layout.starts
+        chosen_in_branch = ops.take(places, self._layout.branch_of_output, axis=1)
         return ops.cast(ops.equal(chosen_in_branch, ops.arange(self._nb_actions)), "float32")
 
     def select(self, outputs: Tensor, choice: Tensor) -> Tensor:
@@ -52,22 +45,18 @@ class BranchingActionValues(ActionValues):
         return self.select(outputs, choice)[:, None], ops.ones((outputs.shape[0], 1))
 
     def best(self, q_values: Tensor) -> Tensor:
-        return ops.argmax(self._by_branch(q_values), axis=2)
+        return ops.argmax(self._layout.by_branch(q_values), axis=2)
 
     def best_value(self, q_values: Tensor) -> Tensor:
         return self.select(q_values, self.best(q_values))
 
     def log_policy(self, scores: Tensor) -> Tensor:
         """The log of a softmax within each branch."""
-        log_totals = ops.logsumexp(self._by_branch(scores), axis=2)
-        return scores - ops.take(log_totals, self._branch_of_output, axis=1)
+        log_totals = ops.logsumexp(self._layout.by_branch(scores), axis=2)
+        return scores - ops.take(log_totals, self._layout.branch_of_output, axis=1)
 
     def log_probability(self, log_policy: Tensor, actions: Tensor) -> Tensor:
         return select(log_policy, self.one_hot(actions))
-
-    def _by_branch(self, values: Tensor) -> Tensor:
-        """[B, A] to [B, D, the largest branch]."""
-        return ops.where(self._is_in_branch, ops.take(values, self._places, axis=1), _PADDING)
 
 
 @register
@@ -76,9 +65,8 @@ def one_value(outputs: Tensor, sizes: Sequence[int]) -> Tensor:
 
     It also divides the advantages by sqrt(D), so that the noise in their sum does not grow with D.
     """
-    branch_of_output = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    shares = (branch_of_output[:, None] == np.arange(len(sizes))) / np.array(sizes)
+    layout = BranchLayout(sizes)
     x = ops.moveaxis(outputs, 1, -1)
-    means = ops.matmul(x, shares.astype(np.float32))
-    advantages = (x - ops.take(means, branch_of_output, axis=-1)) / len(sizes) ** 0.5
+    means = layout.means(x)
+    advantages = (x - ops.take(means, layout.branch_of_output, axis=-1)) / len(sizes) ** 0.5
     return ops.moveaxis(ops.mean(means, axis=-1, keepdims=True) + advantages, -1, 1)

@@ -9,6 +9,7 @@ from rainbow_keras.backend import Tensor
 from rainbow_keras.learning.heads.action_values import ActionValues, select
 from rainbow_keras.learning.heads.branching import BranchingActionValues
 from rainbow_keras.learning.scaling import make_scale
+from rainbow_keras.learning.scaling.output_layers import linear_output_layers
 from rainbow_keras.learning.target_values import Targets
 from rainbow_keras.networks.dueling import before_last_layer, join_streams
 from rainbow_keras.networks.inputs import check_q_output, input_structure
@@ -43,9 +44,9 @@ class Head:
     def wrap(self, model: keras.Model, make: Layers) -> keras.Model:
         """A user's whole Q-network. As in keras-rl, dueling replaces its last layer."""
         settings = self.settings
-        if self.shape or settings.enable_noisynet or settings.scale_returns:
+        if self.shape or settings.enable_noisynet:
             raise ValueError(
-                "Noisy layers, distributions of returns and scale_returns need our head. "
+                "Noisy layers and distributions of returns need our head. "
                 "Leave the output layer off your model, and pass it as torso= in place of model=."
             )
         check_q_output(model, settings.nb_actions, settings.window_length)
@@ -53,6 +54,9 @@ class Head:
         if settings.enable_dueling_network:
             streams = make.dense(before_last_layer(model), 1 + settings.nb_actions, "streams")
             outputs = join_streams(streams, settings.dueling_type)
+            self.scale.output_layers.append(make.latest)
+        else:
+            self.scale.output_layers += linear_output_layers(model)
         q_values = self.scale.add_returns_layer(self.action_values.add_layers(outputs))
         if q_values is model.outputs[0]:
             return model
@@ -61,6 +65,10 @@ class Head:
 
     def q_values(self, outputs: Tensor) -> Tensor:
         return outputs
+
+    def reported_q_values(self, outputs: Tensor) -> Tensor:
+        """The Q-values that users see. They rank the actions as `q_values` does."""
+        return self.q_values(outputs)
 
     def distributions(self, outputs: Tensor) -> Tensor:
         return outputs

@@ -79,9 +79,23 @@ class RecurrentQNetwork(QNetwork):
 
     def adapt_to(self, batch: Batch) -> None:
         super().adapt_to(batch)
+        if self._reward_scale.nb_samples.numpy():
+            self.before_update(batch)  # a batch of one new reward would move the middle unnoticed
         rewards = _rewards_fed_back(batch)
         if len(rewards):
             self._reward_scale.adapt(rewards[:, None])
+
+    def before_update(self, batch: Batch) -> None:
+        """Shows the scale any first sign that rewards vary, which `adapt_to` could miss."""
+        if self._rewards_have_varied():
+            return
+        usual = self._reward_scale.middle.numpy()
+        rewards = _rewards_fed_back(batch)
+        others = rewards[rewards != usual]
+        if len(rewards) and not self._reward_scale.nb_samples.numpy():
+            self._reward_scale.adapt(rewards[:, None])
+        elif len(others):
+            self._reward_scale.adapt(np.array([[usual], [usual], [others[0]]]))
 
     def outputs(  # type: ignore[override]
         self,
@@ -159,7 +173,7 @@ class RecurrentQNetwork(QNetwork):
     def _traced_episode(self, feedback: Tensor, *windows: Tensor) -> Tensor:
         start = ops.zeros((1, self._config.recurrent_state_size))
         sequence = Sequences([part[None] for part in windows], start, feedback[None])
-        return self.head.q_values(self.outputs(sequence))
+        return self.head.reported_q_values(self.outputs(sequence))
 
     def _inputs(self, windows: Sequence[Tensor], feedback: Tensor) -> list[Tensor]:
         observation = keras.tree.flatten(self.feeder.tensors(list(windows)))
@@ -170,5 +184,8 @@ class RecurrentQNetwork(QNetwork):
 
 
 def _rewards_fed_back(batch: Batch) -> np.ndarray:
+    """Those that the network sees: all but the ones that terminate an episode."""
     steps = batch.transitions
-    return steps.reward[steps.loss_mask & (steps.discount != 0)]
+    is_followed = steps.discount != 0
+    is_followed[:, :-1] |= steps.loss_mask[:, 1:]  # after a lost life, the episode goes on
+    return steps.reward[steps.loss_mask & is_followed]

@@ -28,11 +28,11 @@ class Scale:
         """While a model is built: from plain outputs to returns."""
         return outputs
 
-    def add_mean_layer(self, logits: Tensor) -> Tensor:
+    def add_mean_layer(self, logits: Tensor, name: str = "expected_value") -> Tensor:
         """While a model is built: from C51's logits to Q-values."""
         ends = {"v_min": self._settings.v_min, "v_max": self._settings.v_max}
         shape = (self._settings.nb_actions,)
-        return layers.Lambda(expected_value, shape, arguments=ends, name="expected_value")(logits)
+        return layers.Lambda(expected_value, shape, arguments=ends, name=name)(logits)
 
     def support(self) -> Tensor:
         """C51's atoms."""
@@ -64,7 +64,7 @@ class AdaptiveScale(Scale):
     def add_returns_layer(self, outputs: Tensor) -> Tensor:
         return self.range(outputs)
 
-    def add_mean_layer(self, logits: Tensor) -> Tensor:
+    def add_mean_layer(self, logits: Tensor, name: str = "expected_value") -> Tensor:
         return self.range(logits)
 
     def support(self) -> Tensor:

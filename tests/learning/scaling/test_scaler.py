@@ -4,7 +4,7 @@ import gymnasium as gym
 import keras
 import numpy as np
 import pytest
-from toys import Counting, OneState, batch_of, small_agent
+from toys import Counting, OneState, batch_of, play, small_agent
 
 from rainbow_keras import RainbowAgent
 from rainbow_keras.learning.target_values import Targets
@@ -138,3 +138,34 @@ def test_given_ends_stay_as_they_are():
     assert agent.compute_distribution(ONE)[0][[0, -1]].tolist() == [-100, 3]
     with pytest.raises(ValueError, match="its own v_min"):
         small_agent(scale_returns=True, v_max=3)
+
+
+@pytest.mark.parametrize("last", ["dense", "lambda"])
+def test_a_users_own_model_is_scaled_too(last):
+    keras.utils.set_random_seed(0)
+    layers = [keras.Input((1, 3)), keras.layers.Flatten(), keras.layers.Dense(3)]
+    model = keras.Sequential(layers if last == "dense" else [*layers, keras.layers.Lambda(abs)])
+    quick = {"nb_steps_warmup": 20, "train_interval": 1, "target_model_update": 20, "batch_size": 8}
+    agent = RainbowAgent.for_env(
+        OneState(), model=model, gamma=0.8, learning_rate=0.03, seed=0, **quick
+    )
+    agent.fit(paying(5_000), 1_500, verbose=0)
+    assert agent.compute_q_values(ONE).max() == pytest.approx(25_000, rel=0.03)
+
+
+def test_a_range_that_grows_step_by_step_keeps_its_new_atoms_within_reach():
+    agent = small_agent(scale_returns=True, enable_c51=True)
+    scale, typical = agent._learner.online.head.scale, np.float32([1, 20])
+    scale.range.move(np.float32([-10, 0]), typical)
+    for step in range(1, 4):
+        scale.move(np.float32([-10 * 1.1**step, 0]), typical)
+    assert agent.compute_distribution(0 * ONE)[1].min() > 1e-5
+
+
+@pytest.mark.slow
+def test_pendulum_is_learned_with_a_target_that_is_copied_often():
+    env = gym.make("Pendulum-v1")
+    often = {"target_model_update": 20, "train_interval": 2, "nb_steps_warmup": 500}
+    agent = RainbowAgent.for_env(env, learning_rate=1e-3, seed=732, **often)
+    agent.fit(env, 8_000, verbose=0)
+    assert np.mean(play(agent, env, 20)["episode_score"]) > -250
