@@ -1,32 +1,30 @@
 """What the network makes of the observations that the run saw."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import Any
-
-import keras
 import numpy as np
 
 from rainbow_keras.diagnosis.evidence import Evidence
+from rainbow_keras.diagnosis.relus import probing_model
 
-_NB_STATES, _FEWEST_DISTINCT = 128, 8
-_RECENT = 2_000  # steps
-_DEAD = 2 / 3  # the share that is too much. A healthy network has some too.
+_NB_STATES = 128
+_FEWEST_DISTINCT = 8  # observations. Fewer may leave most of a healthy network's units off.
+_TOO_MANY_DEAD = 2 / 3  # a healthy network has some too
+_RECENT_STEPS = 2_000
+_FEWEST_RECENT_SEGMENTS = 6
+_FEWEST_SEGMENTS = 11
 
 
 def dead_units(run: Evidence) -> str | None:
-    steps = run.steps
-    rows = np.unique(steps.earlier(0), return_index=True)[1]  # of distinct observations
-    if not _can_ask(run) or len(rows) < 2:
+    _, distinct_rows = np.unique(run.steps.labels_before(0), return_index=True)
+    if not _can_probe(run) or len(distinct_rows) < 2:
         return None
-    rows = rows[:: 1 + len(rows) // _NB_STATES]
-    with _listening_to_relus(run.q_function.all_layers) as heard:
-        q_values = _q_values(run, steps.at[rows], steps.time[rows])
-    if not heard:
-        return None
-    share = np.mean(np.concatenate([x.reshape(-1, x.shape[-1]).max(axis=0) == 0 for x in heard]))
-    is_blind = np.allclose(q_values, q_values[0], rtol=1e-6, atol=0)
-    if not ((share > 0.5 and is_blind) or (share > _DEAD and len(rows) >= _FEWEST_DISTINCT)):
+    rows = distinct_rows[:: 1 + len(distinct_rows) // _NB_STATES]
+    windows = run.steps.windows(rows, run.settings.window_length)
+    share = _dead_share(run, windows)
+    q_values = _q_values(run, windows)
+    ignores_observation = np.allclose(q_values, q_values[0], rtol=1e-6, atol=0)
+    is_blind = share > 0.5 and ignores_observation
+    is_mostly_dead = share > _TOO_MANY_DEAD and len(rows) >= _FEWEST_DISTINCT
+    if not (is_blind or is_mostly_dead):
         return None
     return (
         f"{share:.0%} of the network's ReLU units are dead: no observation turns them on, so they "
@@ -36,82 +34,79 @@ def dead_units(run: Evidence) -> str | None:
 
 
 def wrong_values(run: Evidence) -> str | None:
-    steps = run.steps
-    first = steps.episode[-min(_RECENT, len(steps.episode) // 4)]
-    recent = np.flatnonzero(steps.episode >= min(first, steps.episode[-1] - 5))
-    if not (_can_ask(run) and run.has_settled and steps.episode[-1] >= 10):
+    nb_segments = run.steps.segment[-1] + 1
+    if not (_can_probe(run) and run.has_settled and nb_segments >= _FEWEST_SEGMENTS):
         return None
+    rows = _some_recent_rows(run)
+    q_values = _q_values(run, run.steps.windows(rows, run.settings.window_length))
+    chosen = run.network.head.action_values.select(q_values, run.steps.actions[rows])
+    believed = np.mean(chosen)
+    returns = _returns(run, rows)
+    collected = returns.mean()
 
-    # What each step really collected, and what the state at its episode's end still counts for.
-    returns, weights, ends = (np.zeros(len(steps.time), kind) for kind in (float, float, int))
-    is_end = np.append(steps.time[1:] == 0, True)
-    for row in recent[::-1]:
-        if is_end[row]:
-            total, weight, end = 0.0, 1.0, row
-        total = steps.rewards[row] + steps.discounts[row] * total
-        weight *= steps.discounts[row]
-        returns[row], weights[row], ends[row] = total, weight, end
-    rows = recent[np.linspace(0, len(recent) - 1, _NB_STATES // 2).astype(int)]
-    at, time = (np.append(x[rows], x[ends[rows]] + 1) for x in (steps.at, steps.time))
-    q_values, last_q_values = np.split(_q_values(run, at, time), 2)
-    choices = run.q_function.head.action_values
-    believed = np.mean(choices.select(q_values, steps.actions[rows]))
-    last_values = np.clip(np.array(choices.best_value(last_q_values)), *_possible_returns(run))
-    collected = returns[rows] + weights[rows] * last_values
-
-    gap, larger = abs(believed - collected.mean()), max(abs(believed), abs(collected.mean()))
-    if gap <= max(0.6 * larger, 1.5 * collected.std(), *np.abs(run.record.rewards)):
+    larger = max(abs(believed), abs(collected))
+    largest_reward = np.abs(run.record.reward_range).max()
+    if abs(believed - collected) <= max(0.6 * larger, 1.5 * returns.std(), largest_reward):
+        return None
+    # A bandit's values may all lag by the same amount, and any values lag behind a changing task.
+    if run.is_bandit or run.task_changed():
         return None
     return (
         f"The agent values its last steps at {believed:.4g} on average, but they led to discounted "
-        f"returns of {collected.mean():.4g}, so its values have drifted off or cannot keep up. Use "
+        f"returns of {collected:.4g}, so its values have drifted off or cannot keep up. Use "
         "scale_returns=True and enable_double_dqn=True; then raise target_model_update if the "
         "values are too large, or lower it if they are too near 0."
     )
 
 
-def _possible_returns(run: Evidence) -> np.ndarray:
-    """The lowest and highest. Beyond them, a wrong value would vouch for the ones before it."""
-    rewards = np.array([0, *run.record.rewards])
-    rewards = np.append(rewards, -rewards) if run.settings.enable_self_play else rewards
-    return np.array([rewards.min(), rewards.max()]) / max(1 - run.settings.gamma, 1e-6)
-
-
-def _can_ask(run: Evidence) -> bool:
+def _can_probe(run: Evidence) -> bool:
     """A batch hook may learn from what it is shown, and recurrent values need whole episodes."""
-    return not (run.settings.enable_recurrence or run.q_function.feeder.has_hook)
+    return not (run.agent_remembers or run.network.feeder.has_hook)
 
 
-def _q_values(run: Evidence, at: np.ndarray, time: np.ndarray) -> np.ndarray:
+def _q_values(run: Evidence, windows: np.ndarray) -> np.ndarray:
     """Without compiling, which would take far longer than this one pass."""
-    network, windows = run.q_function, run.steps.windows(at, time, run.settings.window_length)
-    return np.array(network.head.q_values(network.outputs(network.feeder.arrays(windows))))
+    network = run.network
+    outputs = network.outputs(network.feeder.arrays(windows))
+    return np.array(network.head.q_values(outputs))
 
 
-@contextlib.contextmanager
-def _listening_to_relus(layers: list[Any]) -> Iterator[list[np.ndarray]]:
-    """Collects their outputs. Wrapping `call` also reaches those in nested models."""
-    heard: list[np.ndarray] = []
+def _dead_share(run: Evidence, windows: np.ndarray) -> float:
+    """The share of the ReLU units that none of these windows turns on."""
+    feeder = run.network.feeder
+    probe = probing_model(run.network.trained_model)
+    results = probe(feeder.tensors(feeder.arrays(windows)), training=False)
+    is_dead: list[bool] = []
+    for outputs in results["relus"]:
+        by_unit = np.reshape(outputs, (-1, outputs.shape[-1]))
+        is_dead.extend(by_unit.max(axis=0) == 0)
+    return float(np.mean(is_dead)) if is_dead else 0.0
 
-    def listening(call: Any) -> Any:
-        def listen(*arguments: Any, **options: Any) -> Any:
-            outputs = call(*arguments, **options)
-            if hasattr(outputs, "numpy"):  # not so inside a loop, as for an LSTM's cell
-                heard.append(outputs.numpy())
-            return outputs
 
-        return listen
+def _some_recent_rows(run: Evidence) -> np.ndarray:
+    segment = run.steps.segment
+    first_segment = segment[-min(_RECENT_STEPS, len(segment) // 4)]
+    first_segment = min(first_segment, segment[-1] + 1 - _FEWEST_RECENT_SEGMENTS)
+    recent = np.flatnonzero(segment >= first_segment)
+    return recent[np.linspace(0, len(recent) - 1, _NB_STATES // 2).astype(int)]
 
-    relus = [
-        layer
-        for layer in layers
-        if isinstance(layer, keras.layers.ReLU)
-        or getattr(layer, "activation", None) is keras.activations.relu
-    ]
-    for layer in relus:
-        vars(layer)["call"] = listening(layer.call)
-    try:
-        yield heard
-    finally:
-        for layer in relus:
-            del vars(layer)["call"]
+
+def _returns(run: Evidence, rows: np.ndarray) -> np.ndarray:
+    """What each step collected, plus the discounted value of the state where its segment ended."""
+    steps = run.steps
+    pairs = [steps.discounted_return(row, run.settings.gamma) for row in rows]
+    collected, discounts = np.transpose(pairs)
+    last_windows = steps.windows(steps.last_rows[rows], run.settings.window_length, after=True)
+    last_values = np.array(run.network.head.action_values.best_value(_q_values(run, last_windows)))
+    # Without the clipping, a last value that has drifted off would vouch for the ones before it.
+    lowest, highest = _possible_returns(run)
+    return collected + discounts * np.clip(last_values, lowest, highest)
+
+
+def _possible_returns(run: Evidence) -> tuple[float, float]:
+    """The lowest and the highest."""
+    rewards = np.array([0, *run.record.reward_range])
+    if run.has_opponent:  # its rewards count against the agent
+        rewards = np.append(rewards, -rewards)
+    horizon = 1 / max(1 - run.settings.gamma, 1e-6)
+    return rewards.min() * horizon, rewards.max() * horizon

@@ -1,75 +1,121 @@
-"""What the episodes' rewards say: no gain over the warm-up, or a gain that was lost."""
+"""What the scores say: no gain over random play, or a gain that was lost."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from rainbow_keras.diagnosis.evidence import Evidence
+from rainbow_keras.diagnosis.record import BLOCK_STEPS
+from rainbow_keras.diagnosis.statistics import standard_error
 
-_FEWEST_AT_START, _FEWEST_IN_A_STRETCH, _NB_STRETCHES = 3, 10, 10  # episodes; of the run
+_FEWEST_AT_START = 3  # scores
+_FEWEST_IN_A_PERIOD = 10  # scores
+_FEWEST_PERIODS = 3
+_PERIOD = 0.1  # of the run
+_NEARLY_RANDOM = 0.05  # of the run
+
+
+class _Scores(NamedTuple):
+    """The total rewards of the episodes, or of blocks of steps if no episode ended."""
+
+    rewards: np.ndarray
+    ends: np.ndarray  # as shares of the run
+    unit: str
 
 
 def collapse(run: Evidence) -> str | None:
-    if len(stretches := _stretches(run)) < 3:
+    scores = _scores(run)
+    periods = _periods(run, scores)
+    if len(periods) < _FEWEST_PERIODS:
         return None
-    best, last, start = max(stretches, key=np.mean), stretches[-1], _warm_up(run)
-    drop = best.mean() - last.mean()
+    best_period = max(periods, key=lambda period: scores.rewards[period].mean())
+    best = scores.rewards[best_period]
+    last = scores.rewards[periods[-1]]
+    start = _random_play(run, scores)
+    if len(start) and not _is_better(best, start):
+        return None
     gain = best.mean() - start.mean() if len(start) else abs(best.mean())
-    has_gained = not len(start) or _is_better(best, start)
-    if not has_gained or drop <= max(gain / 2, 5 * _standard_error(best, last)):
+    drop = best.mean() - last.mean()
+    if drop <= max(gain / 2, 5 * float(standard_error(best, last))):
+        return None
+    # Scores also fall when the task gets harder.
+    halfway = best.mean() - drop / 2
+    good_periods = [period for period in periods if scores.rewards[period].mean() > halfway]
+    fallen_after = scores.ends[good_periods[-1]][-1]
+    if run.task_changed(before=scores.ends[best_period][-1], after=fallen_after):
         return None
     return (
-        f"The mean reward of an episode reached {best.mean():.4g} and then fell to "
-        f"{last.mean():.4g}, so training was unstable. Lower learning_rate or raise "
-        "memory_max_size, and keep the best agent with Evaluation(best_path=...)."
-    )
+        f"The mean reward of {scores.unit} reached {best.mean():.4g} and then fell to "
+        f"{last.mean():.4g}, with no sign that the task had changed. If it had not, training was "
+        "unstable: lower learning_rate or raise memory_max_size, and keep the best agent with "
+        "Evaluation(best_path=...)."
+    ) + run.advice_if_endless()
 
 
 def no_progress(run: Evidence) -> str | None:
-    stretches, start = _stretches(run), _warm_up(run)
-    if len(stretches) < 3 or not len(start) or _is_better(last := stretches[-1], start):
+    scores = _scores(run)
+    periods = _periods(run, scores)
+    start = _random_play(run, scores)
+    if len(periods) < _FEWEST_PERIODS or not len(start):
         return None
+    last = scores.rewards[periods[-1]]
     # Where random play is nearly perfect, there is little to gain.
-    if last.mean() - start.mean() > (max(run.log["episode_reward"]) - start.mean()) / 2:
+    room = scores.rewards.max() - start.mean()
+    if _is_better(last, start) or last.mean() - start.mean() > room / 2:
+        return None
+    # Random play's score on an easier task is no measure.
+    if run.task_changed(after=scores.ends[periods[-1]][0]):
         return None
     return (
-        f"The last episodes' mean reward of {last.mean():.4g} is no clear gain on the "
-        f"{start.mean():.4g} of the warm-up, before any learning. Check that the observation shows "
-        "all that the reward depends on, such as the goal; if it does, train for longer."
-    )
+        f"The mean reward of {scores.unit} ended at {last.mean():.4g}, which is no clear gain on "
+        f"the {start.mean():.4g} of the nearly random play at the start. Check that the "
+        "observation shows all that the reward depends on, such as the goal; if it does, train "
+        "for longer."
+    ) + run.advice_if_endless()
 
 
-def _stretches(run: Evidence) -> list[np.ndarray]:
-    """The episodes' rewards, for each part of the run that has enough of them."""
-    rewards, ends = np.array(run.log["episode_reward"]), np.array(run.log["nb_steps"])
-    stretches: list[np.ndarray] = []
-    count = len(ends) if run.has_settled and not run.settings.enable_self_play else 0
-    while count >= _FEWEST_IN_A_STRETCH:
-        first = np.searchsorted(ends, ends[count - 1] - run.nb_steps / _NB_STRETCHES)
-        first = min(first, count - _FEWEST_IN_A_STRETCH)
-        stretches.insert(0, rewards[first:count])
-        count = int(first)
-    return stretches
+def _scores(run: Evidence) -> _Scores:
+    if run.never_ends and not run.has_opponent:
+        rewards = np.array(run.record.block_rewards, float)
+        ends = BLOCK_STEPS * np.arange(1, len(rewards) + 1) / run.record.nb_steps
+        return _Scores(rewards, ends, f"{BLOCK_STEPS} steps")
+    rewards = np.array(run.log["episode_reward"], float)
+    ends = np.array(run.log["nb_steps"]) / run.nb_steps
+    has_score = ~np.isnan(rewards)  # a game against itself has none
+    return _Scores(rewards[has_score], ends[has_score], "an episode")
 
 
-def _warm_up(run: Evidence) -> np.ndarray:
-    """Its episodes' rewards. Where those are few, the very next ones are still nearly random."""
-    if run.warm_up_end is None:
+def _periods(run: Evidence, scores: _Scores) -> list[slice]:
+    """Splits the scores into parts of the run, from its end, so that the last part is full."""
+    if not run.has_settled:
+        return []
+    periods: list[slice] = []
+    stop = len(scores.ends)
+    while stop >= _FEWEST_IN_A_PERIOD:
+        first = int(np.searchsorted(scores.ends, scores.ends[stop - 1] - _PERIOD))
+        first = min(first, stop - _FEWEST_IN_A_PERIOD)
+        periods.insert(0, slice(first, stop))
+        stop = first
+    return periods
+
+
+def _random_play(run: Evidence, scores: _Scores) -> np.ndarray:
+    """Its scores, if there are enough. Where they are few, the next ones are nearly random too."""
+    if run.nb_random_steps is None:
         return np.array([])
-    count, most = np.searchsorted(
-        run.log["nb_steps"], [run.warm_up_end, run.nb_steps / 20], "right"
-    )
-    count = max(count, min(most, _FEWEST_IN_A_STRETCH))
-    return np.array(run.log["episode_reward"][: count * (count >= _FEWEST_AT_START)])
+    nb_random = int(np.sum(scores.ends <= run.nb_random_steps / run.nb_steps))
+    nb_nearly_random = int(np.sum(scores.ends <= _NEARLY_RANDOM))
+    count = max(nb_random, min(nb_nearly_random, _FEWEST_IN_A_PERIOD))
+    return scores.rewards[:count] if count >= _FEWEST_AT_START else np.array([])
 
 
 def _is_better(later: np.ndarray, start: np.ndarray) -> bool:
-    """By the means, or by most pairs of episodes, which one disaster cannot upset."""
-    gain, ordered = later.mean() - start.mean(), np.sort(start)
-    beaten = np.mean([ordered.searchsorted(later, side) for side in ("left", "right")]) / len(start)
-    margin = 2.5 if len(later) >= 30 else 1  # few episodes get the benefit of the doubt
-    return bool(gain > margin * _standard_error(later, start) or beaten >= 0.8)
-
-
-def _standard_error(some: np.ndarray, others: np.ndarray) -> float:
-    """Of the difference between their means. Rounding sets a floor under it."""
-    spread = np.sqrt(sum(each.var(ddof=1) / len(each) for each in (some, others)))
-    return float(max(spread, 1e-9 * abs(some.mean())))
+    """By the means, or by most pairs of scores, which one disaster cannot upset."""
+    margin = 2.5 if len(later) >= 30 else 1  # few scores get the benefit of the doubt
+    if later.mean() - start.mean() > margin * standard_error(later, start):
+        return True
+    ordered = np.sort(start)
+    nb_beaten = ordered.searchsorted(later, "left")
+    nb_beaten_or_tied = ordered.searchsorted(later, "right")
+    share_won = np.mean([nb_beaten, nb_beaten_or_tied]) / len(start)  # a tie counts as half
+    return bool(share_won >= 0.8)

@@ -2,30 +2,31 @@
 
 from rainbow_keras.diagnosis.evidence import Evidence
 
-_ENOUGH_EPISODES, _ENOUGH_STEPS = 60, 30_000  # either, to have had a chance of a rare reward
-
 
 def no_reward(run: Evidence) -> str | None:
-    if run.record.rewards != (0, 0) or not _has_searched(run):
+    if run.record.reward_range != (0, 0) or not _has_searched(run):
         return None
     return (
         f"Every reward in {run.nb_steps:,} steps was 0, so there was nothing to learn. Check by "
         "hand that a reward can be reached; if it is only rare, train longer or reward progress."
-    )
+    ) + run.advice_if_endless()
 
 
 def constant_reward(run: Evidence) -> str | None:
-    (low, high), lengths = run.record.rewards, set(run.log["nb_episode_steps"])
-    if low != high or not low or len(lengths) > 1 or not _has_searched(run):
+    lowest, highest = run.record.reward_range
+    lengths = set(run.log["nb_episode_steps"])
+    # Where the lengths differ, even a constant reward makes some episodes better than others.
+    if lowest != highest or lowest == 0 or len(lengths) > 1 or not _has_searched(run):
         return None
-    length = f"every episode took {min(lengths):,} steps" if lengths else "no episode ended"
+    same_length = f" and every episode took {min(lengths):,} steps" if lengths else ""
     return (
-        f"Every reward was {low:g} and {length}, so no action looked better than another. Check "
+        f"Every reward was {lowest:g}{same_length}, so no action looked better than another. Check "
         "by hand that the goal can be reached; if it is only rare, train longer or reward progress."
-    )
+    ) + run.advice_if_endless()
 
 
 def _has_searched(run: Evidence) -> bool:
     """An agent that began as an expert may also see nothing but one reward."""
-    is_long = len(run.log["nb_steps"]) >= _ENOUGH_EPISODES or run.nb_steps >= _ENOUGH_STEPS
-    return is_long and run.warm_up_end is not None
+    if run.nb_random_steps is None:
+        return False
+    return run.is_long or (run.never_ends and run.has_settled)
