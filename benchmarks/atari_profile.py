@@ -49,9 +49,11 @@ def convolutions_ms(agent: RainbowAgent, windows: np.ndarray) -> float:
 
 def optimizer_ms(agent: RainbowAgent) -> float:
     variables = agent.model.trainable_variables
+    optimizer = agent._learner.optimizer
+    assert optimizer is not None, "compile the agent first"
 
     def descend() -> Tensor:
-        agent._learner.optimizer.apply([1e-3 * variable for variable in variables], variables)
+        optimizer.apply([1e-3 * variable for variable in variables], variables)
         return ops.zeros(())
 
     return cpu_ms(Compiled(descend, agent._learner.online.jit_compile))

@@ -17,6 +17,7 @@ from rainbow_keras.experiments import PRESETS
 from rainbow_keras.formats import archive
 from rainbow_keras.memory.n_step import NStepWriter
 from rainbow_keras.transition import Transition
+from rainbow_keras.type_aliases import Settings
 
 NB_ENVS = 8
 ROUNDS = 7
@@ -50,7 +51,8 @@ def size(capacity: int) -> None:
 
 
 def speed() -> None:
-    settings = PRESETS["breakout-rainbow"].settings | {"nb_steps_warmup": 2_000, "seed": 0}
+    settings: Settings = dict(PRESETS["breakout-rainbow"].settings)
+    settings |= {"nb_steps_warmup": 2_000, "seed": 0}
     settings |= {"input_shape": (84, 84), "nb_actions": 4}
     games = AtariEnvs("breakout", NB_ENVS)
     agents = [RainbowAgent(**settings, compress_frames=on) for on in (False, True)]

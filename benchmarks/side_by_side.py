@@ -19,14 +19,16 @@ from rainbow_keras.experiments import PRESETS
 
 # The number of envs, and the steps in a turn.
 WORK = {"article": (1, 400), "article, 16 envs": (16, 1_600), "for_env": (1, 400)}
+WORK["recurrence"] = (1, 400)
 
 
 def serve(name: str) -> None:
     """Answers each line of input with the seconds that a step took in one more turn."""
     nb_envs, nb_steps = WORK[name]
-    if name == "for_env":
+    if name in ("for_env", "recurrence"):
         env = make_env("CartPole-v1")
-        agent = RainbowAgent.for_env(env, seed=0)
+        changes = {"enable_recurrence": True} if name == "recurrence" else {"train_interval": 8}
+        agent = RainbowAgent.for_env(env, seed=0, **changes)
     else:
         env, settings = make_env("Pendulum-v1", nb_envs), PRESETS["pendulum-vector"].settings
         agent = RainbowAgent(**settings, processor=PendulumProcessorForDQN(), seed=0)

@@ -4,10 +4,12 @@ import math
 from typing import Any
 
 import keras
+from rl.core import Processor
 from rl.memory import SequentialMemory
 
-from rainbow_keras.acting.policies import EpsGreedyQPolicy
+from rainbow_keras.acting.policies import EpsGreedyQPolicy, Policy
 from rainbow_keras.agent import RainbowAgent
+from rainbow_keras.memory import ReplayMemory
 
 
 class DQNAgent(RainbowAgent):
@@ -16,19 +18,41 @@ class DQNAgent(RainbowAgent):
     A `SequentialMemory` gives its `limit` and `window_length`; the transitions go to
     `agent.memory`. Any `RainbowAgent` setting may be added, such as
     `memory_type="per_proportional"` or `multireward_steps=3`.
+
+    Args:
+        model: A Keras model from a window of observations to one Q-value for each action.
+        policy: Chooses the actions in training. The default is epsilon-greedy.
+        test_policy: Chooses the actions in `test`. The default is greedy.
+        enable_double_dqn: Whether the online network chooses the next action for the target.
+        enable_dueling_network: Whether the last layer is split into a value and advantages.
+        dueling_type: How the two are joined: "avg", "max" or "naive".
+        nb_actions: The number of actions.
+        memory: An empty `SequentialMemory`, or one of this package's memories.
+        gamma: The discount.
+        batch_size: The transitions in one update.
+        nb_steps_warmup: The steps before the first update.
+        train_interval: The steps between updates.
+        memory_interval: Must be 1.
+        target_model_update: The steps between copies to the target network or, below 1, the
+            rate at which it follows.
+        delta_range: keras-rl's older form of `delta_clip`. Its upper end is used.
+        delta_clip: The error at which the Huber loss turns from square to linear.
+        custom_model_objects: The model's own layer classes, by name.
+        processor: Changes observations, rewards and actions between the env and the agent.
+        **settings: Any other setting of `RainbowAgent`.
     """
 
     def __init__(
         self,
         model: keras.Model,
-        policy: Any = None,
-        test_policy: Any = None,
+        policy: Policy | None = None,
+        test_policy: Policy | None = None,
         enable_double_dqn: bool = False,
         enable_dueling_network: bool = False,
         dueling_type: str = "avg",
         *,
         nb_actions: int,
-        memory: Any,
+        memory: SequentialMemory | ReplayMemory | None,
         gamma: float = 0.99,
         batch_size: int = 32,
         nb_steps_warmup: int = 1_000,
@@ -38,7 +62,7 @@ class DQNAgent(RainbowAgent):
         delta_range: tuple[float, float] | None = None,
         delta_clip: float = math.inf,
         custom_model_objects: dict[str, Any] | None = None,
-        processor: Any = None,
+        processor: Processor | None = None,
         **settings: Any,
     ) -> None:
         if memory_interval != 1:

@@ -5,6 +5,7 @@ import runpy
 import shlex
 
 import pytest
+import surface
 from toys import ROOT
 
 from rainbow_keras import RainbowAgent, cli
@@ -148,3 +149,17 @@ def test_the_files_that_the_articles_page_names_exist():
     named = re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / "docs" / "articles.md").read_text("utf-8"))
     homes = (ROOT, ROOT / "rainbow_keras", ROOT / "tests")
     assert named and not [n for n in named if not any((home / n).exists() for home in homes)]
+
+
+@pytest.mark.parametrize("suffix", surface.MODULES)
+def test_every_public_class_and_function_has_a_docstring_that_names_its_arguments(suffix):
+    module = importlib.import_module(f"rainbow_keras{suffix}")
+    things = [getattr(module, name) for name in module.__all__ if not name.endswith("Warning")]
+    if not suffix:
+        members = [name for name in dir(RainbowAgent) if not name.startswith("_")]
+        things += [getattr(RainbowAgent, name) for name in members]
+    for thing in filter(callable, things):
+        doc = inspect.getdoc(thing) if isinstance(thing, type) else thing.__doc__
+        names = set(inspect.signature(thing).parameters) - {"self"}
+        assert doc, thing
+        assert not [name for name in names if not re.search(rf"\b{name}\b", doc)], thing

@@ -1,6 +1,8 @@
 """The memory that the agent's settings ask for."""
 
-from rainbow_keras.memory.adapter import METHODS, ArticleMemory, MemoryAdapter
+from typing import cast
+
+from rainbow_keras.memory.adapter import METHODS, MemoryAdapter
 from rainbow_keras.memory.greedy import PERGreedyMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
@@ -49,7 +51,7 @@ def make_memory(settings: MemorySettings) -> ReplayMemory:
     )
 
 
-def as_memory(memory: ReplayMemory | ArticleMemory) -> ReplayMemory:
+def as_memory(memory: object) -> ReplayMemory:
     """The user's `memory=`, behind an adapter if it is written in the article's manner."""
     if isinstance(memory, ReplayMemory):
         return memory
@@ -62,4 +64,4 @@ def as_memory(memory: ReplayMemory | ArticleMemory) -> ReplayMemory:
             f"methods; {type(memory).__name__} lacks {' and '.join(missing)}. "
             "DQNAgent also takes keras-rl's SequentialMemory."
         )
-    return MemoryAdapter(memory)
+    return MemoryAdapter(cast(ArticleMemory, memory))

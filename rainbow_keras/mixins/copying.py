@@ -44,7 +44,7 @@ class CopyingMixin(FilesMixin):
             path = Path(folder, "agent")
             path.write_bytes(state["checkpoint"])
             self._restore(path, True, state["classes"], state["parts"])
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
         self.training = state["training"]
 
         writers = list(map(self._trainer.writers.reopen, state["open_episodes"]))
