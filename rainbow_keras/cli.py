@@ -335,9 +335,14 @@ def _report(folder: str, summary: Json) -> None:
         print(_describe_test(summary["test"]))
     random_play = summary.get("random_play")
     if random_play:
-        score = in_brief(random_play["score"])
+        score = _with_unit(random_play["score"], random_play)
         episodes = random_play["episodes"]
         print(f"Random play: {score} (the env's own score, over {episodes} of those seeds)")
+
+
+def _with_unit(score: float, result: Json) -> str:
+    """Only a task that never ends has a unit. Any other score is per episode."""
+    return f"{in_brief(score)} {result['unit']}" if "unit" in result else in_brief(score)
 
 
 def _describe_test(test: Json) -> str:
@@ -355,4 +360,4 @@ def _describe_test(test: Json) -> str:
         details.append(f"{switch}={value}")
     if "epsilon" in test:
         details.append(f"epsilon={test['epsilon']}")
-    return f"Test score: {in_brief(test['mean'])} ({'; '.join(details)})"
+    return f"Test score: {_with_unit(test['mean'], test)} ({'; '.join(details)})"

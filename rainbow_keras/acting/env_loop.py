@@ -66,10 +66,12 @@ class _Progress:
     nb_steps: int = 0
     reward: float = 0.0  # as the agent sees it
     score: float = 0.0  # as the env gives it
+    scored_part: Logs | None = None  # its logs as they stood after `scored_steps`
     # With `action_repetition`, one step of the agent is several of the env.
     action: Action = 0
     repeats: int = 0  # still to go
     step_reward: float = 0.0
+    step_score: float = 0.0
     step_info: Info = field(default_factory=dict)
 
 
@@ -82,6 +84,11 @@ class EnvLoop:
         events: the callbacks to tell.
         metrics: gives the metrics for a step's logs.
         rng: draws the start steps.
+
+    Attributes:
+        scored_steps: set for a test whose task may never end. If an episode then reaches
+            `max_episode_steps` before any has ended by itself, the task `is_continuing`. That
+            episode is scored on only this many steps, and the later ones are cut there.
     """
 
     def __init__(
@@ -98,6 +105,9 @@ class EnvLoop:
         self.nb_envs = adapter.nb_envs
         self.max_episode_steps = task.options.nb_max_episode_steps
         self.nb_cut = 0  # reported episodes that reached that limit
+        self.cut_lengths: set[int] = set()  # the steps on which those episodes were scored
+        self.scored_steps: int | None = None
+        self.is_continuing = False
         self.nb_reported = 0
         self.step = 0  # for error messages
         self._task = task
@@ -116,6 +126,7 @@ class EnvLoop:
         self._logs_step_end = bool(events.hooks("on_step_end"))
         self._logs_action_begin = bool(events.hooks("on_action_begin"))
         self._logs_action_end = bool(events.hooks("on_action_end"))
+        self._reward_hooks = events.hooks("add_step_reward")
 
     @contextlib.contextmanager
     def playing(self, numbers: Iterator[int], seeds: Iterator[int]) -> Iterator[None]:
@@ -185,6 +196,9 @@ class EnvLoop:
         """
         episode = self._episodes[env_index]
         self.step += 1
+        if not step.is_last:
+            for hook in self._reward_hooks:
+                hook(step.reward, episode.step_score)
         if self._logs_step_end:
             logs = {
                 "action": self._env_actions[env_index],
@@ -200,13 +214,9 @@ class EnvLoop:
         del self._episodes[env_index]
         if episode.number is not None:
             self.nb_reported += 1
-        logs = {
-            "episode_reward": episode.reward,
-            "episode_score": episode.score,
-            "nb_episode_steps": episode.nb_steps,
-            "nb_steps": episode.nb_steps if total_steps is None else total_steps,
-            **self.adapter.episode_logs(env_index),
-        }
+        logs = self._logs_of(episode)
+        logs["nb_steps"] = logs["nb_episode_steps"] if total_steps is None else total_steps
+        logs.update(self.adapter.episode_logs(env_index))
         self._emit(episode, "on_episode_end", episode.number, logs)
         return logs
 
@@ -265,6 +275,7 @@ class EnvLoop:
             self._emit(episode, "on_step_begin", episode.nb_steps, logs)
         episode.repeats = self._task.options.action_repetition
         episode.step_reward = 0.0
+        episode.step_score = 0.0
         episode.step_info = {}
 
     def _set_action(self, env_index: int, action: Action) -> None:
@@ -273,7 +284,9 @@ class EnvLoop:
 
     def _add_up(self, episode: _Progress, raw: Step) -> None:
         # A run's wrappers may have changed the reward, and then the info has the env's own.
-        episode.score += read_reward(raw.info.get(RAW_REWARD, raw.reward), self.step, "the env")
+        score = read_reward(raw.info.get(RAW_REWARD, raw.reward), self.step, "the env")
+        episode.score += score
+        episode.step_score += score
         episode.step_reward += episode.latest.reward
         episode.repeats -= 1
         if self._logs_step_end:
@@ -292,11 +305,38 @@ class EnvLoop:
         episode.reward += episode.step_reward
         if step.reward != episode.step_reward:
             step = step._replace(reward=episode.step_reward)
-        if episode.nb_steps == self.max_episode_steps and not step.is_last:
+        is_cut = episode.nb_steps == self.max_episode_steps
+        if self.scored_steps is not None:
+            self._watch_for_an_end(episode, step)
+            is_cut = is_cut or (self.is_continuing and episode.scored_part is not None)
+        if is_cut and not step.is_last:
             step = step._replace(truncated=True)
             if episode.number is not None:
                 self.nb_cut += 1
+                self.cut_lengths.add(self._logs_of(episode)["nb_episode_steps"])
         return step
+
+    def _logs_of(self, episode: _Progress) -> Logs:
+        if self.is_continuing and episode.scored_part is not None:
+            return episode.scored_part
+        return _totals(episode)
+
+    def _watch_for_an_end(self, episode: _Progress, step: Step) -> None:
+        if step.is_last:
+            self.scored_steps = None
+            self.is_continuing = False
+        elif episode.nb_steps == self.scored_steps:
+            episode.scored_part = _totals(episode)
+        elif episode.nb_steps == self.max_episode_steps and episode.scored_part is not None:
+            self.is_continuing = True
+
+
+def _totals(episode: _Progress) -> Logs:
+    return {
+        "episode_reward": episode.reward,
+        "episode_score": episode.score,
+        "nb_episode_steps": episode.nb_steps,
+    }
 
 
 def _add_numbers(totals: Info, info: Mapping[str, object] | None) -> None:

@@ -45,7 +45,8 @@ class BestAgentFile:
 
     def __init__(self, path: PathLike, env: Env, test_arguments: Settings) -> None:
         self.path = Path(path)
-        self._task = _describe_env(env) | _describe_arguments(test_arguments)
+        self._task = describe_env(env) | _describe_arguments(test_arguments)
+        self.is_continuing = True  # until a test shows that the task has episodes
 
     def score(self, agent: SavedAgent) -> float:
         """The score to beat. Raises FileExistsError if the file has none that is comparable."""
@@ -54,6 +55,8 @@ class BestAgentFile:
 
     def save(self, agent: SavedAgent, mean_score: float) -> None:
         notes = {"mean_score": mean_score, "scored_on": self._task}
+        if self.is_continuing:
+            notes["is_continuing"] = True
         agent.save(self.path, include_memory=False, notes=notes)
 
     def restore_rescued(self, agent: SavedAgent) -> None:
@@ -81,6 +84,8 @@ class BestAgentFile:
                 raise _refusal(path, "it does not say which env its score is from")
         elif notes["scored_on"] != self._task:
             raise _refusal(path, f"it was scored on {notes['scored_on']}, not on {self._task}")
+        if notes.get("is_continuing") and not self.is_continuing:
+            return -math.inf  # That agent was scored on only the start of an episode.
         return notes["mean_score"]
 
 
@@ -91,7 +96,7 @@ def _refusal(path: Path, reason: str) -> FileExistsError:
     )
 
 
-def _describe_env(env: Env) -> Json:
+def describe_env(env: Env) -> Json:
     """Its id and how it was made, or else the name of its class."""
     spec = spec_of(env)
     if spec is None:

@@ -26,6 +26,7 @@ _HOOKS = {
     "on_action_begin": ("on_action_begin",),
     "on_action_end": ("on_action_end",),
     "wrap_writer": ("wrap_writer",),  # for a callback that wants to see what is stored
+    "add_step_reward": ("add_step_reward",),  # for each step that ends no episode
 }
 _EPISODE_KEYS = ("episode_reward", "episode_score", "nb_episode_steps", "nb_steps")
 _BASES = (rl.callbacks.Callback, keras.callbacks.Callback)

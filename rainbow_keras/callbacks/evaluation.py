@@ -1,5 +1,6 @@
 """Testing the agent at intervals while it trains."""
 
+import contextlib
 import inspect
 import math
 import statistics
@@ -13,11 +14,14 @@ from rainbow_keras.checks import Real, Whole
 from rainbow_keras.envs.adapters import as_env, refuse_overlap
 from rainbow_keras.envs.spaces import Env
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats.episode_log import PER_STEPS
 from rainbow_keras.type_aliases import Logs, Settings
 
+_PER_EPISODE = "per episode"
 
-def score_listeners(params: Settings) -> list[Callable[[int, float], None]]:
-    """The functions to call with the step and the mean score of each evaluation.
+
+def score_listeners(params: Settings) -> list[Callable[[int, float, bool], None]]:
+    """The functions to call with each evaluation's step, mean score and `is_continuing`.
 
     All the callbacks of one `fit` share its `params`, so a logger can add itself to this list.
     """
@@ -40,6 +44,7 @@ class Evaluation(Callback):
         history: the lists `nb_steps` and `mean_score`, with an entry for each evaluation. A
             self-play agent's score is against its opponent, and it also has a list `strength`.
         best_score: the best mean score, which may be that of the agent already at `best_path`.
+        unit: of the latest score: "per episode", or "per 1,000 steps" on a task that never ends.
 
     Example:
         evaluation = Evaluation(make_env("CartPole-v1"), 5_000, best_path="best.rainbow")
@@ -68,6 +73,8 @@ class Evaluation(Callback):
             self._best_file = BestAgentFile(best_path, self._test_env, test_arguments)
         self.history: dict[str, list] = {"nb_steps": [], "mean_score": []}
         self.best_score = -math.inf
+        self.unit = _PER_EPISODE
+        self._has_seen_an_end = False
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         refuse_overlap(self.env, self._test_env)
@@ -102,12 +109,26 @@ class Evaluation(Callback):
         if hasattr(result, "strength"):
             self.history.setdefault("strength", []).append(result.strength)
         for listener in score_listeners(self.params):
-            listener(agent.step, mean_score)
+            listener(agent.step, mean_score, result.is_continuing)
+        self._set_unit(result.is_continuing)
         if mean_score > self.best_score:
             self.best_score = mean_score
             self._save_if_better(mean_score)
         if mean_score >= self._stop_at:
             agent.stop_training = True
+
+    def _set_unit(self, is_continuing: bool) -> None:
+        """Once an episode has ended, the scores of unfinished ones no longer count as the best."""
+        self.unit = PER_STEPS if is_continuing else _PER_EPISODE
+        if self._best_file is not None:
+            self._best_file.is_continuing = is_continuing
+        if is_continuing or self._has_seen_an_end:
+            return
+        self._has_seen_an_end = True
+        self.best_score = -math.inf
+        if self._best_file is not None:
+            with contextlib.suppress(FileExistsError, PermissionError):  # Saving warns of these.
+                self.best_score = self._best_file.score(self.model)
 
     def _save_if_better(self, mean_score: float) -> None:
         """The file is read again, since another run may have written to it meanwhile."""

@@ -9,9 +9,11 @@ from collections import deque
 from rl.callbacks import Callback
 
 from rainbow_keras.backend.compiled import device
+from rainbow_keras.callbacks.continuing import Interval, RecentScore, interval_listeners
 from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.callbacks.viewer import in_notebook
 from rainbow_keras.checks import Whole
+from rainbow_keras.formats.episode_log import PER_STEPS, SCORED_STEPS
 from rainbow_keras.memory.ram import readable
 from rainbow_keras.type_aliases import Logs
 
@@ -48,6 +50,8 @@ class TrainProgress(Callback):
         self._bar: tqdm = None
         self._has_shown_memory = False
         self._actor_statistics: dict[str, float] | None = None
+        self._by_steps = RecentScore(SCORED_STEPS)
+        interval_listeners(self.params).append(self._add_interval)
 
     def on_step_begin(self, step: int, logs: Logs | None = None) -> None:
         if self._bar is None:
@@ -85,13 +89,21 @@ class TrainProgress(Callback):
         if logs["did_abort"] and not logs["did_fail"]:
             print(f"Interrupted at step {self.model.step:,}.")
 
+    def _add_interval(self, interval: Interval) -> None:
+        self._by_steps.add(interval)
+        if self._every_episode and interval.nb_steps % SCORED_STEPS == 0:
+            score = self._by_steps.mean()
+            print(f"step {interval.nb_steps:,}: score {PER_STEPS} {score:.1f}", flush=True)
+
     def _summary(self, with_speed: bool) -> str:
         measured = self._meter.read()
-        shown = {
-            "score": statistics.fmean(self._scores) if self._scores else math.nan,
-            "loss": measured["loss"],
-            "mean_q": measured["mean_q"],
-        }
+        shown = {}
+        if self._scores:
+            shown["score"] = statistics.fmean(self._scores)
+        elif self._by_steps.nb_steps:
+            shown[f"score {PER_STEPS}"] = self._by_steps.mean()
+        shown["loss"] = measured["loss"]
+        shown["mean_q"] = measured["mean_q"]
         for name in ("epsilon", "beta"):
             if measured[name] != 0:  # 0 means that the agent does not use it.
                 shown[name] = measured[name]

@@ -6,13 +6,22 @@ from collections import deque
 
 from rl.callbacks import Callback
 
+from rainbow_keras.callbacks.continuing import (
+    LONG_EPISODE,
+    Interval,
+    RecentScore,
+    interval_listeners,
+)
 from rainbow_keras.checks import Real, Whole
+from rainbow_keras.formats.episode_log import SCORED_STEPS
 from rainbow_keras.strength import require_scores
 from rainbow_keras.type_aliases import Logs
 
 
 class StopWhenSolved(Callback):
     """Stops once the latest training episodes reach a mean score.
+
+    Once each env has taken 10,000 steps and no episode has ended, 1,000 steps count as one episode.
 
     Args:
         score: the mean to reach, in the env's own rewards.
@@ -26,15 +35,23 @@ class StopWhenSolved(Callback):
         super().__init__()
         self._score = Real()("score", score)
         self._recent: deque[float] = deque(maxlen=Whole()("nb_episodes", nb_episodes))
+        self._by_steps = RecentScore(nb_episodes * SCORED_STEPS)
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         require_scores(self.model, "Use Evaluation(stop_at=...)")
+        interval_listeners(self.params).append(self._add_interval)
 
     def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
         assert logs is not None
         self._recent.append(logs["episode_score"])
         has_enough_episodes = len(self._recent) == self._recent.maxlen
         if has_enough_episodes and statistics.fmean(self._recent) >= self._score:
+            self.model.stop_training = True
+
+    def _add_interval(self, interval: Interval) -> None:
+        self._by_steps.add(interval)
+        may_yet_end = interval.nb_steps < LONG_EPISODE * getattr(self.env, "num_envs", 1)
+        if not may_yet_end and self._by_steps.is_full and self._by_steps.mean() >= self._score:
             self.model.stop_training = True
 
 

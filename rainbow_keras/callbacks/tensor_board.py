@@ -4,6 +4,7 @@ import math
 
 from rl.callbacks import Callback
 
+from rainbow_keras.callbacks.continuing import Interval, interval_listeners
 from rainbow_keras.callbacks.evaluation import score_listeners
 from rainbow_keras.callbacks.meter import Meter
 from rainbow_keras.files import PathLike
@@ -15,7 +16,7 @@ _FROM_LOGS = ("nb_episode_steps", "episode_reward", "episode_score")
 class TensorBoard(Callback):
     """Logs each episode, the learning rate and the scores of any `Evaluation` against the step.
 
-    It needs the `tensorboard` package.
+    On a task that never ends, it logs intervals of steps. It needs the `tensorboard` package.
 
     Args:
         log_dir: the folder to give to `tensorboard --logdir`.
@@ -37,6 +38,7 @@ class TensorBoard(Callback):
         self._writer = self._writer_class(self._log_dir)
         self._meter = Meter(self.model)
         score_listeners(self.params).append(self._log_evaluation)
+        interval_listeners(self.params).append(self._log_interval)
 
     def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
         assert logs is not None
@@ -47,8 +49,12 @@ class TensorBoard(Callback):
     def on_train_end(self, logs: Logs | None = None) -> None:
         self._writer.close()
 
-    def _log_evaluation(self, step: int, mean_score: float) -> None:
-        self._log(step, {"evaluation_score": mean_score})
+    def _log_interval(self, interval: Interval) -> None:
+        self._log(interval.nb_steps, interval.logs() | interval.measured)
+
+    def _log_evaluation(self, step: int, mean_score: float, is_continuing: bool) -> None:
+        name = "evaluation_score_per_1000_steps" if is_continuing else "evaluation_score"
+        self._log(step, {name: mean_score})
 
     def _log(self, step: int, values: dict[str, float]) -> None:
         for name, value in values.items():

@@ -31,6 +31,7 @@ class RunFolder:
         self.path = Path(path)
         self.manifest = self.path / "run.json"
         self.episodes = self.path / "episodes.csv"
+        self.intervals = episode_log.intervals_path(self.episodes)
         self.checkpoints = self.path / "checkpoints"
         self.plot = self.path / "reward.png"
         self.replay_plot = self.path / "replay.png"
@@ -83,7 +84,7 @@ class RunFolder:
         try:
             yield
         except Exception:
-            has_first_episodes = was_empty and episode_log.read(self.episodes)
+            has_first_episodes = was_empty and self.log_rows()
             if not has_first_episodes and not self._has_new_checkpoint(steps_before):
                 for file, content in before.items():
                     _put_back(file, content)
@@ -93,6 +94,10 @@ class RunFolder:
             for file in self._replaced.glob("*.rainbow"):
                 discard(file)
             shutil.rmtree(self._replaced, ignore_errors=True)
+
+    def log_rows(self) -> list[episode_log.Row]:
+        """The episodes, or the intervals of steps if no episode has ended."""
+        return episode_log.read(self.episodes) or episode_log.read_intervals(self.episodes)
 
     def checkpoint_steps(self) -> set[int]:
         """The steps at which the checkpoints were saved."""
@@ -176,6 +181,7 @@ class RunFolder:
 
     def _results(self) -> list[Path]:
         logs = [self.episodes, rescue_path(self.episodes), self.strength_log]
+        logs += [self.intervals, rescue_path(self.intervals)]
         return [self.summary, self.plot, self.replay_plot, self.actor_log, *logs]
 
 

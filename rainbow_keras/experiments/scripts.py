@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 from rainbow_keras.experiments.folder import RunFolder, write_json
 from rainbow_keras.experiments.plotting.compared import compared_curves
-from rainbow_keras.experiments.plotting.curves import AXES, read_episodes
+from rainbow_keras.experiments.plotting.curves import AXES, read_curve, read_episodes
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike, discard_if_there
 from rainbow_keras.formats import archive
+from rainbow_keras.formats.episode_log import PER_STEPS
 from rainbow_keras.settings import Config
 from rainbow_keras.type_aliases import Settings
 
@@ -94,6 +95,8 @@ class RecordedRun:
         scores = test.history["episode_score"]
         summary = self.folder.read_summary()
         summary["test"] = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
+        if test.is_continuing:
+            summary["test"]["unit"] = PER_STEPS
         write_json(self.folder.summary, summary)
         plot_run(self.folder, summary)
 
@@ -192,7 +195,7 @@ def _finish(agent: "RainbowAgent", folder: RunFolder, recipe: Recipe) -> None:
     summary = {
         "steps": agent.step,
         "episodes": len(log.score),
-        "training_seconds": float(log.axes["time"].max(initial=0)),
+        "training_seconds": float(read_curve(folder.episodes).axes["time"].max(initial=0)),
         "test": {},
         "findings": getattr(agent.history, "findings", {}),
     }

@@ -11,11 +11,12 @@ from rainbow_keras.acting.env_loop import EnvLoop, EpisodeOptions, Task
 from rainbow_keras.acting.processing import own_copy
 from rainbow_keras.apex.loop import RemoteEnvs
 from rainbow_keras.callbacks import dispatch
+from rainbow_keras.callbacks.continuing import IntervalScores
 from rainbow_keras.callbacks.dispatch import Callback, Dispatcher
 from rainbow_keras.diagnosis import Diagnosis
 from rainbow_keras.envs import action_spaces, spaces
 from rainbow_keras.envs.adapters import adapt_env, refuse_overlap
-from rainbow_keras.mixins.base import AgentBase
+from rainbow_keras.mixins.continuing import ContinuingMixin
 from rainbow_keras.seeding import generator
 from rainbow_keras.self_play.adapter import adapt_for_training
 from rainbow_keras.self_play.match import adapt_for_test
@@ -23,7 +24,7 @@ from rainbow_keras.training import loop
 from rainbow_keras.training.manual_loop import ManualLoop
 
 
-class RunningMixin(AgentBase):
+class RunningMixin(ContinuingMixin):
     def _run_fit(
         self,
         env: spaces.Env | RemoteEnvs | None,
@@ -33,12 +34,17 @@ class RunningMixin(AgentBase):
     ) -> keras.callbacks.History:
         trainer = self._trainer
         history = dispatch.new_history()
+        local_env = None if isinstance(env, RemoteEnvs) else env
+        intervals = IntervalScores()
+        history.intervals = intervals.history
+        if self._may_be_continuing(local_env, options):
+            callbacks = [intervals, *callbacks]
+        first_step = self.step
         listeners = dispatch.between(
             self._on_train_begin, [history, *callbacks], self._on_train_end
         )
         # The diagnosis comes last, so that a warning raised as an error costs no checkpoint.
         listeners.append(Diagnosis(trainer, history))
-        local_env = None if isinstance(env, RemoteEnvs) else env
         events = Dispatcher(listeners, self, local_env, nb_steps=nb_steps)
         self._manual_loop = ManualLoop(trainer)
         self.stop_training = False
@@ -51,6 +57,7 @@ class RunningMixin(AgentBase):
             history.interrupted = loop.fit(
                 trainer, source, events, nb_steps, lambda: self.stop_training
             )
+        self._note_fit(local_env, options, self.step - first_step)
         return history
 
     def _run_test(
@@ -74,7 +81,7 @@ class RunningMixin(AgentBase):
         envs = EnvLoop(adapter, task, events, self._metrics, rng)
         is_endless = not (envs.max_episode_steps or spaces.has_time_limit(env))
         if is_endless:
-            envs.max_episode_steps = loop.default_episode_limit(self._trainer)
+            self._limit_test(envs, env, options)
 
         with self._mode(False, generator(seed, "test policy")):
             collector = Collector(self._new_eval_actor(), envs)
@@ -82,14 +89,16 @@ class RunningMixin(AgentBase):
         if history.interrupted and self.training:
             raise KeyboardInterrupt  # for the `fit` around this test
 
-        if is_endless and envs.nb_cut:
+        self._note_test(envs, env)
+        if is_endless and envs.nb_cut and not envs.is_continuing:
             warnings.warn(
                 f"{envs.nb_cut} of {nb_episodes} test episodes had not ended after "
-                f"{envs.max_episode_steps:,} steps, and were cut. nb_max_episode_steps sets the "
+                f"{min(envs.cut_lengths):,} steps, and were cut. nb_max_episode_steps sets the "
                 "limit.",
                 stacklevel=3,
             )
         history.nb_cut = envs.nb_cut
+        history.is_continuing = envs.is_continuing
         dispatch.sort_by_episode(history)
         for name, value in adapter.summarize(history.history, verbose).items():
             setattr(history, name, value)

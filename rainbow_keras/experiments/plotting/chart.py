@@ -43,12 +43,19 @@ class Chart:
     title: str | None = None
     note: str = ""
     others: Groups = field(default_factory=dict)  # the compared curves
+    is_by_steps: bool = False  # whether our points are intervals of steps, and not episodes
 
     def __post_init__(self) -> None:
         OneOf(tuple(AXES))("x", self.x)
         OneOf(("score", "reward"))("y", self.y)
         if self.smooth is not None:
             Whole()("smooth", self.smooth)
+
+    def count_by_steps(self) -> None:
+        """For a task that never ends, which has no episodes to put on the x axis."""
+        self.is_by_steps = True
+        if self.x == "episode":
+            self.x = "step"
 
     def save(
         self, env: str, unit: str, ours: Groups, lines: Lines, caption: str, table: str = ""
@@ -109,7 +116,10 @@ class Chart:
 
     def _method(self, ours: Groups, window: int) -> str:
         """Says what the lines are."""
-        method = f"Moving average of {window} episodes." if window > 1 else "Each episode."
+        point = "interval" if self.is_by_steps else "episode"
+        method = f"Moving average of {window} {point}s." if window > 1 else f"Each {point}."
+        if self.is_by_steps:
+            method = f"No episode has ended, so a point is an interval of 100 steps. {method}\n"
         compared = [seed for seeds in self.others.values() for seed in seeds]
         if window > 1 and any(seed.episodes is None for seed in compared):
             method += " Curves that count no episodes are averaged over the same spans.\n"

@@ -18,13 +18,17 @@ _USUAL_NAME = re.compile(r"(episodes|curves?|logs?|progress|(\d+\.)?monitor)(\.c
 _SEED_FOLDER = re.compile(r"seed[-_]?\d+")
 
 
-def compared_curves(compare: Compared, x: str, y: str, columns: Columns) -> Groups:
-    """The seeds in each file or folder, by its label."""
+def compared_curves(
+    compare: Compared, x: str, y: str, columns: Columns, is_by_steps: bool = False
+) -> Groups:
+    """The seeds in each file or folder, by its label. Runs must be in the unit of the plot."""
     if columns is not None and (isinstance(columns, str) or len(columns) != 2):
         raise ValueError(f"columns must be two names, of x and of y; got {columns!r}.")
     if not isinstance(compare, Mapping):
         compare = _labelled(groups.as_paths(compare))
-    return {label: _seeds_in(Path(path), x, y, columns) for label, path in compare.items()}
+    return {
+        label: _seeds_in(Path(path), x, y, columns, is_by_steps) for label, path in compare.items()
+    }
 
 
 def _labelled(paths: list[Path]) -> dict[str, Path]:
@@ -52,9 +56,14 @@ def _without_usual_names(path: Path) -> Path:
     return place
 
 
-def _seeds_in(path: Path, x: str, y: str, columns: Columns) -> list[Points]:
+def _seeds_in(path: Path, x: str, y: str, columns: Columns, is_by_steps: bool) -> list[Points]:
     if any(path.rglob("run.json")):
-        runs = [run for run in groups.find_runs(path).values() if run.has_episodes]
+        runs = [run for run in groups.find_runs(path).values() if run.has_curve]
+        if any(run.curve.is_by_steps != is_by_steps for run in runs):
+            raise ValueError(
+                f"{path} cannot share this plot: episodes have ended in some of the runs, while "
+                "others are scored by steps. Plot them apart."
+            )
         if len(groups.group_runs(runs)) > 1:
             raise ValueError(f"The runs under {path} differ in more than their seed. Pick one.")
         seeds = [run.curve.points(x, y) for run in runs]

@@ -18,6 +18,8 @@ _MEANINGS = {
     "nb_steps": "step",
     "episode_reward": "reward",
     "episode_score": "score",
+    "reward_per_1000_steps": "reward",
+    "score_per_1000_steps": "score",
     "seconds": "time",
 }
 _MONITOR = {"r": "reward", "l": "length", "t": "time"}  # Stable-Baselines3's monitor.csv

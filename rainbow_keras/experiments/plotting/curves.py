@@ -29,6 +29,7 @@ class Curve(NamedTuple):
     axes: dict[str, np.ndarray]
     score: np.ndarray
     reward: np.ndarray
+    is_by_steps: bool = False  # whether each value is an interval's, and not an episode's
 
     def points(self, x: str, y: str) -> Points:
         """Leaves out any episode whose cell in the log is empty."""
@@ -39,8 +40,19 @@ class Curve(NamedTuple):
 
 def read_episodes(path: Path, frames_per_step: float = 1) -> Curve:
     """A run's own episodes.csv, even while it is being written."""
-    rows = episode_log.read(path, only_to_look=True)
+    return _as_curve(episode_log.read(path, only_to_look=True), frames_per_step)
 
+
+def read_curve(path: Path, frames_per_step: float = 1) -> Curve:
+    """A run's episodes, or the intervals of steps in the file beside them if none has ended."""
+    episodes = read_episodes(path, frames_per_step)
+    intervals = [] if len(episodes.score) else episode_log.read_intervals(path, only_to_look=True)
+    if not intervals:
+        return episodes
+    return _as_curve(intervals, frames_per_step)._replace(is_by_steps=True)
+
+
+def _as_curve(rows: list[episode_log.Row], frames_per_step: float) -> Curve:
     def column(name: str) -> np.ndarray:
         return np.array([episode_log.number(row, name) for row in rows])
 

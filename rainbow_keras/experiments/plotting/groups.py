@@ -29,7 +29,7 @@ class Run(NamedTuple):
     random_play: Json
 
     @property
-    def has_episodes(self) -> bool:
+    def has_curve(self) -> bool:
         return bool(np.isfinite(self.curve.score).any() and np.isfinite(self.curve.reward).any())
 
 
@@ -53,7 +53,7 @@ def find_runs(paths: PathLike | Sequence[PathLike]) -> dict[Path, Run]:
 
 def load_run(folder: RunFolder, summary: Json) -> Run:
     manifest = folder.read()
-    curve = curves.read_episodes(folder.episodes, manifest.get("frames_per_step", 1))
+    curve = curves.read_curve(folder.episodes, manifest.get("frames_per_step", 1))
     is_self_play = bool(manifest.get("agent", {}).get("enable_self_play"))
     if is_self_play:
         curve = strength.as_curve(strength_log.read(folder.strength_log), curve)

@@ -1,5 +1,6 @@
 """Choosing a plot's reference lines. A line is drawn only where it is on the curves' scale."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,6 +32,8 @@ def for_runs(runs: list[Run], y: str) -> Lines:
     """The env's known scores, and otherwise the random play that the runs measured."""
     if any(run.recipe.training_episode_steps for run in runs):
         return {}  # the lines are scores of whole episodes
+    if runs[0].curve.is_by_steps:
+        return _measured_line(runs, y)
     return _measured_line(runs, y) | _known_lines([run.recipe for run in runs], y)
 
 
@@ -43,7 +46,7 @@ def for_history(history: "History", y: str) -> Lines:
         lines = references.lines(env)
     elif has_pendulum_processor(agent):
         lines = references.lines(env, pendulum_scale=agent.processor.mode == "train")
-    return lines or _warm_up_line(history, y)
+    return lines or warm_up_line(agent, history.history, y)
 
 
 def has_pendulum_processor(agent: "RainbowAgent") -> bool:
@@ -74,7 +77,8 @@ def _changes_the_scale(recipe: Recipe, y: str) -> bool:
 
 def _measured_line(runs: list[Run], y: str) -> Lines:
     """The runs' own measure of random play, if they share a task and its scale."""
-    levels = [run.random_play[y] for run in runs if run.random_play]
+    in_same_unit = [run for run in runs if ("unit" in run.random_play) == run.curve.is_by_steps]
+    levels = [run.random_play[y] for run in in_same_unit if run.random_play]
     first_task = _task(runs[0].recipe, y)
     if not levels or any(_task(run.recipe, y) != first_task for run in runs):
         return {}
@@ -86,8 +90,8 @@ def _task(recipe: Recipe, y: str) -> list[object]:
     return [is_clipped, *(getattr(recipe, key) for key in _TASK_KEYS)]
 
 
-def _warm_up_line(history: "History", y: str) -> Lines:
+def warm_up_line(agent: "RainbowAgent", logs: Mapping[str, Sequence[float]], y: str) -> Lines:
     """A history has no env to play in, but its first episodes came before any learning."""
-    is_early = np.array(history.history["nb_steps"]) <= history.model.config.nb_steps_warmup
-    values = np.array(history.history[f"episode_{y}"])[is_early]
+    is_early = np.array(logs["nb_steps"]) <= agent.config.nb_steps_warmup
+    values = np.array(logs[f"episode_{y}"])[is_early]
     return {"the warm-up": float(values.mean())} if len(values) else {}

@@ -22,6 +22,7 @@ from rainbow_keras.experiments.plotting.groups import Run
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.files import PathLike, warning_if_locked
 from rainbow_keras.formats import strength_log
+from rainbow_keras.formats.episode_log import PER_STEPS
 from rainbow_keras.strength import require_scores
 from rainbow_keras.type_aliases import Json
 
@@ -48,7 +49,7 @@ def plot(
     Args:
         runs: run folders, or folders that hold them.
         out: the PNG or SVG file to write.
-        x: "episode", "step", "frame" or "time".
+        x: "episode", "step", "frame" or "time". A task that never ends gets "step" for "episode".
         y: "score" (the env's own) or "reward" (processed, as the Rainbow article plots it).
         compare: other curves to lay on top: files or folders, each of which holds the seeds of one
             curve. A mapping gives each its label.
@@ -61,11 +62,14 @@ def plot(
         print(plot("runs/many", "comparison.png", x="step", compare={"theirs": "monitor.csv"}))
     """
     chart = Chart(out, x, y, smooth, title, note)
-    chart.others = compared_curves(compare, x, y, columns)
     found = groups.find_runs(runs)
+    with_curves = [run for run in found.values() if run.has_curve]
+    if with_curves and all(run.curve.is_by_steps for run in with_curves):
+        chart.count_by_steps()
+    chart.others = compared_curves(compare, chart.x, y, columns, chart.is_by_steps)
     drawn = []
     for path, run in found.items():
-        if run.has_episodes:
+        if run.has_curve and run.curve.is_by_steps == chart.is_by_steps:
             drawn.append(run)
         else:
             warnings.warn(f"{path} has no finished episode, and is left out.", stacklevel=2)
@@ -95,7 +99,7 @@ def plot_history(
     Args:
         history: what `agent.fit` returned.
         out: the PNG or SVG file to write.
-        x: "episode", "step" or "time".
+        x: "episode", "step" or "time". A task that never ends gets "step" for "episode".
         y: "score" (the env's own) or "reward" (processed, as the Rainbow article plots it).
         compare: other curves to lay on top, as for `plot`.
         smooth: episodes in the moving average; by default a 25th of them.
@@ -108,14 +112,25 @@ def plot_history(
     agent = history.model
     require_scores(agent, "Give fit an Evaluation, and that to plot_strength")
     chart = Chart(out, x, y, smooth, title)
-    chart.others = compared_curves(compare, x, y, columns)
-    ours = {f"seed {agent.config.seed}": [curves.from_logs(history.history, x, y)]}
+    logs = history.history
+    intervals = getattr(history, "intervals", {})
+    if intervals and not logs["nb_steps"]:
+        chart.count_by_steps()
+        logs = {
+            "nb_steps": intervals["nb_steps"],
+            "episode_reward": intervals["reward_per_1000_steps"],
+            "episode_score": intervals["score_per_1000_steps"],
+        }
+        lines = reference_lines.warm_up_line(agent, logs, y)
+    else:
+        lines = reference_lines.for_history(history, y)
+    chart.others = compared_curves(compare, chart.x, y, columns, chart.is_by_steps)
+    ours = {f"seed {agent.config.seed}": [curves.from_logs(logs, chart.x, y)]}
     caption = _caption({f"{agent.step:,} steps"}, [describe_machine()])
     env = history.params["env"] or ""
-    logs = history.history
     is_processed = not np.allclose(logs["episode_reward"], logs["episode_score"])
-    unit = _unit(y, is_processed, reference_lines.has_pendulum_processor(agent))
-    chart.save(env, unit, ours, reference_lines.for_history(history, y), caption)
+    unit = _unit(chart, is_processed, reference_lines.has_pendulum_processor(agent))
+    chart.save(env, unit, ours, lines, caption)
 
 
 def plot_run(folder: RunFolder, summary: Json | None = None) -> None:
@@ -127,14 +142,17 @@ def plot_run(folder: RunFolder, summary: Json | None = None) -> None:
         return
     # A sum of clipped rewards cannot be set beside anybody's scores.
     y = "score" if run.recipe.settings.get("clip_rewards") else "reward"
-    _draw_runs(Chart(folder.plot, "episode", y), [run])
+    chart = Chart(folder.plot, "episode", y)
+    if run.curve.is_by_steps:
+        chart.count_by_steps()
+    _draw_runs(chart, [run])
 
 
 def _draw_runs(chart: Chart, runs: list[Run]) -> score_table.Table:
     """Returns the table that is drawn under them."""
     is_processed = any(_is_processed(run) for run in runs)
     is_pendulum = all(reference_lines.is_on_pendulum_scale(run.recipe, "reward") for run in runs)
-    unit = _unit(chart.y, is_processed, is_pendulum)
+    unit = _unit(chart, is_processed, is_pendulum)
     if all(run.is_self_play for run in runs):
         unit = "share of games won, less that lost"
     if any(run.is_self_play for run in runs):
@@ -154,22 +172,23 @@ def _draw_runs(chart: Chart, runs: list[Run]) -> score_table.Table:
 
 def _is_processed(run: Run) -> bool:
     """Whether the rewards differ from the scores. A run with no episodes cannot show that."""
-    if not run.has_episodes:
+    if not run.has_curve:
         return True
     return not np.allclose(run.curve.reward, run.curve.score, equal_nan=True)
 
 
-def _unit(y: str, is_processed: bool, is_pendulum: bool) -> str:
+def _unit(chart: Chart, is_processed: bool, is_pendulum: bool) -> str:
     """The label of the y axis, which says whether it shows the env's own score."""
-    if y == "score":
-        return "score (the env's own)"
+    name = f"{chart.y} {PER_STEPS}\n" if chart.is_by_steps else chart.y
+    if chart.y == "score":
+        return f"{name} (the env's own)"
     if not is_processed:
-        return "reward (the same as the env's own score)"
+        return f"{name} (the same as the env's own score)"
     if is_pendulum:
         return (
-            "reward (the article's, not the env's score)\n1 + r / 11 for each reward r of the env"
+            f"{name} (the article's, not the env's score)\n1 + r / 11 for each reward r of the env"
         )
-    return "reward (processed, not the env's score)"
+    return f"{name} (processed, not the env's score)"
 
 
 def _describe_length(recipe: Recipe) -> str:

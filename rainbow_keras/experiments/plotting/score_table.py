@@ -8,6 +8,7 @@ import numpy as np
 from rainbow_keras.experiments.plotting.groups import Run
 from rainbow_keras.experiments.plotting.statistics import bootstrap_interval, interquartile_mean
 from rainbow_keras.files import atomic
+from rainbow_keras.formats.episode_log import PER_STEPS
 
 Table = list[list[str]]  # its first row is the header
 
@@ -54,6 +55,8 @@ def _row(label: str, runs: list[Run]) -> list[str]:
         scores = np.array([run.test["mean"] for run in runs])
     else:
         basis = "last 10% of training"
+        if runs[0].curve.is_by_steps:
+            basis += f", {PER_STEPS}"
         scores = np.array([_mean_of_last_tenth(run.curve.score) for run in runs])
     interval = ""
     if len(runs) > 1:
@@ -73,6 +76,11 @@ def _row(label: str, runs: list[Run]) -> list[str]:
 def _describe_tests(runs: list[Run]) -> str:
     counts = sorted({len(run.test["scores"]) for run in runs})
     description = f"{'/'.join(map(str, counts))} test episodes"
+    nb_by_steps = sum("unit" in run.test for run in runs)
+    if nb_by_steps:
+        description += f", {PER_STEPS}"
+    if 0 < nb_by_steps < len(runs):
+        description += f" for {nb_by_steps} of the seeds"
     if runs[0].is_self_play:
         description += " against random moves"
     if "protocol" in runs[0].test:

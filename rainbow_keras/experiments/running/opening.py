@@ -85,7 +85,7 @@ def extended(folder: RunFolder, recipe: Recipe, changes: Settings) -> Recipe:
 def require_checkpoints(folder: RunFolder) -> None:
     """Raises if checkpoints were deleted, because going on erases the log beyond the last one."""
     saved_step = max(folder.checkpoint_steps(), default=0)
-    rows = episode_log.read(folder.episodes)
+    rows = folder.log_rows()
     logged_step = episode_log.number(rows[-1], "nb_steps") if rows else 0
     final_step = folder.read_summary().get("steps", 0)
     lost_in_a_crash = _MOST_INTERVALS_AHEAD * folder.recipe().checkpoint_interval

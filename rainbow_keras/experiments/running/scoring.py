@@ -12,6 +12,7 @@ from rainbow_keras.experiments.references import TEST_SEED
 from rainbow_keras.experiments.running import self_play
 from rainbow_keras.experiments.running.building import new_env
 from rainbow_keras.files import PathLike
+from rainbow_keras.formats.episode_log import PER_STEPS
 from rainbow_keras.type_aliases import Json, Settings
 
 # Random play starts no new episode after this share of the run's steps, or after this many.
@@ -53,7 +54,9 @@ def score(
     scores = history.history["episode_score"]
     test: Json = {"mean": statistics.fmean(scores), "scores": scores, "seed": seed}
     test |= self_play.match_results(history)
-    if history.nb_cut and step_limit is None:
+    if history.is_continuing:
+        test["unit"] = PER_STEPS
+    elif history.nb_cut and step_limit is None:
         test["nb_cut"] = history.nb_cut
     if recipe.test_epsilon:
         test["epsilon"] = recipe.test_epsilon
@@ -75,6 +78,7 @@ def random_play(agent: RainbowAgent, recipe: Recipe, own: Settings, most_episode
     step_limit = recipe.nb_max_episode_steps or None
     scores: list[float] = []
     rewards: list[float] = []
+    is_continuing = True
     with new_env(recipe, own) as env, warnings.catch_warnings(action="ignore"):
         for seed in range(TEST_SEED, TEST_SEED + most_episodes):
             history = agent.test(
@@ -84,11 +88,15 @@ def random_play(agent: RainbowAgent, recipe: Recipe, own: Settings, most_episode
                 raise KeyboardInterrupt
             scores.append(history.history["episode_score"][0])
             rewards.append(history.history["episode_reward"][0])
+            is_continuing = is_continuing and history.is_continuing
             steps_left -= history.history["nb_steps"][0]
             if steps_left <= 0:
                 break
-    return {
+    result: Json = {
         "score": statistics.fmean(scores),
         "reward": statistics.fmean(rewards),
         "episodes": len(scores),
     }
+    if is_continuing:
+        result["unit"] = PER_STEPS
+    return result

@@ -10,7 +10,7 @@ from rainbow_keras.callbacks.actor_log import ActorLog
 from rainbow_keras.callbacks.stopping import Pruning, StopAfterSeconds
 from rainbow_keras.envs.spaces import Env
 from rainbow_keras.experiments.folder import RunFolder, write_json
-from rainbow_keras.experiments.plotting.curves import read_episodes
+from rainbow_keras.experiments.plotting.curves import read_curve, read_episodes
 from rainbow_keras.experiments.plotting.replay_usage import plot_replay
 from rainbow_keras.experiments.plotting.rewards import plot_run
 from rainbow_keras.experiments.recipe import Recipe
@@ -38,7 +38,8 @@ class Training:
         self._agent = agent
         self._rows = episode_log.up_to(episode_log.read(folder.episodes), agent.step)
         self._episodes_left = recipe.episodes - episode_log.count_episodes(self._rows)
-        seconds_so_far = number(self._rows[-1], "seconds") if self._rows else 0
+        timed_rows = episode_log.up_to(folder.log_rows(), agent.step)
+        seconds_so_far = number(timed_rows[-1], "seconds") if timed_rows else 0
         self._time_limit = StopAfterSeconds(60 * recipe.max_minutes - seconds_so_far)
         scores = [(number(row, "nb_steps"), number(row, "episode_score")) for row in self._rows]
         self._pruning = Pruning(recipe.hurdles, scores)
@@ -117,13 +118,14 @@ class Training:
     def _summary(self, findings: dict[str, str]) -> Json:
         """Plays the final test, and returns what summary.json holds."""
         log = read_episodes(self._folder.episodes)
+        seconds = read_curve(self._folder.episodes).axes["time"]
         usage = self._agent.memory.usage()
         is_pruned = self._pruning.fell_short
         nb_tests = 0 if is_pruned else self._recipe.test_episodes
         summary: Json = {
             "steps": self._agent.step,
             "episodes": int(log.axes["episode"].max(initial=-1)) + 1,
-            "training_seconds": float(log.axes["time"].max(initial=0)),
+            "training_seconds": float(seconds.max(initial=0)),
             "test": score(self._agent, self._recipe, self._own, nb_tests, TEST_SEED),
             "random_play": random_play(self._agent, self._recipe, self._own, nb_tests),
             "findings": findings,

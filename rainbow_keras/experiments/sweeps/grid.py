@@ -68,19 +68,24 @@ def sweep(
         with open_pool(ray, jobs, len(to_do), own) as pool:
             failures |= finish_all(pool, to_do, verbose)
 
-    with_episodes = [run for run in recipes if RunFolder(run).read_summary().get("episodes")]
-    if with_episodes:
-        table = plot(with_episodes, Path(out, "comparison.png"))
+    with_curves = [run for run in recipes if _has_finished_with_a_curve(RunFolder(run))]
+    if with_curves:
+        table = plot(with_curves, Path(out, "comparison.png"))
         if verbose:
             print(table)
     variant_folders = {run.parent for run in recipes}
     if len(variant_folders) > 1:
-        verdict = compare_variants(with_episodes)
+        verdict = compare_variants(with_curves)
         with atomic(Path(out, "verdict.txt")) as partial:
             partial.write_text(verdict + "\n", encoding="utf-8")
         if verbose:
             print(verdict)
     return failures
+
+
+def _has_finished_with_a_curve(folder: RunFolder) -> bool:
+    summary = folder.read_summary()
+    return bool(summary) and (bool(summary.get("episodes")) or folder.intervals.exists())
 
 
 def _recipes(

@@ -65,5 +65,7 @@ def describe_outcome(run: Path, failure: str | None) -> str:
     if "pruned" in summary:
         return f"pruned at step {summary['steps']:,}"
     outcome = f"test score {in_brief(summary['test']['mean'])}" if summary["test"] else "finished"
+    if "unit" in summary["test"]:
+        outcome += f" {summary['test']['unit']}"
     findings = " ".join(summary.get("findings", {}).values())
     return f"{outcome}. {findings}" if findings else outcome
