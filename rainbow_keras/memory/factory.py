@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from rainbow_keras.memory.adapter import METHODS, MemoryAdapter
+from rainbow_keras.memory.adapter import METHODS, ArticleMemory, MemoryAdapter
 from rainbow_keras.memory.greedy import PERGreedyMemory
 from rainbow_keras.memory.proportional import PERProportionalMemory
 from rainbow_keras.memory.rank import PERRankBaseMemory
