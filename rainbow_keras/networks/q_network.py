@@ -8,6 +8,7 @@ from keras import layers
 from rainbow_keras.networks import Tensor
 from rainbow_keras.networks.encoders import encode, input_for
 from rainbow_keras.networks.inputs import ModelInputs, input_structure
+from rainbow_keras.networks.layer_norm import LayerNormalization
 from rainbow_keras.networks.noisy import NoisyDense
 from rainbow_keras.observations import Field
 from rainbow_keras.seeding import draw_seed, generator
@@ -34,7 +35,7 @@ class Layers:
         if not self._has_layer_norm:
             return self.dense(x, units, name, sigma, "relu")
         x = self.dense(x, units, name, sigma)
-        x = layers.LayerNormalization(name=f"{name}_norm")(x)
+        x = LayerNormalization(name=f"{name}_norm")(x)
         return layers.Activation("relu", name=f"{name}_relu")(x)
 
     def dense(

@@ -27,7 +27,13 @@ class ActionValues:
 
     def as_single_actions(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
         """Outputs that each belong to one whole action, and the choice among those."""
-        return outputs, choice
+        if len(choice.shape) > 1:
+            return outputs, choice
+        # Leaving out the other actions saves C51 their softmax.
+        nb_rows, nb_actions, *rest = outputs.shape
+        rows = nb_actions * ops.arange(nb_rows) + ops.cast(choice, "int32")
+        chosen = ops.take(ops.reshape(outputs, (-1, *rest)), rows, axis=0)
+        return chosen[:, None], ops.ones((nb_rows, 1))
 
     def best(self, q_values: Tensor) -> Tensor:
         return ops.argmax(q_values, axis=1)

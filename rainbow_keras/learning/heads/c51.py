@@ -22,7 +22,7 @@ class C51Head(Head):
         return logits, self.scale.add_mean_layer(logits)
 
     def q_values(self, outputs: Tensor) -> Tensor:
-        return ops.sum(ops.softmax(outputs) * self.scale.support(), axis=-1)
+        return mean_of_softmax(outputs, self.scale.support())
 
     def distributions(self, outputs: Tensor) -> Tensor:
         return ops.softmax(outputs)
@@ -34,6 +34,17 @@ class C51Head(Head):
         projected = project(targets.probabilities, targets.returns, self.scale.support())
         divergences = kl_divergence(projected, prediction, self.scale.atom_weights(prediction))
         return divergences, divergences
+
+
+def mean_of_softmax(logits: Tensor, atoms: Tensor) -> Tensor:
+    """sum(softmax(logits) * atoms): [..., Z] to [...].
+
+    One matrix product gives both that sum and the softmax's own, which is far quicker on a CPU.
+    """
+    weights = ops.exp(logits - ops.stop_gradient(ops.max(logits, axis=-1, keepdims=True)))
+    columns = ops.stack([atoms, ops.ones_like(atoms)], axis=1)
+    sums = ops.matmul(ops.reshape(weights, (-1, atoms.shape[0])), columns)
+    return ops.reshape(sums[:, 0] / sums[:, 1], logits.shape[:-1])
 
 
 def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from rainbow_keras.learning.recurrent.sequence_batches import (
     padded_length,
 )
 from rainbow_keras.memory.replay import Batch
+from rainbow_keras.networks.layer_norm import LayerNormalization
 from rainbow_keras.networks.naming import rename_clashing_layers
 from rainbow_keras.networks.noisy import Noise
 from rainbow_keras.networks.q_network import Layers, features_of
@@ -143,7 +144,7 @@ class RecurrentQNetwork(QNetwork):
         peaks = self._cores[1]([peaks_input, old_peaks])
         next_hidden = layers.Concatenate(name="next_state", dtype="float32")([sums, peaks])
 
-        normalized_sums = layers.LayerNormalization(name="sums_norm")(sums)
+        normalized_sums = LayerNormalization(name="sums_norm")(sums)
         joined = layers.Concatenate()([features, normalized_sums, peaks])
         outputs, q_values = self.head.build(make.hidden(joined, units, "recalled"), make)
 
