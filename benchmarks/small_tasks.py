@@ -74,6 +74,7 @@ TASKS = {
     "MiniGrid": Task(
         "minigrid:MiniGrid-Empty-5x5-v0", 20_000, describes_env={"leave_out": "mission"}
     ),
+    "DoorKey": Task("minigrid:MiniGrid-DoorKey-5x5-v0", describes_env={"leave_out": "mission"}),
     "FaintPieces": Task("faint_pieces:FaintPieces-v0", 100_000),
     # With all six actions and sticky actions, as in the MinAtar paper.
     "MinAtar-Breakout": Task("MinAtar/Breakout-v0", 1_000_000),

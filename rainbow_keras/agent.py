@@ -21,6 +21,7 @@ from rainbow_keras.envs.adapters import adapt_env, as_env
 from rainbow_keras.envs.spaces import Env, single_space
 from rainbow_keras.episodes import EpisodeRewriter
 from rainbow_keras.files import PathLike
+from rainbow_keras.for_env import settings_for
 from rainbow_keras.learning.loss import LossTerm
 from rainbow_keras.mixins.base import ForEnvCall
 from rainbow_keras.mixins.copying import CopyingMixin
@@ -106,7 +107,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         adapt_env(env)  # refuses what is no env
         changes = canonical(changes, also=(*defaults.PARTS, "action_bins"))
         bins = changes.pop("action_bins", None)
-        agent = cls(**defaults.settings_for(env, changes, bins))
+        agent = cls(**settings_for(env, changes, bins))
         agent._for_env_call = ForEnvCall(single_space(env, "action"), bins, changes)
         agent._default_rate = None if "learning_rate" in changes else agent.config.learning_rate
         agent._trainer.actions = action_spaces.with_env(agent.config.actions, env, agent.processor)
@@ -149,7 +150,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
 
         Args:
             env: an env or a vector env. With None, it learns from what the memory holds already.
-            nb_steps: how many more steps to take, summed over the envs.
+            nb_steps: how many more steps to take, summed over the envs. `for_env`'s agent fits its
+                schedules and its pace of learning to this.
             action_repetition: the steps of the env that make one step of the agent.
             callbacks: keras-rl's or Keras's.
             verbose: 0 prints nothing, 1 shows progress, and 2 prints a line for each episode.
@@ -161,7 +163,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
 
         Returns:
             A Keras `History`, with lists of the episodes' rewards and lengths. Signs that the agent
-            is not learning become warnings, and its `findings`.
+            is not learning become warnings, and its `findings`. A task that never ends has its
+            scores in `intervals`.
 
         Example:
             >>> history = agent.fit(env, nb_steps=50_000)
@@ -218,7 +221,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             nb_opening_moves: random moves that open each game against an opponent; 2 by default.
 
         Returns:
-            A Keras `History`, with lists of the episodes' scores and lengths.
+            A Keras `History`, with lists of the episodes' scores and lengths. Its `is_continuing`
+            says that the task never ends, and that each score is per 1,000 steps.
 
         Example:
             >>> agent.test(env, nb_episodes=5, visualize=False).history["episode_score"]

@@ -150,12 +150,19 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         terminal_on_life_loss (bool, default False): Whether a drop in `info['lives']` ends the
             bootstrap (docs/training-step.md#words). The episode itself goes on.
         gamma (float, default 0.99): The discount factor per decision, from 0 to 1.
-        multireward_steps (int, default 1): The n of n-step returns: the number of decisions
-            whose rewards a target sums before it bootstraps.
+        multireward_steps (int | None, default 1): The n of n-step returns: the number of
+            decisions whose rewards a target sums before it bootstraps. `None` fits it to the
+            run (docs/settings.md#runs-of-any-length).
         cut_at_exploration (bool, default False): Whether an n-step return ends before an action
             that is not the greedy one, so that random moves do not lower the values of the
             steps before them. No action counts as greedy in a logged episode, or before the
             100th update.
+        share_of_holding_episodes (float, default 1.0): The share of episodes in which ez-greedy
+            holds its random actions (see `max_random_steps`). In the others, each lasts for one
+            decision. An episode of over 1,000 decisions counts as several.
+        end_hold_on_revisit (bool, default False): Whether a held random action ends once it
+            leads to an observation that it has met already, as when it walks into a wall or
+            turns on the spot.
         sequence_length (int, default 64): The number of decisions in a stored sequence that a
             recurrent agent learns from.
         burn_in_steps (int, default 16): The number of further decisions at the start of a
@@ -174,12 +181,15 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             in the units of the Q-values, or with `scale_returns` in those of a typical reward.
         batch_size (int, default 32): The number of transitions per update. With recurrence, it
             counts sequences.
-        nb_steps_warmup (int, default 1000): The number of steps before the first update, which
-            also waits until the memory holds a full batch.
-        train_interval (int, default 1): The number of steps per update.
-        target_model_update (float, default 500): The number of steps between two copies of the
-            online network to the target network. A value below 1 is the rate of a soft update,
-            which follows every update.
+        nb_steps_warmup (int | None, default 1000): The number of steps before the first update,
+            which also waits until the memory holds a full batch. `None` fits it to the run
+            (docs/settings.md#runs-of-any-length).
+        train_interval (int | None, default 1): The number of steps per update. `None` fits it
+            to the run (docs/settings.md#runs-of-any-length).
+        target_model_update (float | None, default 500): The number of steps between two copies
+            of the online network to the target network. A value below 1 is the rate of a soft
+            update, which follows every update. `None` fits it to the run
+            (docs/settings.md#runs-of-any-length).
         target_update_unit (str, default 'steps'): What `target_model_update` counts: `'steps'`
             or `'episodes'`. Only finished episodes count.
 
@@ -297,8 +307,10 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         clip_rewards: bool = False,
         terminal_on_life_loss: bool = False,
         gamma: float = 0.99,
-        multireward_steps: int = 1,
+        multireward_steps: int | None = 1,
         cut_at_exploration: bool = False,
+        share_of_holding_episodes: float = 1.0,
+        end_hold_on_revisit: bool = False,
         sequence_length: int = 64,
         burn_in_steps: int = 16,
         enable_double_dqn: bool = False,
@@ -306,9 +318,9 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         munchausen_alpha: float = 0.9,
         munchausen_temperature: float = 0.03,
         batch_size: int = 32,
-        nb_steps_warmup: int = 1000,
-        train_interval: int = 1,
-        target_model_update: float = 500,
+        nb_steps_warmup: int | None = 1000,
+        train_interval: int | None = 1,
+        target_model_update: float | None = 500,
         target_update_unit: str = "steps",
         learning_rate: float = 0.001,
         final_learning_rate: float | None = None,
@@ -380,8 +392,10 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         clip_rewards: bool = False,
         terminal_on_life_loss: bool = False,
         gamma: float = 0.99,
-        multireward_steps: int = 3,
+        multireward_steps: int | None = None,
         cut_at_exploration: bool = True,
+        share_of_holding_episodes: float = 0.5,
+        end_hold_on_revisit: bool = True,
         sequence_length: int = 64,
         burn_in_steps: int = 16,
         enable_double_dqn: bool = True,
@@ -389,9 +403,9 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         munchausen_alpha: float = 0.9,
         munchausen_temperature: float = 0.03,
         batch_size: int = 128,
-        nb_steps_warmup: int = 2000,
-        train_interval: int = 8,
-        target_model_update: float = 400,
+        nb_steps_warmup: int | None = None,
+        train_interval: int | None = None,
+        target_model_update: float | None = None,
         target_update_unit: str = "steps",
         learning_rate: float = 0.002,
         final_learning_rate: float | None = 2e-05,
@@ -540,12 +554,19 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             terminal_on_life_loss (bool, default False): Whether a drop in `info['lives']` ends the
                 bootstrap (docs/training-step.md#words). The episode itself goes on.
             gamma (float, default 0.99): The discount factor per decision, from 0 to 1.
-            multireward_steps (int, default 3): The n of n-step returns: the number of decisions
-                whose rewards a target sums before it bootstraps.
+            multireward_steps (int | None, default None): The n of n-step returns: the number of
+                decisions whose rewards a target sums before it bootstraps. `None` fits it to the
+                run (docs/settings.md#runs-of-any-length).
             cut_at_exploration (bool, default True): Whether an n-step return ends before an action
                 that is not the greedy one, so that random moves do not lower the values of the
                 steps before them. No action counts as greedy in a logged episode, or before the
                 100th update.
+            share_of_holding_episodes (float, default 0.5): The share of episodes in which ez-greedy
+                holds its random actions (see `max_random_steps`). In the others, each lasts for one
+                decision. An episode of over 1,000 decisions counts as several.
+            end_hold_on_revisit (bool, default True): Whether a held random action ends once it
+                leads to an observation that it has met already, as when it walks into a wall or
+                turns on the spot.
             sequence_length (int, default 64): The number of decisions in a stored sequence that a
                 recurrent agent learns from.
             burn_in_steps (int, default 16): The number of further decisions at the start of a
@@ -564,12 +585,15 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
                 in the units of the Q-values, or with `scale_returns` in those of a typical reward.
             batch_size (int, default 128): The number of transitions per update. With recurrence, it
                 counts sequences.
-            nb_steps_warmup (int, default 2000): The number of steps before the first update, which
-                also waits until the memory holds a full batch.
-            train_interval (int, default 8): The number of steps per update.
-            target_model_update (float, default 400): The number of steps between two copies of the
-                online network to the target network. A value below 1 is the rate of a soft update,
-                which follows every update.
+            nb_steps_warmup (int | None, default None): The number of steps before the first update,
+                which also waits until the memory holds a full batch. `None` fits it to the run
+                (docs/settings.md#runs-of-any-length).
+            train_interval (int | None, default None): The number of steps per update. `None` fits
+                it to the run (docs/settings.md#runs-of-any-length).
+            target_model_update (float | None, default None): The number of steps between two copies
+                of the online network to the target network. A value below 1 is the rate of a soft
+                update, which follows every update. `None` fits it to the run
+                (docs/settings.md#runs-of-any-length).
             target_update_unit (str, default 'steps'): What `target_model_update` counts: `'steps'`
                 or `'episodes'`. Only finished episodes count.
 
@@ -664,7 +688,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
 
         Args:
             env: an env or a vector env. With None, it learns from what the memory holds already.
-            nb_steps: how many more steps to take, summed over the envs.
+            nb_steps: how many more steps to take, summed over the envs. `for_env`'s agent fits its
+                schedules and its pace of learning to this.
             action_repetition: the steps of the env that make one step of the agent.
             callbacks: keras-rl's or Keras's.
             verbose: 0 prints nothing, 1 shows progress, and 2 prints a line for each episode.
@@ -676,7 +701,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
 
         Returns:
             A Keras `History`, with lists of the episodes' rewards and lengths. Signs that the agent
-            is not learning become warnings, and its `findings`.
+            is not learning become warnings, and its `findings`. A task that never ends has its
+            scores in `intervals`.
 
         Example:
             >>> history = agent.fit(env, nb_steps=50_000)
@@ -717,7 +743,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             nb_opening_moves: random moves that open each game against an opponent; 2 by default.
 
         Returns:
-            A Keras `History`, with lists of the episodes' scores and lengths.
+            A Keras `History`, with lists of the episodes' scores and lengths. Its `is_continuing`
+            says that the task never ends, and that each score is per 1,000 steps.
 
         Example:
             >>> agent.test(env, nb_episodes=5, visualize=False).history["episode_score"]

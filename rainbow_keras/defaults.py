@@ -2,23 +2,19 @@
 
 import numpy as np
 
-from rainbow_keras.checks import Whole
-from rainbow_keras.envs import spaces
-from rainbow_keras.envs.action_spaces import action_settings
-from rainbow_keras.envs.discretize import has_box
-from rainbow_keras.envs.fields import fields_of, observed_fields
 from rainbow_keras.observations import Field
-from rainbow_keras.settings import Config, require_effect
+from rainbow_keras.settings import Config
 from rainbow_keras.settings.documenting import Argument
+from rainbow_keras.settings.pace import LONG_RUN
 from rainbow_keras.settings.values import DISTRIBUTIONS
-from rainbow_keras.type_aliases import Json, Settings
+from rainbow_keras.type_aliases import Settings
 
 # docs/results.md has the measurements behind these.
 RAINBOW: Settings = {
     "enable_double_dqn": True,
     "enable_dueling_network": True,
     "enable_c51": True,
-    "multireward_steps": 3,
+    "multireward_steps": None,
     "cut_at_exploration": True,
     "per_enable_is": True,
     "scale_observations": True,
@@ -26,16 +22,26 @@ RAINBOW: Settings = {
     "hidden_layers": [128, 64],
     "layer_norm": True,
     "batch_size": 128,
-    "train_interval": 8,
-    "nb_steps_warmup": 2_000,
-    "target_model_update": 400,
+    "train_interval": None,
+    "nb_steps_warmup": None,
+    "target_model_update": None,
     "learning_rate": 2e-3,
     "final_learning_rate": 2e-5,
     "max_random_steps": 100,
+    "share_of_holding_episodes": 0.5,
+    "end_hold_on_revisit": True,
     "final_epsilon": 0.005,
     "learning_rate_steps": None,
     "exploration_steps": None,
     "per_beta_steps": None,
+}
+
+# The updates of images, games and recurrence cost far more, so their short runs make no more of
+# them. An observation that comes again may not be the same state there, so every hold is kept.
+_AT_ONE_PACE: Settings = {
+    **vars(LONG_RUN),
+    "share_of_holding_episodes": 1.0,
+    "end_hold_on_revisit": False,
 }
 
 _FOR_GRIDS: Settings = {
@@ -116,23 +122,12 @@ PARTS = (
 )
 
 
-def settings_for(env: spaces.Env, changes: Settings, bins: int | None) -> Settings:
-    """All the arguments of `for_env`'s agent."""
-    of_env = _read_observations(env, changes) | _read_actions(env, changes, bins)
-    if (getattr(env, "metadata", None) or {}).get(spaces.TWO_PLAYERS):
-        of_env["enable_self_play"] = True
-    # None is the default of each argument that the env decides.
-    given = of_env | {k: v for k, v in changes.items() if v is not None or k not in of_env}
-    settings = fitted_to(of_env.get("observation_space"), given) | given
-    config = Config.from_settings({k: v for k, v in settings.items() if k not in PARTS})
-    require_effect(changes, settings | vars(config))
-    return settings
-
-
-def fitted_to(observation_space: list[Json] | None, given: Settings) -> Settings:
+def fitted_to(fields: list[Field], given: Settings) -> Settings:
     """The defaults for these observations, beside the arguments that are given already."""
     settings = rainbow_before(given)
-    fields = fields_of(observation_space)
+    has_image = any(field.looks_like_image for field in fields)
+    if has_image or given.get("enable_self_play") or given.get("enable_recurrence"):
+        settings |= _AT_ONE_PACE
     has_own_network = given.get("model") is not None or given.get("torso") is not None
     branches = given.get("action_branches") or ()
     if np.size(branches) > 1:
@@ -180,29 +175,4 @@ def _for_pictures(fields: list[Field], given: Settings, has_own_network: bool) -
         settings["enable_image_layer"] = not has_own_network
         settings["remove_background"] = removes_background
         settings["frame_differences"] = removes_background and given.get("window_length", 1) != 1
-    return settings
-
-
-def _read_observations(env: spaces.Env, changes: Settings) -> Settings:
-    if changes.get("input_shape") is not None or changes.get("observation_space") is not None:
-        return {}
-    leave_out = Config(nb_actions=1, leave_out=changes.get("leave_out", ())).leave_out
-    fields = observed_fields(env, changes.get("processor"), leave_out)
-    return {"observation_space": [field.to_json() for field in fields]}
-
-
-def _read_actions(env: spaces.Env, changes: Settings, bins: int | None) -> Settings:
-    processor = changes.get("processor")
-    names = ("nb_actions", "action_branches", "action_combinations")
-    are_given = any(changes.get(name) is not None for name in names)
-    if bins is not None:
-        bins = Whole(2)("action_bins", bins)
-        is_converted = spaces.overrides(processor, "process_action")
-        if are_given or is_converted or not has_box(spaces.single_space(env, "action")):
-            raise ValueError("action_bins is for Box actions that no processor numbers. Drop it.")
-    if are_given:
-        return {}
-    settings = action_settings(env, processor, bins)
-    if not settings:
-        raise ValueError("Pass nb_actions=: neither the env nor the processor states it.")
     return settings

@@ -85,7 +85,7 @@ class Actor:
         self._states[env_index] = self._network.initial_state()
         if self._open_writer:
             self._writers[env_index] = self._open_writer(first._replace(observation=frame))
-        selector = ActionSelector(self._settings.actions)
+        selector = ActionSelector(self._settings.actions, self._settings.share_of_holding_episodes)
         self._slots[env_index] = _Slot(frame, first.action_mask, selector)
 
     def accept(self, codec: Codec) -> None:
@@ -167,6 +167,8 @@ class Actor:
             self.accept(state["codec"])
 
     def _select(self, env_index: int, slot: _Slot, q_values: np.ndarray) -> Action:
+        if self._settings.end_hold_on_revisit:
+            slot.selector.let_go_if_met(slot.frame)
         action = slot.selector.select(self.policy, q_values, slot.mask)
         if not (self._settings.cut_at_exploration and env_index in self._writers):
             return action

@@ -8,6 +8,7 @@ from rainbow_keras.apex.rollouts import ROLLOUT_STEPS, Rollout, RolloutWriter
 from rainbow_keras.memory.replay import ReplayMemory, Scorer
 from rainbow_keras.memory.writers import Writers
 from rainbow_keras.settings.groups import ActingSettings
+from rainbow_keras.settings.pace import LONG_RUN
 
 _BATCH_STEPS = 64
 
@@ -16,7 +17,8 @@ class InitialErrors:
     """Stores a rollout just as the learner will, so both get the same transitions in one order."""
 
     def __init__(self, settings: ActingSettings, nb_envs: int, errors_of: Scorer) -> None:
-        self._memory = ReplayMemory(ROLLOUT_STEPS + nb_envs * (settings.multireward_steps + 1))
+        nb_pending = LONG_RUN.obeying(settings).multireward_steps + 1
+        self._memory = ReplayMemory(ROLLOUT_STEPS + nb_envs * nb_pending)
         self._writer = RolloutWriter(Writers(self._memory, settings).open)
         self._errors_of = errors_of
 

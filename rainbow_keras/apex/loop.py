@@ -1,5 +1,6 @@
 """Steps from actors elsewhere: take a rollout, store it, and learn as if its steps were our own."""
 
+import dataclasses
 import functools
 import time
 from collections.abc import Callable, Iterator
@@ -39,7 +40,7 @@ class RemoteEnvs(NamedTuple):
         job = Job(
             self.open_env,
             self.make_torso,
-            trainer.config,
+            dataclasses.replace(trainer.config, **vars(trainer.pace)),
             trainer.actor.codec,
             processor,
             options,

@@ -161,6 +161,9 @@ class VectorEnvAdapter(EnvAdapter):
         else:
             result = self._env.step(self._actions)
         observations, rewards, terminated, truncated, infos = result
+        # Python's own flags are several times as quick to test as NumPy's.
+        terminated = np.asarray(terminated).tolist()
+        truncated = np.asarray(truncated).tolist()
         infos, last_observations, last_infos = _without_final(infos)
 
         steps: list[Step | None] = []

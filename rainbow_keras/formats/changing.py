@@ -50,8 +50,9 @@ def change(state: State, settings: Settings, given: Settings) -> None:
                 step["discount"] = new.gamma * np.sign(step["discount"])
     if memory and changes.keys() & {"memory_type", "memory_max_size", "per_eviction"}:
         _refill(memory, new.memory_max_size)
-    if state["trainer"]["step"] < state["trainer"]["warm_until"]:
-        state["trainer"]["warm_until"] += new.nb_steps_warmup - old.nb_steps_warmup
+    trainer = state["trainer"]
+    if trainer["step"] < trainer["warm_until"] and new.nb_steps_warmup is not None:
+        trainer["warm_until"] += new.nb_steps_warmup - trainer["pace"]["nb_steps_warmup"]
     if changes.keys() & {"v_min", "v_max"}:
         state["earlier_atoms"] = np.linspace(old.v_min, old.v_max, old.nb_atoms)
 

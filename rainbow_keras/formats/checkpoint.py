@@ -59,7 +59,7 @@ def restore(
     if state.get("memory"):
         _restore_memory(trainer, state)
     else:
-        trainer.warm_until = trainer.step + trainer.config.nb_steps_warmup
+        trainer.warm_until = trainer.step + trainer.pace.nb_steps_warmup
         trainer.steps_unlearned = 0
 
 

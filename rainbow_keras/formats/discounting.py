@@ -14,7 +14,7 @@ def rediscount(rows: State, old: ActingSettings, gamma: float) -> bool:
     if old.enable_recurrence:  # its steps are stored one by one
         rows["discount"] = gamma * goes_on
         return True
-    if old.enable_self_play or ("step_rewards" not in rows and old.multireward_steps > 1):
+    if old.enable_self_play or ("step_rewards" not in rows and old.multireward_steps != 1):
         return False
     rewards = rows.get("step_rewards", rows["reward"][:, None])
     nb_steps = np.count_nonzero(~np.isnan(rewards), axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rainbow_keras.envs.protocols import protocol_name
 from rainbow_keras.seeding import generator
+from rainbow_keras.settings.pace import LONG_RUN
 from rainbow_keras.type_aliases import Json, Settings, State
 
 EARLIER_BINS = 5  # up to release 0.3, every Box got this many values, even one of integers
@@ -146,6 +147,7 @@ def _split_into_columns(storage: State) -> None:
 
 
 def _checkpoint_to_version_4(state: State) -> None:
+    state["trainer"]["pace"] = {name: state["settings"][name] for name in vars(LONG_RUN)}
     state["action_space"] = {"dimensions": _action_dimensions(state)}
     processor = state["parts"].get("processor", {})
     if processor.get("class") == "DiscreteActionProcessor" and processor["config"]:

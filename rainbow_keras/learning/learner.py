@@ -143,8 +143,8 @@ class Learner:
             output = compute_loss(inputs, self._target_rule, self._terms)
         descend(tape, output.loss, self.online.trained_model.trainable_variables, self.optimizer)
 
-        if self._config.target_model_update < 1:
-            self._move_target(self._config.target_model_update)
+        if self._config.soft_update_rate:
+            self._move_target(self._config.soft_update_rate)
         share_clipped = self.scaler.update_statistics(output.targets, inputs.batch.reward)
         metrics = [*self._metrics(inputs, output), share_clipped]
         return self.online.batches.priorities(output.errors, batch), metrics

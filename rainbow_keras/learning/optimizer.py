@@ -10,6 +10,7 @@ from keras.optimizers.schedules import CosineDecay
 
 from rainbow_keras.backend import Tensor
 from rainbow_keras.settings.groups import OptimizerSettings
+from rainbow_keras.settings.pace import LONG_RUN
 
 Metric = Callable[[Tensor, Tensor], Tensor]  # of the target, and the Q-value of the action taken
 
@@ -48,8 +49,9 @@ def learning_rate(settings: OptimizerSettings) -> float | CosineDecay:
     rate = settings.learning_rate
     if settings.final_learning_rate is None or settings.learning_rate_steps is None:
         return rate
-    nb_steps = settings.learning_rate_steps - settings.nb_steps_warmup
-    nb_updates = max(1, nb_steps // settings.train_interval)
+    pace = LONG_RUN.obeying(settings)
+    nb_steps = settings.learning_rate_steps - pace.nb_steps_warmup
+    nb_updates = max(1, nb_steps // pace.train_interval)
     return CosineDecay(rate, nb_updates, alpha=settings.final_learning_rate / rate)
 
 

@@ -8,6 +8,7 @@ from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.rewriting import RewritingWriter
 from rainbow_keras.memory.sequences import SequenceWriter
 from rainbow_keras.settings.groups import ActingSettings
+from rainbow_keras.settings.pace import LONG_RUN
 from rainbow_keras.transition import Transition
 from rainbow_keras.type_aliases import Frame, State
 
@@ -64,6 +65,7 @@ class Writers:
 
     Attributes:
         wrappers: functions that put a writer of their own around each new one, to see its steps.
+        multireward_steps: the n of the returns. It may change only while nothing is stored.
     """
 
     def __init__(
@@ -75,6 +77,7 @@ class Writers:
         self.wrappers: Sequence[WriterWrapper] = ()
         self.rewriters = rewriters
         self.stores_sequences = settings.enable_recurrence
+        self.multireward_steps = LONG_RUN.obeying(settings).multireward_steps
         self._memory = memory
         self._settings = settings
         self._open: list[ReplayWriter] = []  # in the order in which they were opened
@@ -124,4 +127,4 @@ class Writers:
         settings = self._settings
         if self.stores_sequences:
             return SequenceWriter(memory, settings.sequence_length, settings.burn_in_steps, frame)
-        return NStepWriter(memory, settings.window_length, settings.multireward_steps, frame)
+        return NStepWriter(memory, settings.window_length, self.multireward_steps, frame)

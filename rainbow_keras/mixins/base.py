@@ -28,6 +28,7 @@ from rainbow_keras.observations import make_codec
 from rainbow_keras.schedules import Budget
 from rainbow_keras.seeding import generator
 from rainbow_keras.settings import RULES, Config, canonical
+from rainbow_keras.settings.pace import LONG_RUN
 from rainbow_keras.training.manual_loop import ManualLoop
 from rainbow_keras.training.trainer import Trainer
 from rainbow_keras.type_aliases import Json, Settings
@@ -113,6 +114,8 @@ class AgentBase(rl.core.Agent):
 
     def __getattr__(self, name: str) -> Any:
         """Settings read as attributes, as in keras-rl: `agent.gamma`."""
+        if name in vars(LONG_RUN):  # the value in force, also where the setting is None
+            return getattr(self._trainer.pace, name)
         if name in RULES:
             return getattr(self.config, name)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")

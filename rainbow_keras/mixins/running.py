@@ -48,7 +48,9 @@ class RunningMixin(ContinuingMixin):
         events = Dispatcher(listeners, self, local_env, nb_steps=nb_steps)
         self._manual_loop = ManualLoop(trainer)
         self.stop_training = False
-        nb_steps_warmup = 0 if env is None else self.config.nb_steps_warmup
+        if env is not None:
+            trainer.fit_pace(nb_steps)
+        nb_steps_warmup = 0 if env is None else trainer.pace.nb_steps_warmup
         with (
             self._mode(True, trainer.policy_rng, local_env),
             self._source(env, options, events) as source,

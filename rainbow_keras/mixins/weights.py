@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rainbow_keras import defaults
 from rainbow_keras.envs.action_spaces import with_space
 from rainbow_keras.envs.discretize import discretize
+from rainbow_keras.envs.fields import fields_of
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import checkpoint, upgrade, weights
 from rainbow_keras.mixins.base import AgentBase
@@ -70,13 +71,12 @@ class WeightsMixin(AgentBase):
         if has_dimensions and not call.changes.keys() & set(_OF_THE_ACTIONS):
             sizes = discretize(call.action_space, call.action_bins or upgrade.EARLIER_BINS).sizes
             task |= upgrade.earlier_actions(sizes)
-        in_0_3 = (
-            task | defaults.fitted_to(space, task | call.changes) | {"observation_space": space}
-        )
+        in_0_3 = task | defaults.fitted_to(fields_of(space), task | call.changes)
+        in_0_3["observation_space"] = space
         yield in_0_3 | upgrade.defaults_of_0_3(in_0_3 | call.changes) | call.changes
 
         # The defaults follow from the observation's fields, which were read differently too.
-        older = task | defaults.fitted_to(older_space, call.changes)
+        older = task | defaults.fitted_to(fields_of(older_space), call.changes)
         older["observation_space"] = older_space
         for network in upgrade.earlier_networks(older | call.changes, True):
             yield older | network | call.changes

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from rainbow_keras.checks import nearest
 from rainbow_keras.settings import groups, values
 from rainbow_keras.settings.declaring import Rules
+from rainbow_keras.settings.pace import LONG_RUN
 from rainbow_keras.type_aliases import Settings
 
 _ALIASES = {"dence_units_num": "dense_units"}  # the Rainbow article's spelling
@@ -26,6 +27,7 @@ class Config(
 
     def __post_init__(self) -> None:
         self._check_each_value()
+        self._fix_what_cannot_be_fitted()
         self._check_actions()
         self._check_self_play()
         self._check_observations()
@@ -55,6 +57,20 @@ class Config(
             if value is not None or not rules.optional:
                 value = rules.check(name, value)
             object.__setattr__(self, name, value)  # a frozen dataclass refuses plain assignment
+
+    def _fix_what_cannot_be_fitted(self) -> None:
+        """Where another part is built on a setting of the pace, None gets a long run's value."""
+        names = []
+        if self.enable_recurrence:  # n is compiled into the update
+            names += ["multireward_steps"]
+        has_fixed_cosine = None not in (self.final_learning_rate, self.learning_rate_steps)
+        if has_fixed_cosine:  # it counts updates
+            names += ["nb_steps_warmup", "train_interval"]
+        if self.target_update_unit == "episodes":
+            names += ["target_model_update"]
+        for name in names:
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, getattr(LONG_RUN, name))
 
     def _check_actions(self) -> None:
         if self.action_branches and self.action_combinations:
@@ -102,6 +118,8 @@ class Config(
             raise ValueError("scale_returns finds its own v_min and v_max. Give it or them.")
 
     def _check_target_updates(self) -> None:
+        if self.target_model_update is None:
+            return
         is_soft = self.target_model_update < 1
         if not is_soft and self.target_model_update % 1 != 0:
             raise ValueError(

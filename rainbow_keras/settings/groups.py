@@ -347,12 +347,13 @@ class ActingSettings(TaskSettings):
         "The discount factor per decision, from 0 to 1.",
         in_article=True,
     )
-    multireward_steps: int = setting(
+    multireward_steps: int | None = setting(
         1,
         Whole(),
         "The n of n-step returns: the number of decisions whose rewards a target sums before it "
-        "bootstraps.",
+        "bootstraps. `None` [fits it to the run](settings.md#runs-of-any-length).",
         in_article=True,
+        optional=True,
     )
     cut_at_exploration: bool = setting(
         False,
@@ -360,6 +361,19 @@ class ActingSettings(TaskSettings):
         "Whether an n-step return ends before an action that is not the greedy one, so that "
         "random moves do not lower the values of the steps before them. No action counts as "
         "greedy in a logged episode, or before the 100th update.",
+    )
+    share_of_holding_episodes: float = setting(
+        1.0,
+        FRACTION,
+        "The share of episodes in which ez-greedy holds its random actions (see "
+        "`max_random_steps`). In the others, each lasts for one decision. An episode of over "
+        "1,000 decisions counts as several.",
+    )
+    end_hold_on_revisit: bool = setting(
+        False,
+        flag,
+        "Whether a held random action ends once it leads to an observation that it has met "
+        "already, as when it walks into a wall or turns on the spot.",
     )
     sequence_length: int = setting(
         64,
@@ -414,25 +428,30 @@ class LearningSettings:
         "The number of transitions per update. With recurrence, it counts sequences.",
         in_article=True,
     )
-    nb_steps_warmup: int = setting(
+    nb_steps_warmup: int | None = setting(
         1_000,
         Whole(0),
         "The number of steps before the first update, which also waits until the memory holds a "
-        "full batch.",
+        "full batch. `None` [fits it to the run](settings.md#runs-of-any-length).",
         in_article=True,
+        optional=True,
     )
-    train_interval: int = setting(
+    train_interval: int | None = setting(
         1,
         Whole(),
-        "The number of steps per update.",
+        "The number of steps per update. `None` "
+        "[fits it to the run](settings.md#runs-of-any-length).",
         in_article=True,
+        optional=True,
     )
-    target_model_update: float = setting(
+    target_model_update: float | None = setting(
         500,
         POSITIVE,
         "The number of steps between two copies of the online network to the target network. A "
-        "value below 1 is the rate of a soft update, which follows every update.",
+        "value below 1 is the rate of a soft update, which follows every update. `None` "
+        "[fits it to the run](settings.md#runs-of-any-length).",
         in_article=True,
+        optional=True,
     )
     target_update_unit: str = setting(
         "steps",
@@ -440,6 +459,12 @@ class LearningSettings:
         "What `target_model_update` counts: `'steps'` or `'episodes'`. Only finished episodes "
         "count.",
     )
+
+    @property
+    def soft_update_rate(self) -> float:
+        """The rate at which the target network follows each update; 0 if it is copied instead."""
+        rate = self.target_model_update or 0.0
+        return rate if rate < 1 else 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,7 @@ class ManualLoop:
         actor = trainer.actor
         if trainer.config.enable_self_play:
             raise ValueError("forward cannot tell whose turn it is. Use fit, or add_episode.")
-        trainer.budget.extend_if_used_up(trainer.step, trainer.config.nb_steps_warmup)
+        trainer.budget.extend_if_used_up(trainer.step, trainer.pace.nb_steps_warmup)
         if self._reward is None:
             self._end_episode()
             actor.begin(0, Step(observation, action_mask=mask))

@@ -17,7 +17,7 @@ from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.writers import Writers
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import generator
-from rainbow_keras.settings import Config
+from rainbow_keras.settings import Config, pace
 from rainbow_keras.type_aliases import Settings, State
 
 ShouldStop = Callable[[], bool]
@@ -66,7 +66,8 @@ class Trainer:
         self.nb_episodes = 0  # that have begun
         self.nb_finished_episodes = 0
         self.longest_episode = 0  # in steps, of those that have finished
-        self.warm_until = config.nb_steps_warmup
+        self.pace = pace.LONG_RUN.obeying(config)
+        self.warm_until = self.pace.nb_steps_warmup
         self.steps_unlearned = 0  # for which no update has been made yet
         self.added_at_update = 0  # the memory's count of transitions, at the latest update
         self.budget = schedules.Budget()
@@ -146,10 +147,20 @@ class Trainer:
         self.nb_episodes += 1
         return self.nb_episodes - 1
 
+    def fit_pace(self, nb_steps: int) -> None:
+        """Before a run of so many steps. One that goes on within the budget keeps its pace."""
+        if self.step + nb_steps <= self.budget.end:
+            return
+        if self.step or len(self.memory):
+            self._set_pace(pace.for_further_run(self.pace, self.step, nb_steps))
+        else:
+            self._set_pace(pace.for_first_run(nb_steps))
+            self.warm_until = self.pace.nb_steps_warmup
+
     def expect_envs(self, nb_envs: int) -> None:
         """The updates for one step in every env share a call. Each count compiles a function."""
         can_share = self.learner.can_fuse and self.memory.can_sample_ahead
-        nb_updates = math.ceil(nb_envs / self.config.train_interval)
+        nb_updates = math.ceil(nb_envs / self.pace.train_interval)
         self._updates_per_call = nb_updates if can_share else 1
 
     @property
@@ -161,6 +172,7 @@ class Trainer:
 
     def get_state(self) -> State:
         return {name: getattr(self, name) for name in _SAVED} | {
+            "pace": dataclasses.asdict(self.pace),
             "plan": dataclasses.asdict(self.budget),
             "policy_rng": self.policy_rng.bit_generator.state,
             "env_rng": self.env_rng.bit_generator.state,
@@ -169,13 +181,18 @@ class Trainer:
     def set_state(self, state: State) -> None:
         for name in _SAVED:
             setattr(self, name, state[name])
+        self._set_pace(pace.Pace(**state["pace"]))
         self.budget = schedules.Budget(**state["plan"])
         self.policy_rng.bit_generator.state = state["policy_rng"]
         self.env_rng.bit_generator.state = state["env_rng"]
         self.actor.network_is_untrained = self.nb_updates < _UNTRAINED_UPDATES
 
+    def _set_pace(self, fitted: pace.Pace) -> None:
+        self.pace = fitted.obeying(self.config)
+        self.writers.multireward_steps = self.pace.multireward_steps
+
     def _is_due(self) -> bool:
-        return self.steps_unlearned >= self._updates_per_call * self.config.train_interval
+        return self.steps_unlearned >= self._updates_per_call * self.pace.train_interval
 
     def _set_learning_rate(self) -> None:
         if not self.learner.rate_is_scheduled:
@@ -194,7 +211,7 @@ class Trainer:
             )
         self._new_metrics = metrics
         self.nb_updates += count
-        self.steps_unlearned -= count * self.config.train_interval
+        self.steps_unlearned -= count * self.pace.train_interval
         self.added_at_update = self.memory.nb_added
         self.actor.network_is_untrained = self.nb_updates < _UNTRAINED_UPDATES
         self.totals["loss"] += count * loss
@@ -202,8 +219,8 @@ class Trainer:
 
     def _sync_target_at(self, count: int) -> None:
         """`count` is of steps or of episodes, whichever `target_model_update` is in."""
-        is_copied = self.config.target_model_update >= 1  # otherwise each update moves it a little
-        period = self.config.target_model_update if is_copied else _SUPPORT_INTERVAL
+        is_copied = not self.config.soft_update_rate  # otherwise each update moves it a little
+        period = self.pace.target_model_update if is_copied else _SUPPORT_INTERVAL
         if count % period:
             return
         if is_copied:

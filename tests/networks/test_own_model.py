@@ -99,7 +99,7 @@ def test_inputs_are_matched_to_dict_keys_by_name():
     space = Dict(a=Box(0, 1, (2,)), b=Box(0, 1, (2,)))
     a, b = keras.Input((1, 2), name="a"), keras.Input((1, 2), name="b")
     model = keras.Model([b, a], layers.Flatten()(a - 10 * b))
-    agent = RainbowAgent.for_env(Sampled(space), model=model)
+    agent = RainbowAgent.for_env(Sampled(space), model=model, scale_returns=False)
     assert agent.compute_q_values([{"a": [1, 1], "b": [0, 1]}]).tolist() == [1, -9]
 
 

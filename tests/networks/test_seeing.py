@@ -67,7 +67,7 @@ def test_labels_take_an_input_each():
     ("env", "message"),
     [
         (Sampled(Discrete(10**9)), "limit is 100,000,000"),
-        (Sampled(Discrete(2), Discrete(10**6)), "limit is 100,000,000"),
+        (Sampled(Discrete(2), Discrete(10**7)), "limit is 100,000,000"),
         (Sampled(Box(0, 255, (2_160, 3_840, 3), np.uint8)), "limit is 100,000,000"),
         (Sampled(Box(1e9, 1e9 + 60, (2,), np.float64)), "Subtract its lower bound"),
     ],

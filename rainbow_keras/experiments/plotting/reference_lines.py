@@ -92,6 +92,6 @@ def _task(recipe: Recipe, y: str) -> list[object]:
 
 def warm_up_line(agent: "RainbowAgent", logs: Mapping[str, Sequence[float]], y: str) -> Lines:
     """A history has no env to play in, but its first episodes came before any learning."""
-    is_early = np.array(logs["nb_steps"]) <= agent.config.nb_steps_warmup
+    is_early = np.array(logs["nb_steps"]) <= agent.nb_steps_warmup
     values = np.array(logs[f"episode_{y}"])[is_early]
     return {"the warm-up": float(values.mean())} if len(values) else {}

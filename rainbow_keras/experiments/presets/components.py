@@ -13,7 +13,7 @@ def components(preset: Preset) -> dict[str, bool]:
         "Double DQN": config.enable_double_dqn,
         "prioritized replay": config.memory_type != "replay",
         "dueling": config.enable_dueling_network,
-        "multi-step": config.multireward_steps > 1,
+        "multi-step": config.multireward_steps != 1,
         "C51": config.enable_c51,
         "noisy nets": config.enable_noisynet,
     }

@@ -8,6 +8,7 @@ from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.sweeps.pool import Pool
 from rainbow_keras.experiments.sweeps.run_folders import create_missing
+from rainbow_keras.settings.pace import for_first_run
 from rainbow_keras.type_aliases import Settings
 
 
@@ -26,7 +27,9 @@ def default_settings(first_trial: Path, base: Recipe, pool: Pool) -> Settings:
             pool.start(run, one_step)
             require_defaults_trained(pool.next_result().failure)
             agent_settings = _recorded_settings(run)
-    return agent_settings | base.flat()
+    settings = agent_settings | base.flat()
+    fitted = vars(for_first_run(base.steps))
+    return settings | {name: value for name, value in fitted.items() if settings[name] is None}
 
 
 def require_defaults_trained(failure: str | None) -> None:

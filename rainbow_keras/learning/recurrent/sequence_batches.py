@@ -13,6 +13,7 @@ from rainbow_keras.learning.transition_batches import TransitionBatches
 from rainbow_keras.memory.replay import Batch
 from rainbow_keras.networks.inputs import Feeder
 from rainbow_keras.settings import Config
+from rainbow_keras.settings.pace import LONG_RUN
 from rainbow_keras.transition import Transition
 
 _SHORTEST = 16  # steps
@@ -68,7 +69,7 @@ class SequenceBatches(TransitionBatches):
 
         target = _unrolled(target, target.run(sequences))
         online = _unrolled(online, online.run(sequences, training=True))
-        steps = n_step_transitions(batch, self._config.multireward_steps)
+        steps = n_step_transitions(batch, LONG_RUN.obeying(self._config).multireward_steps)
         counts = ops.cast(batch.loss_mask, "float32")
         shares = _flat(counts / ops.sum(counts))
         return LossInput(online, target, steps, ops.repeat(weights, length), shares)

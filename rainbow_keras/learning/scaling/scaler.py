@@ -46,7 +46,8 @@ class Scaler:
     def check_clipping(self, share: float) -> None:
         """Takes what `update_statistics` returned."""
         self._mean_share_clipped += 0.01 * (share - self._mean_share_clipped)
-        if min(share, self._mean_share_clipped) > _MOST_CLIPPED and not self._has_warned:
+        is_lasting = share > _MOST_CLIPPED and self._mean_share_clipped > _MOST_CLIPPED
+        if is_lasting and not self._has_warned:
             self._has_warned = True
             warnings.warn(
                 f"{share:.0%} of the C51 targets lie outside the support and are clipped. Widen "
@@ -143,7 +144,7 @@ class AdaptiveScaler(Scaler):
     def _move(self, ends: np.ndarray, typical: np.ndarray) -> None:
         self._online.move(ends, typical)
         # An averaged target network must share the range. A copied one gets it at its next copy.
-        if self._config.target_model_update < 1:
+        if self._config.soft_update_rate:
             self._target.move(ends, typical)
 
 

@@ -1,0 +1,59 @@
+"""The pace of learning: four settings that, where they are None, follow from the run's length.
+
+A short run learns from each step more often, so that every run up to 160,000 steps makes about
+as many updates. docs/settings.md has a table of the values.
+"""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+_NB_UPDATES = 20_000  # that a short run makes at most
+_UPDATES_PER_TARGET = 50  # between two copies to the target network
+_WARM_UP_SHARE = 1 / 40
+_SHORTEST_WARM_UP = 200
+_LONGEST_RETURN = 7
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The values in force. The defaults are those of a long run."""
+
+    nb_steps_warmup: int = 2_000
+    train_interval: int = 8
+    target_model_update: float = 400
+    multireward_steps: int = 3
+
+    def obeying(self, settings: object) -> "Pace":
+        """This pace, except for what the settings give as a number."""
+        values = {name: getattr(settings, name, None) for name in vars(self)}
+        given = {name: value for name, value in values.items() if value is not None}
+        return dataclasses.replace(self, **given)
+
+
+LONG_RUN = Pace()
+
+
+def for_first_run(nb_steps: int) -> Pace:
+    interval = _train_interval(nb_steps)
+    warm_up = max(_SHORTEST_WARM_UP, round(_WARM_UP_SHARE * nb_steps))
+    return Pace(
+        nb_steps_warmup=min(warm_up, LONG_RUN.nb_steps_warmup),
+        train_interval=interval,
+        target_model_update=_UPDATES_PER_TARGET * interval,
+        # Longer returns carry a reward back sooner, but they are noisier.
+        multireward_steps=max(LONG_RUN.multireward_steps, _LONGEST_RETURN + 1 - interval),
+    )
+
+
+def for_further_run(pace: Pace, nb_earlier_steps: int, nb_steps: int) -> Pace:
+    """The warm-up stays as it was, and so does n, which the stored transitions were made with."""
+    # Counting the earlier steps twice keeps many short runs from making far more updates than
+    # one long run.
+    interval = _train_interval(2 * nb_earlier_steps + nb_steps)
+    period = _UPDATES_PER_TARGET * interval
+    return dataclasses.replace(pace, train_interval=interval, target_model_update=period)
+
+
+def _train_interval(nb_steps: int) -> int:
+    return min(LONG_RUN.train_interval, max(1, math.ceil(nb_steps / _NB_UPDATES)))
