@@ -1,6 +1,6 @@
 """Breakout steps a second under `atari-cpu`, beside an older checkout's. Run it idle.
 
-git worktree add ../older 177c893
+git worktree add ../older 4a11f11
 python benchmarks/atari_speed.py ../older
 TF_ENABLE_ONEDNN_OPTS=1 python benchmarks/atari_speed.py --part impala --steps 1280
 """
@@ -65,7 +65,7 @@ def speed_of(checkout: Path, onednn: str) -> float:
 def compare(older: Path, nb_rounds: int) -> None:
     this = Path(__file__).parents[1]
     sides = {
-        "older": (older, "0"),
+        "older": (older, "1"),
         "this one": (this, "1"),
         "this one, with TF_ENABLE_ONEDNN_OPTS=0": (this, "0"),
     }
