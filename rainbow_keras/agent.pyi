@@ -94,6 +94,9 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         remove_background (bool, default False): Whether the network subtracts the usual picture
             (docs/settings.md#observations-in-any-units) from each image, and magnifies what is
             left.
+        random_shift (int, default 0): The most pixels by which an update shifts each image
+            (docs/atari.md#in-100000-steps) at random, which helps most where steps are few.
+            Acting sees the images as they are.
         pad_images (bool, default False): Whether images are padded with zeros where a stride
             would leave their last rows or columns unread.
         grid_encoder (Sequence[Sequence[int]] | None, default None): The convolutions for grids
@@ -283,6 +286,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         invert_image: bool = False,
         frame_differences: bool = False,
         remove_background: bool = False,
+        random_shift: int = 0,
         pad_images: bool = False,
         grid_encoder: Sequence[Sequence[int]] | None = None,
         scale_observations: bool = False,
@@ -368,6 +372,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         invert_image: bool = False,
         frame_differences: bool = False,
         remove_background: bool = False,
+        random_shift: int = 0,
         pad_images: bool = False,
         grid_encoder: Sequence[Sequence[int]] | None = None,
         scale_observations: bool = True,
@@ -498,6 +503,9 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             remove_background (bool, default False): Whether the network subtracts the usual picture
                 (docs/settings.md#observations-in-any-units) from each image, and magnifies what is
                 left.
+            random_shift (int, default 0): The most pixels by which an update shifts each image
+                (docs/atari.md#in-100000-steps) at random, which helps most where steps are few.
+                Acting sees the images as they are.
             pad_images (bool, default False): Whether images are padded with zeros where a stride
                 would leave their last rows or columns unread.
             grid_encoder (Sequence[Sequence[int]] | None, default None): The convolutions for grids

@@ -111,6 +111,11 @@ def in_turn(function: Callable[[int | Tensor], Tensor], count: int) -> Tensor:
     )
 
 
+def gather_by_row(x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """Takes slices along an axis, with a list of indices for each row of the batch."""
+    return tf.gather(x, indices, axis=axis, batch_dims=1)
+
+
 def device() -> str:
     """Where TensorFlow computes. It falls back on the CPU in silence if CUDA is missing."""
     return "GPU" if tf.config.get_visible_devices("GPU") else "CPU"

@@ -17,6 +17,7 @@ from rainbow_keras.learning.q_network import QNetwork
 from rainbow_keras.learning.scaling import make_scaler
 from rainbow_keras.learning.targets import Network, target_rule
 from rainbow_keras.memory.replay import Batch
+from rainbow_keras.networks.augmentation import augmentation
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.settings import Config
 from rainbow_keras.transition import Transition
@@ -138,7 +139,7 @@ class Learner:
             # Once the rows of noise are used up, the noisy layers draw their own.
             return network.outputs(states, "shared", next(noise, None), training)
 
-        with GradientTape() as tape:
+        with GradientTape() as tape, augmentation():
             inputs = self._loss_input(run, batch, weights)
             output = compute_loss(inputs, self._target_rule, self._terms)
         descend(tape, output.loss, self.online.trained_model.trainable_variables, self.optimizer)

@@ -9,6 +9,7 @@ import numpy as np
 from keras import layers, ops
 
 from rainbow_keras.networks import Tensor
+from rainbow_keras.networks.augmentation import RandomShift
 from rainbow_keras.networks.background import BackgroundRemoval
 from rainbow_keras.networks.impala import NewInitializer, impala
 from rainbow_keras.networks.normalization import RunningNormalization
@@ -96,6 +97,8 @@ def encode(
         return _preprocess(window, field, settings, for_convolutions=False)
 
     x = _preprocess(window, field, settings, for_convolutions=True)
+    if field.image and settings.random_shift:
+        x = RandomShift(settings.random_shift)(x)
     convolve = ConvStack(new_initializer, settings.pad_images)
     x = ENCODERS[encoder](x, convolve) if isinstance(encoder, str) else convolve(x, encoder)
     return layers.Flatten()(x)

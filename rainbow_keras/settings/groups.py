@@ -172,6 +172,13 @@ class NetworkSettings(TaskSettings):
         "from each image, and magnifies what is left.",
         needs=_IMAGES,
     )
+    random_shift: int = shaping(
+        0,
+        Whole(0),
+        "The most pixels by which an update [shifts each image](atari.md#in-100000-steps) at "
+        "random, which helps most where steps are few. Acting sees the images as they are.",
+        needs=_IMAGES,
+    )
     pad_images: bool = shaping(
         False,
         flag,

@@ -64,6 +64,14 @@ _FOR_A_CPU = _COMMON | {
     "epsilon_schedule": [[20_000, 1.0], [120_000, 0.05], [500_000, 0.005]],
 }
 
+_FOR_ANY_GAME = _FOR_A_CPU | {
+    "image_encoder": "compact",
+    "remove_background": True,
+    "enable_quantiles": True,
+    "nb_quantiles": 16,
+    "max_random_steps": 100,
+}
+
 ATARI_PRESETS = {
     "atari-cpu": _standard(
         "Munchausen DQN with quantiles, for any Atari game by the standard protocol, on two cores",
@@ -71,17 +79,32 @@ ATARI_PRESETS = {
         steps=2_000_000,
         nb_envs=32,
         game=_PAPERS_GAME | STANDARD | {"frame_size": [70, 54]},
-        settings=_FOR_A_CPU
+        settings=_FOR_ANY_GAME
         | {
-            "image_encoder": "compact",
-            "remove_background": True,
-            "enable_quantiles": True,
-            "nb_quantiles": 16,
-            "max_random_steps": 100,
             "memory_type": "per_proportional",
             "per_alpha": 0.5,
             "per_enable_is": True,
             "per_beta_steps": None,
+        },
+    ),
+    "atari-100k": _deterministic(
+        "Munchausen DQN with quantiles and random shifts, for any Atari game in 100,000 steps",
+        origin=OURS,
+        steps=100_000,
+        nb_envs=4,
+        checkpoint_interval=25_000,
+        game=_PAPERS_GAME | {"max_idle_steps": None, "frame_size": [70, 54]},
+        settings=_FOR_ANY_GAME
+        | {
+            "random_shift": 2,
+            "multireward_steps": 4,
+            "memory_max_size": 100_000,
+            "nb_steps_warmup": 2_000,
+            "batch_size": 64,
+            "train_interval": 4,
+            "target_model_update": 0.08,
+            "final_learning_rate": 1e-4,
+            "epsilon_schedule": [[2_000, 1.0], [10_000, 0.05], [60_000, 0.005]],
         },
     ),
     "breakout-full": _deterministic(
