@@ -56,7 +56,7 @@ def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:
     nb_rows = returns.shape[0]
     nb_atoms = atoms.shape[0]
     returns = ops.ravel(ops.clip(returns, atoms[0], atoms[-1]))
-    lower = ops.clip(ops.searchsorted(atoms, returns) - 1, 0, nb_atoms - 2)
+    lower = ops.clip(_nb_atoms_below(returns, atoms) - 1, 0, nb_atoms - 2)
     upper_share = (returns - ops.take(atoms, lower)) / ops.take(ops.diff(atoms), lower)
 
     # The rows are laid end to end, so that one sum by segment serves them all.
@@ -65,6 +65,13 @@ def project(probabilities: Tensor, returns: Tensor, atoms: Tensor) -> Tensor:
     projected = ops.segment_sum(masses * (1 - upper_share), cells, nb_rows * nb_atoms)
     projected += ops.segment_sum(masses * upper_share, cells + 1, nb_rows * nb_atoms)
     return ops.reshape(projected, (nb_rows, nb_atoms))
+
+
+def _nb_atoms_below(returns: Tensor, atoms: Tensor) -> Tensor:
+    """As `searchsorted(atoms, returns)`. On a CPU, it is quicker to count by a matrix product."""
+    is_below = ops.cast(atoms < returns[:, None], "float32")
+    counts = ops.matmul(is_below, ops.ones((atoms.shape[0], 1)))
+    return ops.cast(counts[:, 0], "int32")
 
 
 def kl_divergence(targets: Tensor, logits: Tensor, weights: Tensor | None = None) -> Tensor:
