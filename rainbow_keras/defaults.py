@@ -44,6 +44,9 @@ _AT_ONE_PACE: Settings = {
     "end_hold_on_revisit": False,
 }
 
+# What is learned of one category says nothing of another, so the agent has to try them all.
+_FOR_ONE_CATEGORY: Settings = {"final_epsilon": 0.05}
+
 _FOR_GRIDS: Settings = {
     "grid_encoder": [[16, 3, 1]],
     "hidden_layers": [128],
@@ -128,6 +131,8 @@ def fitted_to(fields: list[Field], given: Settings) -> Settings:
     has_image = any(field.looks_like_image for field in fields)
     if has_image or given.get("enable_self_play") or given.get("enable_recurrence"):
         settings |= _AT_ONE_PACE
+    elif len(fields) == 1 and fields[0].categories and not fields[0].shape:
+        settings |= _FOR_ONE_CATEGORY
     has_own_network = given.get("model") is not None or given.get("torso") is not None
     branches = given.get("action_branches") or ()
     if np.size(branches) > 1:
