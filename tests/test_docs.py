@@ -20,8 +20,8 @@ PAGES = [
 ]
 
 
-def without_warm_up(trainer, *arguments, build=Trainer.__init__):
-    build(trainer, *arguments)
+def without_warm_up(trainer, nb_steps, fit_pace=Trainer.fit_pace):
+    fit_pace(trainer, nb_steps)
     trainer.warm_until = 0
 
 
@@ -78,7 +78,7 @@ def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for variable in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(variable, raising=False)
-    monkeypatch.setattr(Trainer, "__init__", without_warm_up)
+    monkeypatch.setattr(Trainer, "fit_pace", without_warm_up)
     monkeypatch.setitem(RAINBOW, "jit_compile", False)  # it would take longer than the runs
     names = {}
     exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=280", python_in(name)), names)
@@ -101,7 +101,7 @@ def test_the_memory_snippet_runs():
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error:No update ran")
 def test_the_experiments_snippet_runs_on_a_small_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(Trainer, "__init__", without_warm_up)
+    monkeypatch.setattr(Trainer, "fit_pace", without_warm_up)
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(re.sub(r"steps=(\d+)_000", r"steps=\g<1>0", python_in("docs/experiments.md")), names)

@@ -63,7 +63,7 @@ def test_the_published_table_and_the_readmes_figures_follow_from_the_committed_l
 def test_the_table_of_rainbows_components_follows_from_the_presets():
     page = (ROOT / "docs" / "results.md").read_text("utf-8")
     rows = page.partition("| Preset | Double DQN |")[2].partition("\n\n")[0].splitlines()[2:]
-    assert len(rows) == 8
+    assert len(rows) == 9
     for row in rows:
         preset = PRESETS[row.split("`")[1]]
         settings = preset.settings if preset.env else RAINBOW | preset.settings
@@ -72,7 +72,7 @@ def test_the_table_of_rainbows_components_follows_from_the_presets():
             config.enable_double_dqn,
             config.memory_type != "replay",
             config.enable_dueling_network,
-            config.multireward_steps > 1,
+            config.multireward_steps != 1,
             config.enable_c51 or config.enable_quantiles,
             config.enable_noisynet,
         ]

@@ -12,6 +12,8 @@ from rainbow_keras.training.trainer import Trainer
 # Each judgement needs this many new steps and updates.
 _FEWEST_STEPS = 4_000
 _FEWEST_UPDATES = 250
+# A judgement takes time, so a run of many short fits must grow by this share before the next.
+_LEAST_GROWTH = 0.25
 
 # An agent that has learned before still plays nearly at random with this epsilon, for a while.
 _HIGH_EPSILON = 0.7
@@ -63,7 +65,9 @@ class Run:
         self._last_step = trainer.step
         _unfinished[trainer] = self
 
-        has_steps = trainer.step - self._judged_at_step >= _FEWEST_STEPS
+        nb_judged = self._judged_at_step - self._first_step
+        nb_needed = max(_FEWEST_STEPS, _LEAST_GROWTH * nb_judged)
+        has_steps = trainer.step - self._judged_at_step >= nb_needed
         has_updates = trainer.nb_updates - self._judged_at_update >= _FEWEST_UPDATES
         if not (has_steps and has_updates and self.record.early):
             return None

@@ -161,7 +161,8 @@ class VectorEnvAdapter(EnvAdapter):
         else:
             result = self._env.step(self._actions)
         observations, rewards, terminated, truncated, infos = result
-        # Python's own flags are several times as quick to test as NumPy's.
+        # Python's own numbers and flags are several times as quick as NumPy's.
+        rewards = np.asarray(rewards).tolist()
         terminated = np.asarray(terminated).tolist()
         truncated = np.asarray(truncated).tolist()
         infos, last_observations, last_infos = _without_final(infos)

@@ -88,7 +88,7 @@ def test_for_env_is_compiled_and_takes_changes():
     config = agent.config
     assert agent.compiled
     assert config.enable_double_dqn and config.enable_dueling_network and config.enable_noisynet
-    assert config.enable_c51 and config.multireward_steps > 1 and agent.beta > 0
+    assert config.enable_c51 and agent.multireward_steps > 1 and agent.beta > 0
     assert (config.dense_units, config.nb_actions) == (7, 2)
 
 

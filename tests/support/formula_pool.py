@@ -4,11 +4,11 @@ import json
 
 from runs import made_up_run
 
-from rainbow_keras.defaults import settings_for
 from rainbow_keras.envs.adapters import as_env
 from rainbow_keras.envs.make import make_env
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.sweeps.workers import Result
+from rainbow_keras.for_env import settings_for
 from rainbow_keras.settings import Config
 
 

@@ -81,7 +81,7 @@ def test_a_stopped_run_goes_on_at_its_pace_after_loading(tmp_path):
     for each in (agent, loaded):
         each.fit(Counting(), 100, verbose=0)
         assert pace_of(each) == Pace(1_000, 2, 100, 6)
-    assert same_weights(agent, loaded)
+    assert same_weights(agent.model, loaded.model)
     assert pace_of(RainbowAgent.load(tmp_path / "agent", train_interval=5)).train_interval == 5
 
 

@@ -15,7 +15,6 @@ from formula_pool import FormulaPool
 from runs import QUICK, QUICK_FLAGS, made_up_run
 
 from rainbow_keras import cli
-from rainbow_keras.defaults import settings_for
 from rainbow_keras.experiments import resume, train, tune
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import Recipe
@@ -25,6 +24,7 @@ from rainbow_keras.experiments.sweeps.workers import Workers
 from rainbow_keras.experiments.text_files import read_config
 from rainbow_keras.experiments.tuning import search
 from rainbow_keras.experiments.tuning.trials_plot import plot_trials
+from rainbow_keras.for_env import settings_for
 
 pytest.importorskip("optuna")
 
