@@ -14,9 +14,9 @@ def sb3_training(model: Any) -> Run:
 
 
 def vector(nb_envs: int, peer: str) -> Run:
-    """Plain DQN with 1-step returns. SB3's layer of 128 stands for our two streams of 64.
+    """DQN with 3-step returns, as ours has. SB3's layer of 128 stands for our two streams of 64.
 
-    Neither peer has Double DQN or priorities. Both have `n_steps`, which stays at its default of 1.
+    Neither peer has Double DQN or priorities.
     """
     from stable_baselines3.common.vec_env import DummyVecEnv
 
@@ -35,6 +35,7 @@ def vector(nb_envs: int, peer: str) -> Run:
             buffer_size=10_000,
             learning_starts=200,
             batch_size=64,
+            n_steps=3,
             train_freq=1,
             gradient_steps=nb_envs,
             target_update_interval=100,

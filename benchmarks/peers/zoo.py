@@ -40,9 +40,8 @@ def play(model: DQN, env: gym.Env, seed: int) -> float:
     return score
 
 
-def run(task: str, seed: int, timed: bool) -> dict[str, object]:
-    steps, values = TASKS[task]
-    settings = dict(zip(NAMES, values, strict=True))
+def run(task: str, seed: int, steps: int, timed: bool) -> dict[str, object]:
+    settings = dict(zip(NAMES, TASKS[task][1], strict=True))
     start = time.process_time()
     model = DQN("MlpPolicy", task, policy_kwargs={"net_arch": [256, 256]}, seed=seed, **settings)
     model.learn(steps)
@@ -56,18 +55,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--timed", action="store_true", help="record CPU time; run nothing else")
+    parser.add_argument("--steps", type=int, help="in place of the number that the Zoo tuned for")
+    parser.add_argument("--timed", action="store_true", help="record CPU time")
     parser.add_argument("--out", type=Path, default=Path("runs/zoo"))
     options = parser.parse_args()
     torch.set_num_threads(1)
     options.out.mkdir(parents=True, exist_ok=True)
     table = options.out / "runs.jsonl"
     table.touch()
-    done = {(r["task"], r["seed"]) for r in map(json.loads, table.read_text().splitlines())}
+    results = map(json.loads, table.read_text().splitlines())
+    done = {(result["task"], result["seed"], result["steps"]) for result in results}
     for seed in options.seeds:
         for task in options.tasks:
-            if (task, seed) not in done:
-                line = json.dumps(run(task, seed, options.timed))
+            steps = options.steps or TASKS[task][0]
+            if (task, seed, steps) not in done:
+                line = json.dumps(run(task, seed, steps, options.timed))
                 with table.open("a") as file:
                     print(line, file=file)
                 print(line, flush=True)
