@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from types import ModuleType
@@ -74,6 +75,7 @@ def _learn_from(pool: ActorPool, trainer: Trainer, events: Events, should_stop: 
         throughput.count(response.rollout, trainer.nb_updates - response.request.nb_updates)
         _store(trainer, response)
 
+        step_rewards = deque(response.rollout.step_rewards if response.is_reported else ())
         for episode_logs in response.rollout.episode_logs:
             if should_stop():
                 return
@@ -82,6 +84,10 @@ def _learn_from(pool: ActorPool, trainer: Trainer, events: Events, should_stop: 
                 trainer.count_episode(episode_logs["nb_episode_steps"])
             trainer.count_step()
             trainer.learn_when_due()
+            if step_rewards and episode_logs is None:
+                reward, score = step_rewards.popleft()
+                for hook in events.hooks("add_step_reward"):
+                    hook(reward, score)
             logs: Logs = {"metrics": trainer.metrics}
             if (trainer.step % _READING_STEPS == 0 or should_stop()) and throughput.has_rollouts():
                 logs["actors"] = throughput.read() | {"replaced": pool.nb_replaced}

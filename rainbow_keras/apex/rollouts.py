@@ -1,7 +1,7 @@
 """What an actor sends: the calls that it made to its episodes' writers, to be made again here."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ class WriterCall(NamedTuple):
 class Rollout:
     calls: list[WriterCall]
     episode_logs: list[Logs | None]  # for each step, those of the episode that it ended
+    # The reward and the score of each step that ended no episode, if the env has no time limit.
+    step_rewards: list[tuple[float, float]] = field(default_factory=list)
     codec: Codec | None = None  # in an actor's first rollout
     errors: np.ndarray | None = None  # of the transitions that these calls complete
     seconds_working: float = 0.0

@@ -62,6 +62,7 @@ class RolloutWorker:
         self._policy = _RemotePolicy(config.max_random_steps, generator(seed, "policy"))
         self._builder = RolloutBuilder(keeps_info=job.has_rewriters)
         self._actor = Actor(self._network, job.codec, self._policy, config, self._builder.open)
+        self._step_rewards: list[tuple[float, float]] = []
         self._stack = ExitStack()
         self._collector = Collector(self._actor, self._open_envs(job, config, seed))
 
@@ -92,6 +93,8 @@ class RolloutWorker:
             if time.perf_counter() > began + _ROLLOUT_SECONDS:
                 break
         rollout = self._builder.build(episode_logs)
+        rollout.step_rewards = self._step_rewards
+        self._step_rewards = []
         if self._scorer is not None:
             rollout.errors = self._initial_errors.of(rollout)
 
@@ -105,12 +108,16 @@ class RolloutWorker:
     def close(self) -> None:
         self._stack.close()
 
+    def _note_reward(self, reward: float, score: float) -> None:
+        self._step_rewards.append((reward, score))
+
     def _open_envs(self, job: Job, config: Config, seed: int) -> EnvLoop:
         env = self._stack.enter_context(job.open_env())
         actions = action_spaces.with_env(config.actions, env, job.processor)
         task = Task(env, job.processor, actions, config, job.options)
         rng = generator(seed, "env")
-        envs = EnvLoop(adapt_for_training(task), task, Events(), list, rng)
+        hooks = [] if spaces.has_time_limit(env) else [self._note_reward]
+        envs = EnvLoop(adapt_for_training(task), task, Events(add_step_reward=hooks), list, rng)
         seeds = (draw_seed(rng) for _ in itertools.count())
         self._stack.enter_context(envs.playing(itertools.count(), seeds))
         return envs

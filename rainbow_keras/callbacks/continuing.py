@@ -58,10 +58,10 @@ class IntervalScores(Callback):
         self.history: dict[str, list[float]] = {}
         self._has_episodes = False
         self._held_back: list[Interval] = []
-        self._begin_interval()
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         self._meter = Meter(self.model)
+        self._begin_interval()
 
     def add_step_reward(self, reward: float, score: float) -> None:
         """Called for each step. Unlike `on_step_end`, it needs no logs, which are slow to build."""
@@ -70,7 +70,8 @@ class IntervalScores(Callback):
         self._nb_steps += 1
         self._reward += reward
         self._score += score
-        if self.model.step % INTERVAL_STEPS == 0:
+        # Not every actor's steps are reported, so the last step of an interval may never come here.
+        if self.model.step >= self._end_step:
             self._end_interval()
 
     def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
@@ -81,6 +82,7 @@ class IntervalScores(Callback):
             self._end_interval()
 
     def _begin_interval(self) -> None:
+        self._end_step = (self.model.step // INTERVAL_STEPS + 1) * INTERVAL_STEPS
         self._nb_steps = 0
         self._reward = 0.0
         self._score = 0.0

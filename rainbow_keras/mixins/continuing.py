@@ -1,6 +1,7 @@
 """Deciding when `fit` and `test` treat a task as one that never ends."""
 
 from rainbow_keras.acting.env_loop import EnvLoop, EpisodeOptions
+from rainbow_keras.apex.loop import RemoteEnvs
 from rainbow_keras.callbacks.best_agent import describe_env
 from rainbow_keras.callbacks.continuing import LONG_EPISODE
 from rainbow_keras.envs import spaces
@@ -15,7 +16,9 @@ class ContinuingMixin(AgentBase):
     # from playing another, and is not saved.
     _continuing_env: Json | None = None
 
-    def _may_be_continuing(self, env: spaces.Env | None, options: EpisodeOptions) -> bool:
+    def _may_be_continuing(
+        self, env: spaces.Env | RemoteEnvs | None, options: EpisodeOptions
+    ) -> bool:
         """Whether there is no sign yet that this task has episodes."""
         if env is None or self.config.enable_self_play:
             return False

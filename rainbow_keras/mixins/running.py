@@ -37,7 +37,7 @@ class RunningMixin(ContinuingMixin):
         local_env = None if isinstance(env, RemoteEnvs) else env
         intervals = IntervalScores()
         history.intervals = intervals.history
-        if self._may_be_continuing(local_env, options):
+        if self._may_be_continuing(env, options):
             callbacks = [intervals, *callbacks]
         first_step = self.step
         listeners = dispatch.between(

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pretend_ray import PretendRay, new_name
 from rl.callbacks import Callback
-from toys import Counting, Sampled, everything_in, small_agent
+from toys import Counting, OneState, Sampled, everything_in, small_agent
 
 from rainbow_keras import RainbowAgent, ReplayMemory
 from rainbow_keras.apex import actor_epsilons
@@ -166,6 +166,14 @@ def test_observations_of_several_parts_arrive_whole():
     ray, _ = fit(agent, 1, 100, lambda: Sampled(space))
     assert agent.nb_updates > 0
     assert everything_in(agent.memory).states[0, 0] == frames_in(ray.handles[0].rollouts[0])[0]
+
+
+@pytest.mark.filterwarnings("ignore:No update ran")
+def test_actors_report_intervals_of_a_task_that_never_ends():
+    envs = RemoteEnvs(PretendRay(), 2, lambda: contextlib.closing(OneState([10**9])))
+    intervals = small_agent().fit(envs, 1_200, verbose=0).intervals
+    assert set(intervals["score_per_1000_steps"]) == {1_000}
+    assert len(intervals["nb_steps"]) in (12, 13)
 
 
 def test_throughput_is_read_as_shares(monkeypatch):

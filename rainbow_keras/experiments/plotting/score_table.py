@@ -57,7 +57,7 @@ def _row(label: str, runs: list[Run]) -> list[str]:
         basis = "last 10% of training"
         if runs[0].curve.is_by_steps:
             basis += f", {PER_STEPS}"
-        scores = np.array([_mean_of_last_tenth(run.curve.score) for run in runs])
+        scores = np.array([mean_of_last_tenth(run.curve.score) for run in runs])
     interval = ""
     if len(runs) > 1:
         low, high = bootstrap_interval(scores)
@@ -88,7 +88,7 @@ def _describe_tests(runs: list[Run]) -> str:
     return description
 
 
-def _mean_of_last_tenth(scores: np.ndarray) -> float:
+def mean_of_last_tenth(scores: np.ndarray) -> float:
     scores = scores[~np.isnan(scores)]
     if not len(scores):
         return np.nan

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.plotting.groups import Run, load_run
+from rainbow_keras.experiments.plotting.score_table import mean_of_last_tenth
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.sweeps.significance import judge_lead, p_values_against_best
 from rainbow_keras.figures import in_brief
@@ -46,8 +47,7 @@ def _final_score(run: Run) -> float:
     """As in the table of scores: the test's mean, or without a test, the end of training."""
     if run.test:
         return run.test["mean"]
-    last_tenth = run.curve.score[len(run.curve.score) * 9 // 10 :]
-    return float(last_tenth.mean())
+    return float(mean_of_last_tenth(run.curve.score))
 
 
 def _compare(variants: dict[str, list[Run]], unit: str) -> list[str]:
