@@ -63,7 +63,7 @@ def main() -> None:
     envs = AtariEnvs("breakout", PRESET.nb_envs, **PRESET.game)
     agent, clock, cpu = timed_fit(envs, PRESET.settings)
     learner, size, rng = agent._learner, agent.config.batch_size, np.random.default_rng(0)
-    updates, batch = envs.num_envs / agent.config.train_interval, agent.memory.sample(size)
+    updates, batch = envs.num_envs / agent.train_interval, agent.memory.sample(size)
     update = updates * cpu_ms(lambda: learner.update(batch))
     convolutions = updates * convolutions_ms(agent, batch.windows)
     optimizer = updates * optimizer_ms(agent)

@@ -48,7 +48,7 @@ def noise(name: str, nb_features: int, choices: list[int]) -> str:
     """Registers a `Noise`, and returns an id by which the command finds it too."""
     sizes = {"nb_features": nb_features, "choices": choices}
     if name not in gym.registry:
-        gym.register(name, Noise, max_episode_steps=_EPISODE_STEPS, kwargs=sizes)
+        gym.register(name, "feature_speed:Noise", max_episode_steps=_EPISODE_STEPS, kwargs=sizes)
     return f"feature_speed:{name}"
 
 

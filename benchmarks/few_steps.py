@@ -24,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_arguments(parser, list(STEPS), "runs/few_steps")
     parser.add_argument(
-        "--seeds", type=int, nargs="+", default=[40, 41, 42, 43, 44], help="tuning used 100 and up"
+        "--seeds", type=int, nargs="+", default=[50, 51, 52, 53, 54], help="tuning used 100 and up"
     )
     parser.add_argument("--steps", type=int, help="for every task, in place of its own number")
     options = parser.parse_args()

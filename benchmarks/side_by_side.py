@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from rainbow_keras import PendulumProcessorForDQN, RainbowAgent, make_env
 from rainbow_keras.experiments import PRESETS
@@ -23,10 +24,10 @@ WORK = {
     "article, 16 envs": (16, 1_600),
     "for_env": (1, 400),
     "recurrence": (1, 400),
-    "updates alone": (0, 100),
+    "updates alone": (0, 2_000),
 }
 # Both sides must do the same work in a step, however short a turn is.
-ONE_PACE = {
+ONE_PACE: dict[str, Any] = {
     "nb_steps_warmup": 2_000,
     "train_interval": 8,
     "target_model_update": 400,

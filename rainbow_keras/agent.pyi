@@ -163,9 +163,9 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         share_of_holding_episodes (float, default 1.0): The share of episodes in which ez-greedy
             holds its random actions (see `max_random_steps`). In the others, each lasts for one
             decision. An episode of over 1,000 decisions counts as several.
-        end_hold_on_revisit (bool, default False): Whether a held random action ends once it
-            leads to an observation that it has met already, as when it walks into a wall or
-            turns on the spot.
+        explore_on_revisit (bool, default False): Whether the agent reacts to going in a circle,
+            as when it walks into a wall. A held random action then ends, and an epsilon that is
+            fitted to the run stays high for longer (docs/settings.md#for_envs-defaults).
         sequence_length (int, default 64): The number of decisions in a stored sequence that a
             recurrent agent learns from.
         burn_in_steps (int, default 16): The number of further decisions at the start of a
@@ -314,7 +314,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         multireward_steps: int | None = 1,
         cut_at_exploration: bool = False,
         share_of_holding_episodes: float = 1.0,
-        end_hold_on_revisit: bool = False,
+        explore_on_revisit: bool = False,
         sequence_length: int = 64,
         burn_in_steps: int = 16,
         enable_double_dqn: bool = False,
@@ -400,7 +400,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         multireward_steps: int | None = None,
         cut_at_exploration: bool = True,
         share_of_holding_episodes: float = 0.5,
-        end_hold_on_revisit: bool = True,
+        explore_on_revisit: bool = True,
         sequence_length: int = 64,
         burn_in_steps: int = 16,
         enable_double_dqn: bool = True,
@@ -572,9 +572,9 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             share_of_holding_episodes (float, default 0.5): The share of episodes in which ez-greedy
                 holds its random actions (see `max_random_steps`). In the others, each lasts for one
                 decision. An episode of over 1,000 decisions counts as several.
-            end_hold_on_revisit (bool, default True): Whether a held random action ends once it
-                leads to an observation that it has met already, as when it walks into a wall or
-                turns on the spot.
+            explore_on_revisit (bool, default True): Whether the agent reacts to going in a circle,
+                as when it walks into a wall. A held random action then ends, and an epsilon that is
+                fitted to the run stays high for longer (docs/settings.md#for_envs-defaults).
             sequence_length (int, default 64): The number of decisions in a stored sequence that a
                 recurrent agent learns from.
             burn_in_steps (int, default 16): The number of further decisions at the start of a

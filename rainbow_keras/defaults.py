@@ -29,7 +29,7 @@ RAINBOW: Settings = {
     "final_learning_rate": 2e-5,
     "max_random_steps": 100,
     "share_of_holding_episodes": 0.5,
-    "end_hold_on_revisit": True,
+    "explore_on_revisit": True,
     "final_epsilon": 0.005,
     "learning_rate_steps": None,
     "exploration_steps": None,
@@ -41,11 +41,11 @@ RAINBOW: Settings = {
 _AT_ONE_PACE: Settings = {
     **vars(LONG_RUN),
     "share_of_holding_episodes": 1.0,
-    "end_hold_on_revisit": False,
+    "explore_on_revisit": False,
 }
 
 # What is learned of one category says nothing of another, so the agent has to try them all.
-_FOR_ONE_CATEGORY: Settings = {"final_epsilon": 0.05}
+_FOR_ONE_CATEGORY: Settings = {"final_epsilon": 0.02}
 
 _FOR_GRIDS: Settings = {
     "grid_encoder": [[16, 3, 1]],
@@ -53,6 +53,10 @@ _FOR_GRIDS: Settings = {
     "batch_size": 32,
     "learning_rate": 1e-3,
 }
+
+# Many moves on a grid change nothing, and their values are nearly the best move's. Whole n-step
+# returns tell them apart sooner.
+_FOR_GRIDS_OF_ONE_PLAYER: Settings = {"cut_at_exploration": False}
 
 _FOR_IMAGES: Settings = {
     "enable_image_layer": True,
@@ -174,6 +178,8 @@ def _for_pictures(fields: list[Field], given: Settings, has_own_network: bool) -
             settings |= _FOR_BOARDS
             if any(np.prod(each.shape) > _LARGE_BOARD for each in fields if each.looks_like_grid):
                 settings |= _FOR_LARGE_BOARDS
+        else:
+            settings |= _FOR_GRIDS_OF_ONE_PLAYER
     if any(field.looks_like_image for field in fields):
         removes_background = not (has_own_network or given.get("invert_image"))
         settings |= _FOR_IMAGES

@@ -25,6 +25,11 @@ class Budget:
     def length(self) -> int:
         return max(1, self.end - self.start)
 
+    @property
+    def share(self) -> float:
+        """This budget's share of all the steps that the agent will have learned for."""
+        return self.length / (self.length + self.steps_learned)
+
     def progress(self, step: int) -> float:
         """From 0 at the start to 1 at the end."""
         return 0.0 if step <= self.start else min(1.0, (step - self.start) / self.length)
@@ -118,8 +123,22 @@ class TwoPhaseDecay(Schedule):
         middle = min(self.first, 10 * self.last)
         progress = budget.progress(step)
         if progress >= _FAST_DECAY_END:
-            remaining = max(0.0, 1 - (progress - _FAST_DECAY_END) / _SLOW_DECAY_LENGTH)
-            return self.last + (middle - self.last) * remaining
-        # An agent that has learned before starts lower, by this budget's share of all its steps.
-        share = budget.length / (budget.length + budget.steps_learned)
-        return middle + (self.first - middle) * share * (1 - progress / _FAST_DECAY_END)
+            return self.last + (middle - self.last) * _left_of_slow_decay(progress)
+        # An agent that has learned before starts lower.
+        return middle + (self.first - middle) * budget.share * (1 - progress / _FAST_DECAY_END)
+
+
+@dataclass(frozen=True)
+class LateDecay(Schedule):
+    """It stays at its first value during the fast phase of `TwoPhaseDecay`, and then falls."""
+
+    first: float
+    last: float
+
+    def __call__(self, step: int, budget: Budget) -> float:
+        remaining = _left_of_slow_decay(budget.progress(step))
+        return self.last + (self.first - self.last) * budget.share * remaining
+
+
+def _left_of_slow_decay(progress: float) -> float:
+    return min(1.0, max(0.0, 1 - (progress - _FAST_DECAY_END) / _SLOW_DECAY_LENGTH))

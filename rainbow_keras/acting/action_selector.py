@@ -1,12 +1,14 @@
 """From Q-values to an action, over one episode: a policy may hold its choice for a while."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rainbow_keras.acting.policies import Policy
 from rainbow_keras.actions import ActionSpace
 from rainbow_keras.type_aliases import Action, ActionMask, Frame
 
-_DECISIONS_PER_DRAW = 1_000  # so that a task that never ends also gets both kinds of exploring
+_LONGEST_EPISODE = 1_000  # decisions; a longer one, which may never end, counts as several
 
 
 class ActionSelector:
@@ -24,33 +26,41 @@ class ActionSelector:
         self._share_of_holding = share_of_holding
         self._is_holding: bool | None = None  # None until it is drawn
         self._nb_decisions = 0
-        self._frames_met: set[bytes] = set()  # since no choice was held
+        self._frames_met: set[bytes] = set()
+        self._frames_of_hold: set[bytes] = set()  # met since no choice was held
+        self._is_revisit = False
         self._choices = [0] * len(actions.slices)
         self._nb_repeats = [0] * len(actions.slices)  # how much longer each choice is held
 
     def select(self, policy: Policy, q_values: np.ndarray, mask: ActionMask | None) -> Action:
-        if self._nb_decisions % _DECISIONS_PER_DRAW == 0:
-            self._is_holding = None
         self._nb_decisions += 1
+        select = policy.select_action
+        if self._is_revisit:
+            select = getattr(policy, "select_on_revisit", select)
         for index, branch in enumerate(self._actions.slices):
             legal = None if mask is None else mask[branch]
             if self._nb_repeats[index] and (legal is None or legal[self._choices[index]]):
                 self._nb_repeats[index] -= 1
             else:
-                self._choices[index] = _ask(policy, q_values[branch], legal)
+                self._choices[index] = _ask(select, q_values[branch], legal)
                 self._nb_repeats[index] = getattr(policy, "nb_repeats", 0)
                 if self._nb_repeats[index] and not self._holds(policy):
                     self._nb_repeats[index] = 0
+        if self._nb_decisions % _LONGEST_EPISODE == 0:
+            self._is_holding = None
+            self._frames_met.clear()
         return self._actions.join(self._choices)
 
-    def let_go_if_met(self, frame: Frame) -> None:
+    def note_frame(self, frame: Frame) -> None:
         """Takes the frame of each decision. A hold that is going in a circle ends."""
         key = frame.tobytes()
-        if key in self._frames_met:
+        self._is_revisit = key in self._frames_met
+        self._frames_met.add(key)
+        if key in self._frames_of_hold:
             self._nb_repeats = [0] * len(self._nb_repeats)
         if not any(self._nb_repeats):
-            self._frames_met.clear()
-        self._frames_met.add(key)
+            self._frames_of_hold.clear()
+        self._frames_of_hold.add(key)
 
     def was_greedy(self, q_values: np.ndarray, mask: ActionMask | None) -> bool:
         """Whether no legal choice had a higher Q-value than the last one selected."""
@@ -69,9 +79,9 @@ class ActionSelector:
         return self._is_holding
 
 
-def _ask(policy: Policy, q_values: np.ndarray, mask: ActionMask | None) -> int:
+def _ask(select: Callable[..., int], q_values: np.ndarray, mask: ActionMask | None) -> int:
     if mask is None:
-        return int(policy.select_action(q_values=q_values))
+        return int(select(q_values=q_values))
     # Showing a policy only the legal actions makes the mask hold for any policy.
     legal = np.flatnonzero(mask)
-    return int(legal[policy.select_action(q_values=q_values[legal])])
+    return int(legal[select(q_values=q_values[legal])])

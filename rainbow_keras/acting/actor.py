@@ -167,8 +167,8 @@ class Actor:
             self.accept(state["codec"])
 
     def _select(self, env_index: int, slot: _Slot, q_values: np.ndarray) -> Action:
-        if self._settings.end_hold_on_revisit:
-            slot.selector.let_go_if_met(slot.frame)
+        if self._settings.explore_on_revisit:
+            slot.selector.note_frame(slot.frame)
         action = slot.selector.select(self.policy, q_values, slot.mask)
         if not (self._settings.cut_at_exploration and env_index in self._writers):
             return action

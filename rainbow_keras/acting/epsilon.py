@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rainbow_keras import schedules
 from rainbow_keras.acting.policies import (
     EpsGreedyQPolicy,
@@ -49,7 +51,13 @@ class PlannedEpsilon(_EpsilonOnSchedule):
     def __init__(self, start: float, end: float, max_steps: int = 1) -> None:
         self.start = start
         self.end = end
+        self._revisit_schedule = schedules.LateDecay(start, end)
         super().__init__(schedules.TwoPhaseDecay(start, end), max_steps)
+
+    def select_on_revisit(self, q_values: np.ndarray) -> int:
+        """For an observation that the episode has met before. The agent may be stuck there."""
+        eps = self._revisit_schedule(self.agent.step, self.agent.budget)
+        return self._select(q_values, max(eps, self.eps))
 
 
 def default_policy(settings: ExplorationSettings, is_noisy: bool) -> Policy:

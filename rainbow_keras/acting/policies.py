@@ -103,9 +103,12 @@ class EzGreedyQPolicy(EpsGreedyQPolicy):
         self._set_lengths(max_steps)
 
     def select_action(self, q_values: np.ndarray) -> int:
+        return self._select(q_values, self.eps)
+
+    def _select(self, q_values: np.ndarray, eps: float) -> int:
         rng = self.rng
         self.nb_repeats = 0
-        if rng.random() >= self.eps:
+        if rng.random() >= eps:
             return int(np.asarray(q_values).argmax())
         if self.max_steps > 1:
             self.nb_repeats = _draw_index(self._cumulative_weights, rng)

@@ -22,7 +22,9 @@ class ContinuingMixin(AgentBase):
         """Whether there is no sign yet that this task has episodes."""
         if env is None or self.config.enable_self_play:
             return False
-        if options.nb_max_episode_steps or spaces.has_time_limit(env):
+        # Only the actors can see whether their envs have a time limit.
+        has_time_limit = not isinstance(env, RemoteEnvs) and spaces.has_time_limit(env)
+        if options.nb_max_episode_steps or has_time_limit:
             return False
         return self._trainer.nb_finished_episodes == 0
 

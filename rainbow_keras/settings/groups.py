@@ -376,11 +376,12 @@ class ActingSettings(TaskSettings):
         "`max_random_steps`). In the others, each lasts for one decision. An episode of over "
         "1,000 decisions counts as several.",
     )
-    end_hold_on_revisit: bool = setting(
+    explore_on_revisit: bool = setting(
         False,
         flag,
-        "Whether a held random action ends once it leads to an observation that it has met "
-        "already, as when it walks into a wall or turns on the spot.",
+        "Whether the agent reacts to going in a circle, as when it walks into a wall. A held "
+        "random action then ends, and an epsilon that is fitted to the run "
+        "[stays high for longer](settings.md#for_envs-defaults).",
     )
     sequence_length: int = setting(
         64,

@@ -5,14 +5,14 @@ as many updates. docs/settings.md has a table of the values.
 """
 
 import dataclasses
-import math
 from dataclasses import dataclass
 
-_NB_UPDATES = 20_000  # that a short run makes at most
+_NB_UPDATES = 20_000  # about as many as a short run makes
 _UPDATES_PER_TARGET = 50  # between two copies to the target network
 _WARM_UP_SHARE = 1 / 40
 _SHORTEST_WARM_UP = 200
 _LONGEST_RETURN = 7
+_RETURN_TIMES_STEPS = 175_000  # between its limits, n is this divided by the run's steps
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,13 @@ LONG_RUN = Pace()
 def for_first_run(nb_steps: int) -> Pace:
     interval = _train_interval(nb_steps)
     warm_up = max(_SHORTEST_WARM_UP, round(_WARM_UP_SHARE * nb_steps))
+    # Longer returns carry a reward back sooner, but they are noisier.
+    return_length = min(_LONGEST_RETURN, _RETURN_TIMES_STEPS // max(1, nb_steps))
     return Pace(
         nb_steps_warmup=min(warm_up, LONG_RUN.nb_steps_warmup),
         train_interval=interval,
         target_model_update=_UPDATES_PER_TARGET * interval,
-        # Longer returns carry a reward back sooner, but they are noisier.
-        multireward_steps=max(LONG_RUN.multireward_steps, _LONGEST_RETURN + 1 - interval),
+        multireward_steps=max(LONG_RUN.multireward_steps, return_length),
     )
 
 
@@ -56,4 +57,4 @@ def for_further_run(pace: Pace, nb_earlier_steps: int, nb_steps: int) -> Pace:
 
 
 def _train_interval(nb_steps: int) -> int:
-    return min(LONG_RUN.train_interval, max(1, math.ceil(nb_steps / _NB_UPDATES)))
+    return min(LONG_RUN.train_interval, max(1, round(nb_steps / _NB_UPDATES)))

@@ -5,6 +5,7 @@ import pytest
 
 from rainbow_keras.acting.action_selector import ActionSelector
 from rainbow_keras.acting.policies import Policy
+from rainbow_keras.schedules import Budget, LateDecay
 from rainbow_keras.settings import Config
 
 ACTIONS = Config(nb_actions=100).actions
@@ -41,7 +42,7 @@ def test_a_hold_ends_at_an_observation_that_it_has_met(frames, actions):
     policy = HoldsEach()
     taken = []
     for frame in frames:
-        selector.let_go_if_met(np.array([frame]))
+        selector.note_frame(np.array([frame]))
         taken.append(selector.select(policy, np.zeros(100), None))
     assert taken == actions
 
@@ -64,3 +65,25 @@ def test_an_endless_episode_gets_both_kinds():
     rng = np.random.default_rng(0)
     selector = ActionSelector(ACTIONS, 0.5)
     assert {times_asked(selector, rng, 1_000) for _ in range(10)} == {200, 1_000}
+
+
+class TellsRevisits(Policy):
+    def select_action(self, q_values):
+        return 0
+
+    def select_on_revisit(self, q_values):
+        return 1
+
+
+def test_a_policy_is_told_of_an_observation_that_the_episode_has_met():
+    selector = ActionSelector(ACTIONS)
+    taken = []
+    for frame in [5, 6, 7, 5, 8, 6]:
+        selector.note_frame(np.array([frame]))
+        taken.append(selector.select(TellsRevisits(), np.zeros(100), None))
+    assert taken == [0, 0, 0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("step", "eps"), [(0, 1), (200, 1), (450, 0.55), (700, 0.1), (999, 0.1)])
+def test_epsilon_on_a_revisit_falls_late(step, eps):
+    assert LateDecay(1, 0.1)(step, Budget(0, 1_000)) == pytest.approx(eps)

@@ -32,7 +32,7 @@ def stopping_at(step):
     [
         (5_000, Pace(200, 1, 50, 7)),
         (20_000, Pace(500, 1, 50, 7)),
-        (50_000, Pace(1_250, 3, 150, 5)),
+        (50_000, Pace(1_250, 2, 100, 3)),
         (100_000, Pace(2_000, 5, 250, 3)),
         (150_000, Pace(2_000, 8, 400, 3)),
         (10**9, Pace(2_000, 8, 400, 3)),
@@ -80,7 +80,7 @@ def test_a_stopped_run_goes_on_at_its_pace_after_loading(tmp_path):
     loaded = RainbowAgent.load(tmp_path / "agent")
     for each in (agent, loaded):
         each.fit(Counting(), 100, verbose=0)
-        assert pace_of(each) == Pace(1_000, 2, 100, 6)
+        assert pace_of(each) == Pace(1_000, 2, 100, 4)
     assert same_weights(agent.model, loaded.model)
     assert pace_of(RainbowAgent.load(tmp_path / "agent", train_interval=5)).train_interval == 5
 
