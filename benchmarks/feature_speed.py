@@ -21,7 +21,7 @@ from rainbow_keras.type_aliases import Settings
 
 WARM_UP = 1_000
 FIRST_STEPS = 1_100  # the warm-up, and enough steps after it to compile an update
-LATER_STEPS = 2_000
+LATER_STEPS = 400
 _EPISODE_STEPS = 100
 
 
@@ -61,7 +61,7 @@ CASES: dict[str, tuple[str, Settings]] = {
     "4 branches of 5": (noise("FewBranches-v0", 10, [5] * 4), {}),
     "50 branches of 11": (noise("ManyBranches-v0", 100, [11] * 50), {}),
     "Self-play, Connect Four": ("pettingzoo:classic/connect_four-v3", {}),
-    "Self-play, Go on 19 by 19": ("pettingzoo:classic/go-v5", {}),
+    "Self-play, Go on 19 by 19": ("pettingzoo:classic/go-v6", {}),
     "Recurrence, 10 numbers": (SMALL, RECURRENT),
     "Recurrence, 1,000 numbers": (LARGE, RECURRENT),
 }

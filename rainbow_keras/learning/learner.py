@@ -17,6 +17,7 @@ from rainbow_keras.learning.q_network import QNetwork
 from rainbow_keras.learning.scaling import make_scaler
 from rainbow_keras.learning.targets import Network, target_rule
 from rainbow_keras.memory.replay import Batch
+from rainbow_keras.networks import assign
 from rainbow_keras.networks.augmentation import augmentation
 from rainbow_keras.seeding import draw_seed
 from rainbow_keras.settings import Config
@@ -67,7 +68,7 @@ class Learner:
         self.rate_is_scheduled = float(self.optimizer.learning_rate) == self._scheduled_rate
         if self.rate_is_scheduled:
             self._scheduled_rate = float(np.float32(rate))
-            self.optimizer.learning_rate = self._scheduled_rate
+            assign(self.optimizer.learning_rate, self._scheduled_rate)
 
     @property
     def metrics_names(self) -> list[str]:

@@ -49,9 +49,9 @@ def for_first_run(nb_steps: int) -> Pace:
 
 def for_further_run(pace: Pace, nb_earlier_steps: int, nb_steps: int) -> Pace:
     """The warm-up stays as it was, and so does n, which the stored transitions were made with."""
-    # Counting the earlier steps twice keeps many short runs from making far more updates than
-    # one long run.
-    interval = _train_interval(2 * nb_earlier_steps + nb_steps)
+    # Counting the earlier steps three times keeps many short runs from making far more updates
+    # than one long run.
+    interval = _train_interval(3 * nb_earlier_steps + nb_steps)
     period = _UPDATES_PER_TARGET * interval
     return dataclasses.replace(pace, train_interval=interval, target_model_update=period)
 

@@ -52,7 +52,8 @@ class TuningFolder:
         if not self.manifest.exists():
             return default_ranges
         stored = self._read_search()["ranges"]
-        if stored.keys() != default_ranges.keys():
+        # The default ranges lack `train_interval` where it is 1, which depends on the version.
+        if (stored.keys() ^ default_ranges.keys()) - {"train_interval"}:
             return default_ranges
         return {key: ast.literal_eval(text) for key, text in stored.items()}
 
