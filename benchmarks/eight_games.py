@@ -4,13 +4,12 @@ Each finished game adds a line to runs.jsonl, from which the table and the plot 
 For a game on each of two cores, start it twice, under `taskset` and with different --games.
 """
 
-import argparse
-import json
 import resource
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from game_runs import Results, finish_games, train_or_resume
 
 from rainbow_keras import experiments
 from rainbow_keras.experiments.folder import RunFolder
@@ -18,7 +17,6 @@ from rainbow_keras.experiments.references import PUBLISHED
 from rainbow_keras.figures import drawing
 from rainbow_keras.type_aliases import Json
 
-SEED = 0  # trials used 100 and up
 TUNED_ON = ("Breakout", "Boxing", "Seaquest", "Qbert")  # the games that chose the settings
 WINDOW = 250_000  # steps under each point of a curve, as in Dopamine's
 STEPS = experiments.PRESETS["atari-cpu"].steps
@@ -32,26 +30,15 @@ NOTE = (
     "TensorFlow runs, in training, and do not."
 )
 
-Results = dict[str, Json]  # by game
-
 
 def train(game: str, run: RunFolder) -> Json:
-    if run.manifest.exists():
-        summary = experiments.resume(run.path)
-    else:
-        summary = experiments.train("atari-cpu", run.path, env=f"ALE/{game}-v5", seed=SEED)
+    summary = train_or_resume("atari-cpu", f"ALE/{game}-v5", run)
     log = pd.read_csv(run.episodes)
     window_ends = WINDOW * np.ceil(log["nb_steps"].clip(upper=STEPS) / WINDOW).astype(int)
     curve = log["episode_score"].groupby(window_ends).mean().round(2)
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts in kB
     found = {"game": game, "curve": list(curve.items()), "peak_gb": peak_gb, "summary": summary}
     return found | run.read()
-
-
-def read_results(file: Path) -> Results:
-    lines = file.read_text().splitlines() if file.exists() else []
-    found = {result["game"]: result for result in map(json.loads, lines)}
-    return {game: found[game] for game in GAMES if game in found}
 
 
 def table(results: Results) -> pd.DataFrame:
@@ -103,22 +90,9 @@ def plot(results: Results, out: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", nargs="*", choices=GAMES, default=GAMES)
-    parser.add_argument("--out", type=Path, default=Path("runs/eight_games"))
-    options = parser.parse_args()
-
-    file = options.out / "runs.jsonl"
-    for game in options.games:
-        if game not in read_results(file):
-            line = json.dumps(train(game, RunFolder(options.out / game)))
-            with file.open("a") as lines:
-                lines.write(line + "\n")
-    results = read_results(file)
-    if not results:
-        parser.error(f"{options.out} holds no finished game. Name one with --games.")
-    table(results).to_csv(options.out / "scores.csv", index_label="game", lineterminator="\n")
-    plot(results, options.out / "eight_games.png")
+    results, out = finish_games(__doc__, GAMES, "runs/eight_games", train)
+    table(results).to_csv(out / "scores.csv", index_label="game", lineterminator="\n")
+    plot(results, out / "eight_games.png")
     print(table(results).to_string())
 
 

@@ -1,24 +1,24 @@
 """The table of Atari in 100,000 steps: its arithmetic, and its figures from the committed logs."""
 
-import runpy
-
+import atari_100k
+import game_runs
 import pytest
 from toys import ROOT
-
-SCRIPT = runpy.run_path(str(ROOT / "benchmarks" / "atari_100k.py"))
 
 
 def test_random_play_counts_as_0_and_a_human_as_1():
     scores = {"Breakout": [1.7, 1.7], "Boxing": [11.1, 13.1], "Freeway": [148, 148]}
-    summaries = {
-        game: {"test": {"scores": tests}, "training_seconds": 60} for game, tests in scores.items()
+    results = {
+        game: {"summary": {"test": {"scores": tests}, "training_seconds": 60}}
+        for game, tests in scores.items()
     }
-    assert list(SCRIPT["table"](summaries)["ours"][-4:]) == [1, 2, 5, 5]
+    assert list(atari_100k.table(results)["ours"][-4:]) == [1, 2, 5, 5]
 
 
 def test_the_published_table_follows_from_the_committed_logs():
-    summaries = SCRIPT["read_summaries"](ROOT / "examples/results/atari_100k/runs.jsonl")
-    table = SCRIPT["table"](summaries)[["ours", *SCRIPT["OTHER_AGENTS"]]]
+    file = ROOT / "examples/results/atari_100k/runs.jsonl"
+    results = game_runs.read_results(file, atari_100k.GAMES)
+    table = atari_100k.table(results)[["ours", *atari_100k.OTHER_AGENTS]]
     page = (ROOT / "docs" / "results.md").read_text("utf-8")
     rows = page.partition("| In 100,000 steps | ")[2].partition("\n\n")[0].splitlines()[2:]
     for row, computed in zip(rows, table.to_numpy(), strict=True):

@@ -1,7 +1,7 @@
 """The Atari table: its arithmetic on made-up scores, and its figures from the committed logs."""
 
-import runpy
-
+import eight_games
+import game_runs
 import pandas as pd
 import pytest
 from toys import ROOT
@@ -10,7 +10,6 @@ from rainbow_keras.defaults import RAINBOW
 from rainbow_keras.experiments import PRESETS
 from rainbow_keras.settings import Config
 
-SCRIPT = runpy.run_path(str(ROOT / "benchmarks" / "eight_games.py"))
 COMMITTED = ROOT / "examples" / "results" / "eight_games"
 
 
@@ -27,7 +26,7 @@ def test_training_games_are_set_beside_dopamines_training_games(tmp_path):
         "Boxing": made_up(94.1, [99, 99]),
         "Freeway": made_up(0, [1, 1]),
     }
-    table = SCRIPT["table"](results)
+    table = eight_games.table(results)
     assert list(table["share"]) == [1, 2, 0, 1, 0.5]
     columns = ["training", "test", "test_standard_error", "IQN", "minutes"]
     assert list(table.loc["Pong", columns]) == [10.7, 20, 1, 12.8, 2]
@@ -35,12 +34,12 @@ def test_training_games_are_set_beside_dopamines_training_games(tmp_path):
     assert medians["training"] == pytest.approx(31.4 / 35.3, abs=0.005)  # Pong's
     assert medians["test"] == pytest.approx(40.7 / 35.3, abs=0.005)
     assert medians["Rainbow"] == pytest.approx(31.9 / 29.6, abs=0.005)  # Freeway's
-    SCRIPT["plot"](results, tmp_path / "games.png")
+    eight_games.plot(results, tmp_path / "games.png")
     assert (tmp_path / "games.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_published_table_and_the_readmes_figures_follow_from_the_committed_logs():
-    table = SCRIPT["table"](SCRIPT["read_results"](COMMITTED / "runs.jsonl"))
+    table = eight_games.table(game_runs.read_results(COMMITTED / "runs.jsonl", eight_games.GAMES))
     stored = pd.read_csv(COMMITTED / "scores.csv", index_col="game")
     pd.testing.assert_frame_equal(table, stored, check_names=False)
 
