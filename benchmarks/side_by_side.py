@@ -40,7 +40,7 @@ def serve(name: str) -> None:
     nb_envs, nb_steps = WORK[name]
     if name == "updates alone":
         env = make_env("LunarLander-v3")
-        every_step = ONE_PACE | {"train_interval": 1, "target_model_update": 50}
+        every_step: dict[str, Any] = ONE_PACE | {"train_interval": 1, "target_model_update": 50}
         agent = RainbowAgent.for_env(env, seed=0, **every_step)
     elif name in ("for_env", "recurrence"):
         env = make_env("CartPole-v1")

@@ -27,7 +27,8 @@ class ActionValues:
 
     def as_single_actions(self, outputs: Tensor, choice: Tensor) -> tuple[Tensor, Tensor]:
         """Outputs that each belong to one whole action, and the choice among those."""
-        if len(choice.shape) > 1:
+        is_distribution = len(outputs.shape) == 3
+        if len(choice.shape) > 1 or not is_distribution:
             return outputs, choice
         # Leaving out the other actions saves C51 their softmax.
         nb_rows, nb_actions, *rest = outputs.shape
