@@ -70,6 +70,7 @@ setup(
     python_requires=">=3.11",
     install_requires=requirements(),
     extras_require={
+        "minari": ["minari[hdf5]>=0.5"],
         "pettingzoo": ["pettingzoo>=1.28,<2"],
         "ray": ["ray>=2.61,<3"],
         "tensorboard": ["tensorboard>=2.20"],

@@ -10,6 +10,7 @@ from .acting.policies import MaxBoltzmannQPolicy as MaxBoltzmannQPolicy
 from .acting.policies import Policy as Policy
 from .acting.policies import SoftmaxPolicy as SoftmaxPolicy
 from .agent import RainbowAgent as RainbowAgent
+from .datasets.dataset import Dataset as Dataset
 from .diagnosis import LearningWarning as LearningWarning
 from .envs.atari import AtariEnvs as AtariEnvs
 from .envs.game_wrapper import GameWrapper as GameWrapper

@@ -11,11 +11,13 @@ import rl.core
 from rainbow_keras import defaults
 from rainbow_keras.acting.env_loop import EpisodeOptions, StartStepPolicy
 from rainbow_keras.acting.policies import Policy
+from rainbow_keras.acting.processing import Guide
 from rainbow_keras.apex.loop import RemoteEnvs
 from rainbow_keras.callbacks.dispatch import Callback
 from rainbow_keras.callbacks.progress import TestProgress, TrainProgress
 from rainbow_keras.callbacks.viewer import Gif, Recorder, viewer
 from rainbow_keras.checks import Whole
+from rainbow_keras.datasets.dataset import Dataset
 from rainbow_keras.envs import action_spaces
 from rainbow_keras.envs.adapters import adapt_env, as_env
 from rainbow_keras.envs.spaces import Env, single_space
@@ -25,14 +27,16 @@ from rainbow_keras.for_env import settings_for
 from rainbow_keras.learning.loss import LossTerm
 from rainbow_keras.mixins.base import ForEnvCall
 from rainbow_keras.mixins.copying import CopyingMixin
+from rainbow_keras.mixins.offline import require_usable_head_start
 from rainbow_keras.mixins.running import RunningMixin
 from rainbow_keras.mixins.stepping import SteppingMixin
 from rainbow_keras.mixins.values import ValuesMixin
 from rainbow_keras.mixins.weights import WeightsMixin
+from rainbow_keras.offline import fitting
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.settings import canonical
 from rainbow_keras.settings.documenting import document_settings
-from rainbow_keras.type_aliases import Json, Setting
+from rainbow_keras.type_aliases import Json, Setting, Settings
 
 
 @document_settings()
@@ -105,6 +109,25 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         """
         env = as_env(env)
         adapt_env(env)  # refuses what is no env
+        return cls._for_spaces_of(env, changes)
+
+    @classmethod
+    def for_dataset(cls, data: Dataset, **changes: Setting) -> Self:
+        """Builds and compiles an agent for logs, with `for_env`'s settings. It needs no env.
+
+        Args:
+            data: the logs. The agent keeps the names of their columns and actions.
+            **changes: as for `for_env`.
+
+        Example:
+            >>> agent = RainbowAgent.for_dataset(data, seed=0)
+            >>> agent.fit(data)
+            >>> agent.act({"temperature": 71.5, "age": 12})
+        """
+        return cls._for_spaces_of(*fitting.arguments_for(data, changes))
+
+    @classmethod
+    def _for_spaces_of(cls, env: Env, changes: Settings) -> Self:
         changes = canonical(changes, also=(*defaults.PARTS, "action_bins"))
         bins = changes.pop("action_bins", None)
         agent = cls(**settings_for(env, changes, bins))
@@ -135,8 +158,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
 
     def fit(
         self,
-        env: Env | RemoteEnvs | None,
-        nb_steps: int,
+        env: Env | RemoteEnvs | Dataset | None,
+        nb_steps: int | None = None,
         action_repetition: int = 1,
         callbacks: Sequence[Callback] | None = None,
         verbose: int = 1,
@@ -145,13 +168,17 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         start_step_policy: StartStepPolicy | None = None,
         log_interval: int = 10_000,
         nb_max_episode_steps: int | None = None,
+        *,
+        guide: Guide | None = None,
+        demonstrations: Dataset | None = None,
     ) -> keras.callbacks.History:
         """Trains the agent, and goes on from any earlier call. Ctrl-C returns early.
 
         Args:
-            env: an env or a vector env. With None, it learns from what the memory holds already.
+            env: an env, a vector env, or a `Dataset`. With None, it learns from what the memory
+                holds already.
             nb_steps: how many more steps to take, summed over the envs. `for_env`'s agent fits its
-                schedules and its pace of learning to this.
+                schedules and its pace of learning to this. For a `Dataset`, leave it out.
             action_repetition: the steps of the env that make one step of the agent.
             callbacks: keras-rl's or Keras's.
             verbose: 0 prints nothing, 1 shows progress, and 2 prints a line for each episode.
@@ -160,6 +187,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             start_step_policy: picks the actions of those steps. They are random by default.
             log_interval: the steps between lines of progress, where no bar can be shown.
             nb_max_episode_steps: cuts each episode after this many steps.
+            guide: a rule to start from: a function from the env's observation to its action.
+            demonstrations: logs to start from.
 
         Returns:
             A Keras `History`, with lists of the episodes' rewards and lengths. Signs that the agent
@@ -176,16 +205,24 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             advice = "Use a callback, a policy or a processor, or write the loop by hand."
             warnings.warn(f"fit() does not call your forward or backward. {advice}", stacklevel=2)
         options = EpisodeOptions(
-            action_repetition, nb_max_start_steps, start_step_policy, nb_max_episode_steps
+            action_repetition, nb_max_start_steps, start_step_policy, nb_max_episode_steps, guide
         )
-        nb_steps = Whole()("nb_steps", nb_steps)
+        if nb_steps is not None or not isinstance(env, Dataset):
+            nb_steps = Whole()("nb_steps", nb_steps)
+        require_usable_head_start(env, guide, demonstrations)
+        if isinstance(env, Dataset):
+            fitted_steps = self._store_logs(env)
+            nb_steps = nb_steps or fitted_steps
+            env = None
+        assert nb_steps is not None
         env = as_env(env)
         listeners = list(callbacks or ())
         if visualize:
             listeners += viewer(env)
         if verbose:
             listeners.append(TrainProgress(log_interval, every_episode=verbose > 1))
-        return self._run_fit(env, nb_steps, options, listeners)
+        with self._head_start(nb_steps, options, demonstrations, verbose) as fading:
+            return self._run_fit(env, nb_steps, options, [*fading, *listeners])
 
     def test(
         self,

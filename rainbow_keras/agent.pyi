@@ -10,9 +10,11 @@ import rl.core
 
 from rainbow_keras.acting.env_loop import StartStepPolicy
 from rainbow_keras.acting.policies import Policy
+from rainbow_keras.acting.processing import Guide
 from rainbow_keras.apex.loop import RemoteEnvs
 from rainbow_keras.callbacks.dispatch import Callback
 from rainbow_keras.callbacks.viewer import Gif
+from rainbow_keras.datasets.dataset import Dataset
 from rainbow_keras.envs.spaces import Env
 from rainbow_keras.episodes import EpisodeRewriter
 from rainbow_keras.files import PathLike
@@ -22,7 +24,7 @@ from rainbow_keras.mixins.running import RunningMixin
 from rainbow_keras.mixins.stepping import SteppingMixin
 from rainbow_keras.mixins.values import ValuesMixin
 from rainbow_keras.mixins.weights import WeightsMixin
-from rainbow_keras.type_aliases import Json, Setting
+from rainbow_keras.type_aliases import Json, Setting, Settings
 
 class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, WeightsMixin):
     """DQN with Rainbow's six extensions (Hessel et al., 2018), each of which is a switch.
@@ -667,6 +669,22 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
                 `'td_error'` memory samples uniformly, before the errors count.
         """
 
+    @classmethod
+    def for_dataset(cls, data: Dataset, **changes: Setting) -> Self:
+        """Builds and compiles an agent for logs, with `for_env`'s settings. It needs no env.
+
+        Args:
+            data: the logs. The agent keeps the names of their columns and actions.
+            **changes: as for `for_env`.
+
+        Example:
+            >>> agent = RainbowAgent.for_dataset(data, seed=0)
+            >>> agent.fit(data)
+            >>> agent.act({"temperature": 71.5, "age": 12})
+        """
+
+    @classmethod
+    def _for_spaces_of(cls, env: Env, changes: Settings) -> Self: ...
     def compile(
         self,
         optimizer: keras.Optimizer | str | None = None,
@@ -681,8 +699,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
 
     def fit(
         self,
-        env: Env | RemoteEnvs | None,
-        nb_steps: int,
+        env: Env | RemoteEnvs | Dataset | None,
+        nb_steps: int | None = None,
         action_repetition: int = 1,
         callbacks: Sequence[Callback] | None = None,
         verbose: int = 1,
@@ -691,13 +709,17 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         start_step_policy: StartStepPolicy | None = None,
         log_interval: int = 10000,
         nb_max_episode_steps: int | None = None,
+        *,
+        guide: Guide | None = None,
+        demonstrations: Dataset | None = None,
     ) -> keras.callbacks.History:
         """Trains the agent, and goes on from any earlier call. Ctrl-C returns early.
 
         Args:
-            env: an env or a vector env. With None, it learns from what the memory holds already.
+            env: an env, a vector env, or a `Dataset`. With None, it learns from what the memory
+                holds already.
             nb_steps: how many more steps to take, summed over the envs. `for_env`'s agent fits its
-                schedules and its pace of learning to this.
+                schedules and its pace of learning to this. For a `Dataset`, leave it out.
             action_repetition: the steps of the env that make one step of the agent.
             callbacks: keras-rl's or Keras's.
             verbose: 0 prints nothing, 1 shows progress, and 2 prints a line for each episode.
@@ -706,6 +728,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             start_step_policy: picks the actions of those steps. They are random by default.
             log_interval: the steps between lines of progress, where no bar can be shown.
             nb_max_episode_steps: cuts each episode after this many steps.
+            guide: a rule to start from: a function from the env's observation to its action.
+            demonstrations: logs to start from.
 
         Returns:
             A Keras `History`, with lists of the episodes' rewards and lengths. Signs that the agent

@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 from rainbow_keras import __version__, experiments
+from rainbow_keras.experiments.config_file import read_config
 from rainbow_keras.experiments.plotting.curves import AXES
 from rainbow_keras.experiments.presets.components import describe_components
 from rainbow_keras.experiments.recipe import RUN_KEYS, nested
 from rainbow_keras.experiments.references import TEST_SEED
-from rainbow_keras.experiments.text_files import read_config
+from rainbow_keras.experiments.running.from_logs import ROLES
 from rainbow_keras.figures import in_brief
 from rainbow_keras.messages import in_one_line, say
 from rainbow_keras.settings import canonical
@@ -76,6 +77,8 @@ def _parser() -> ArgumentParser:
 def _train_flags(parser: ArgumentParser) -> None:
     _recipe_flags(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace the run that is in DIR")
+    parser.add_argument("--data", metavar="FILE.csv", help="learn from logs, in place of an env")
+    _column_flags(parser)
     _actor_flags(parser)
 
 
@@ -106,6 +109,14 @@ def _evaluate_flags(parser: ArgumentParser) -> None:
     )
     add("--json", action="store_true", help="print one JSON object, with mean and scores")
     add("--video", metavar="FILE.gif", help="film the first episode")
+    add(
+        "--data",
+        nargs="?",
+        const="",
+        metavar="FILE.csv",
+        help="estimate the score from logs; default: those that the run learned from",
+    )
+    _column_flags(parser)
     _trust_flag(parser)
 
 
@@ -181,6 +192,16 @@ def _recipe_flags(parser: ArgumentParser) -> None:
     add("--config", metavar="FILE.toml", help="a file of settings; the flags override it")
 
 
+def _column_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the columns of --data").add_argument
+    add("--observation", nargs="+", metavar="NAME", help="what was known before the decision")
+    add("--action", metavar="NAME", help="what was done")
+    add("--reward", metavar="NAME", help="what that earned")
+    add("--episode", metavar="NAME", help="whose row it is; default: one episode")
+    add("--terminated", metavar="NAME", help="true where the action ended the episode for good")
+    add("--time", metavar="NAME", help="what to sort by; default: the rows are in order")
+
+
 def _pool_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--jobs", type=_value, metavar="N", help="runs at a time; default: one per core")
@@ -218,7 +239,7 @@ def _list(arguments: Namespace) -> None:
 
 
 def _train(arguments: Namespace) -> None:
-    options = _options(arguments, "overwrite", "ray") | _changes(arguments)
+    options = _options(arguments, "overwrite", "ray") | _changes(arguments) | _table(arguments)
     summary = experiments.train(arguments.preset, arguments.out, **options)
     _report(arguments.out, summary)
 
@@ -231,6 +252,7 @@ def _resume(arguments: Namespace) -> None:
 
 def _evaluate(arguments: Namespace) -> None:
     options = _options(arguments, "episodes", "seed", "video", "trust", "sticky_actions")
+    options |= _table(arguments)
     with contextlib.redirect_stdout(sys.stderr):  # an env that prints would spoil the JSON
         test = experiments.evaluate(arguments.folder, **options)
     print(json.dumps(test) if arguments.json else _describe_test(test))
@@ -284,6 +306,20 @@ def _options(arguments: Namespace, *names: str) -> Settings:
     return {name: getattr(arguments, name) for name in names}
 
 
+def _table(arguments: Namespace) -> Settings:
+    """--data, and the names of its columns."""
+    given = {
+        name: value
+        for name, value in _options(arguments, "data", *ROLES).items()
+        if value is not None
+    }
+    if given and "data" not in given:
+        raise ValueError(f"--{min(given)} names a column of logs. Add --data FILE.csv.")
+    if "observation" in given:
+        given["observation"] = [name.strip() for name in ",".join(given["observation"]).split(",")]
+    return given
+
+
 def _changes(arguments: Namespace) -> Settings:
     """The changes to a preset. The flags override --set, which overrides --config."""
     given = {name: value for name, value in vars(arguments).items() if value is not None}
@@ -330,6 +366,9 @@ def _value(text: str) -> object:
 
 
 def _report(folder: str, summary: Json) -> None:
+    if "estimate" in summary:
+        print(f"{folder} is finished.\n{summary['estimate']['report']}")
+        return
     print(f"{folder} is finished: {summary['steps']:,} steps, {summary['episodes']:,} episodes.")
     if summary["test"]:
         print(_describe_test(summary["test"]))
@@ -346,6 +385,8 @@ def _with_unit(score: float, result: Json) -> str:
 
 
 def _describe_test(test: Json) -> str:
+    if "verdict" in test:
+        return test["report"]
     if "strength" in test:
         return f"Against random moves. {in_words(test['strength'])}"
     scores = test["scores"]

@@ -27,6 +27,7 @@ class Step(NamedTuple):
     discount: float = 1.0
     action_mask: ActionMask | None = None  # of the actions that may follow this step
     action: Action | None = None  # that led to this step
+    guide_action: Action | None = None  # what a guide would do next
     recurrent_state: np.ndarray | None = None  # from which the network chose that action
 
     @property

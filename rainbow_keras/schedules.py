@@ -20,6 +20,7 @@ class Budget:
     start: int = 0
     end: int = 0
     steps_learned: int = 0  # between the warm-up and the start
+    has_head_start: bool = False  # from a guide or demonstrations, which count as long learning
 
     @property
     def length(self) -> int:
@@ -28,7 +29,7 @@ class Budget:
     @property
     def share(self) -> float:
         """This budget's share of all the steps that the agent will have learned for."""
-        return self.length / (self.length + self.steps_learned)
+        return 0.0 if self.has_head_start else self.length / (self.length + self.steps_learned)
 
     def progress(self, step: int) -> float:
         """From 0 at the start to 1 at the end."""

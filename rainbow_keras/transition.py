@@ -30,6 +30,7 @@ class Transition(NamedTuple):
     discount: Float  # what the next state's value counts for: gamma^steps, or 0 at a terminal
     illegal_actions: Flag = None  # those that a mask ruled out
     next_illegal_actions: Flag = None
+    guide_actions: Flag = None  # true for what a guide would have done
     step_rewards: Float = None  # of several steps, before discounting, so that gamma can change
     # A recurrent agent stores sequences, which also have these fields.
     recurrent_state: Float = None  # before the first step

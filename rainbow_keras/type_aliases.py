@@ -11,6 +11,7 @@ Info: TypeAlias = dict[str, Any]
 
 Frame: TypeAlias = np.ndarray  # an observation as replay stores it
 Action: TypeAlias = int | np.ndarray  # the index of an action, or an index for each branch
+Label: TypeAlias = str | float  # an action or a category, as a user's logs have it
 ActionMask: TypeAlias = np.ndarray  # True for each legal action
 
 Setting: TypeAlias = Any  # each has a type of its own, which settings/groups.py declares

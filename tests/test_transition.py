@@ -28,13 +28,13 @@ from pretend_ray import PretendRay
 from toys import Counting, small_agent
 from rainbow_keras import RainbowAgent
 from rainbow_keras.apex.loop import RemoteEnvs
-from rainbow_keras.learning import learner
+from rainbow_keras.learning import loss
 
-def spy(inputs, *rest, compute_loss=learner.compute_loss):
-    output = compute_loss(inputs, *rest)
+def spy(inputs, target_rule, compute_loss=loss.compute_loss):
+    output = compute_loss(inputs, target_rule)
     return output._replace(loss=0 * output.loss + keras.ops.mean(inputs.batch.extra[:, 1]))
 
-learner.compute_loss = spy
+loss.compute_loss = spy
 agent = small_agent(multireward_steps=2)
 agent.fit(RemoteEnvs(PretendRay(), 1, lambda: contextlib.closing(Counting())), 20, verbose=0)
 agent.save("agent")

@@ -40,6 +40,7 @@ class _Slot:
 
     frame: Frame  # the latest
     mask: ActionMask | None
+    guide_action: Action | None
     selector: ActionSelector
     decision: Decision | None = None  # None when the env needs a new action
     next_state: RecurrentState = None  # what the network gave along with that decision
@@ -60,6 +61,7 @@ class Actor:
         self.codec = codec
         self.policy = policy
         self.network_is_untrained = False  # its best action then counts as a random one
+        self.follows_guide = False  # whether a guide, if there is one, picks the actions
         self._network = network
         self._settings = settings
         self._open_writer = open_writer
@@ -86,7 +88,7 @@ class Actor:
         if self._open_writer:
             self._writers[env_index] = self._open_writer(first._replace(observation=frame))
         selector = ActionSelector(self._settings.actions, self._settings.share_of_holding_episodes)
-        self._slots[env_index] = _Slot(frame, first.action_mask, selector)
+        self._slots[env_index] = _Slot(frame, first.action_mask, first.guide_action, selector)
 
     def accept(self, codec: Codec) -> None:
         """Encodes observations this way from now on, if the network can take such frames."""
@@ -123,6 +125,7 @@ class Actor:
         if step.observation is not None or not step.terminated:
             slot.frame = self.codec.encode(step.observation)
         slot.mask = step.action_mask
+        slot.guide_action = step.guide_action
         slot.nb_steps += 1
         result = slot.decision.add(step, slot.frame, self._settings)
         if result is not None:
@@ -167,6 +170,8 @@ class Actor:
             self.accept(state["codec"])
 
     def _select(self, env_index: int, slot: _Slot, q_values: np.ndarray) -> Action:
+        if self.follows_guide and slot.guide_action is not None:
+            return slot.guide_action
         if self._settings.explore_on_revisit:
             slot.selector.note_frame(slot.frame)
         action = slot.selector.select(self.policy, q_values, slot.mask)

@@ -34,6 +34,7 @@ class Decision:
             discount,
             mask,
             self.action,
+            step.guide_action,
             self.recurrent_state,
         )
         is_over = self.nb_steps == settings.action_interval or step.is_last or not discount

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rainbow_keras.acting.events import Events
-from rainbow_keras.acting.processing import Processing, own_copy
+from rainbow_keras.acting.processing import Guide, Processing, own_copy
 from rainbow_keras.acting.validation import read_reward
 from rainbow_keras.actions import ActionSpace
 from rainbow_keras.checks import Whole
@@ -36,11 +36,14 @@ class EpisodeOptions:
     nb_max_start_steps: int = 0
     start_step_policy: StartStepPolicy | None = None
     nb_max_episode_steps: int | None = None
+    guide: Guide | None = None  # only `fit` has one
 
     def __post_init__(self) -> None:
         Whole()("action_repetition", self.action_repetition)
         Whole(0)("nb_max_start_steps", self.nb_max_start_steps)
         Whole(0)("nb_max_episode_steps", self.nb_max_episode_steps or 0)
+        if self.guide is not None and not callable(self.guide):
+            raise TypeError(f"guide must be a function of the observation; got {self.guide!r}.")
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,7 @@ class EnvLoop:
         self._observation_space = spaces.single_space(task.env, "observation")
         copies = [own_copy(task.processor, task.env) for _ in range(1, self.nb_envs)]
         self._processing = [
-            Processing(processor, task.actions, task.settings)
+            Processing(processor, task.actions, task.settings, task.options.guide)
             for processor in (task.processor, *copies)
         ]
         self._env_actions: list[EnvAction] = [None] * self.nb_envs

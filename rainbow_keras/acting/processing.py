@@ -1,6 +1,7 @@
 """Running a keras-rl processor on what an env gives, and checking the result."""
 
 import copy
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,17 +11,24 @@ from rainbow_keras.envs import spaces
 from rainbow_keras.envs.adapters import copied
 from rainbow_keras.episodes import Step
 from rainbow_keras.settings.groups import ActingSettings
-from rainbow_keras.type_aliases import Action, EnvAction, Observation
+from rainbow_keras.type_aliases import Action, ActionMask, EnvAction, Observation
 
 _HOOKS = ("step", "observation", "reward", "info", "action")
+
+Guide = Callable[[Observation], EnvAction]  # a rule, in the env's own terms
 
 
 class Processing:
     """Stands between the agent and one env, or one log."""
 
     def __init__(
-        self, processor: spaces.Processor, actions: ActionSpace, settings: ActingSettings
+        self,
+        processor: spaces.Processor,
+        actions: ActionSpace,
+        settings: ActingSettings,
+        guide: Guide | None = None,
     ) -> None:
+        self._guide = guide
         self._processor = processor
         self._actions = actions
         self._settings = settings
@@ -38,7 +46,7 @@ class Processing:
         self._lives = 0
         self._has_lost_life(first)
         mask = self._actions.read_mask(first.info.get("action_mask"), first.observation)
-        return Step(observation, info=first.info, action_mask=mask)
+        return Step(observation, info=first.info, action_mask=mask, guide_action=self._ask(mask))
 
     def step(self, raw: Step, nb_steps: int, source: str = "the env") -> Step:
         """A step, as the agent is to see it. `nb_steps` and `source` are for errors."""
@@ -59,12 +67,23 @@ class Processing:
         given_mask = raw.info.get("action_mask")
         mask = self._actions.read_mask(given_mask, raw.observation, terminated or truncated)
         discount = 0.0 if self._has_lost_life(raw) else raw.discount
-        return Step(observation, reward, terminated, truncated, info, discount, mask)
+        guided = None if terminated or truncated else self._ask(mask)
+        return Step(observation, reward, terminated, truncated, info, discount, mask, None, guided)
 
     def source_of_bad_observation(self) -> str:
         """Who to blame for the latest observation."""
         is_processed = spaces.overrides(self._processor, "process_observation")
         return "the processor" if is_processed and _is_finite(self._raw_observation) else "the env"
+
+    def _ask(self, mask: ActionMask | None) -> Action | None:
+        """What the guide would do at the latest observation, if there is a guide."""
+        if self._guide is None:
+            return None
+        answer = self._guide(copied(self._raw_observation))
+        action = self._actions.from_env("The guide's action", answer)
+        if not self._actions.allows(mask, action):
+            raise ValueError(f"The guide chose {answer!r}, which the action_mask does not allow.")
+        return action
 
     def _has_lost_life(self, step: Step) -> bool:
         if not self._settings.terminal_on_life_loss:

@@ -11,7 +11,7 @@ import numpy as np
 from rainbow_keras.actions import masks
 from rainbow_keras.actions.dimensions import Dimensions
 from rainbow_keras.checks import Whole
-from rainbow_keras.type_aliases import Action, ActionMask, EnvAction, Observation, State
+from rainbow_keras.type_aliases import Action, ActionMask, EnvAction, Label, Observation, State
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class ActionSpace:
             `dimensions` then serve only to read masks.
         flat_mask: whether a flat mask is of "dimensions" or of "combinations", where its length
             fits both. None refuses such a mask.
+        labels: what the processor turns each index into, if it says so.
     """
 
     nb_actions: int
@@ -39,6 +40,7 @@ class ActionSpace:
     dimensions: Dimensions | None = None
     processor_converts: bool = False
     flat_mask: str | None = "dimensions"
+    labels: tuple[Label, ...] | None = None
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -96,6 +98,10 @@ class ActionSpace:
 
     def from_env(self, name: str, action: EnvAction) -> Action:
         """The reverse of `to_env`. In a `Box`, it takes the nearest value."""
+        if self.labels is not None:
+            if np.ndim(action) or action not in self.labels:
+                raise ValueError(f"{name} is {action!r}, but the agent has {list(self.labels)}.")
+            return self.labels.index(action)
         if self.dimensions is None or self.processor_converts:
             return self.from_indices(name, action)
         return self._from_choices(self.dimensions.from_env(name, action))

@@ -20,6 +20,7 @@ from rainbow_keras.apex.rollouts import ROLLOUT_STEPS, Rollout, RolloutBuilder
 from rainbow_keras.envs import action_spaces, spaces
 from rainbow_keras.learning.factory import make_q_network
 from rainbow_keras.learning.learner import Learner
+from rainbow_keras.learning.loss import make_loss
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.self_play.adapter import adapt_for_training
@@ -70,7 +71,7 @@ class RolloutWorker:
         self._scorer: Learner | None = None
         if config.memory_type.startswith("per_") and not job.has_rewriters:
             # This learner never trains. Both of its networks hold the latest weights.
-            self._scorer = Learner(self._network, config)
+            self._scorer = Learner(self._network, config, make_loss(config))
             nb_envs = self._collector.envs.nb_envs
             self._initial_errors = InitialErrors(config, nb_envs, self._scorer.errors)
         self._idle_since: float | None = None

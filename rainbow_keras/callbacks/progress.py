@@ -49,6 +49,7 @@ class TrainProgress(Callback):
         self._has_bar = not self._every_episode and (sys.stderr.isatty() or in_notebook())
         self._bar: tqdm = None
         self._has_shown_memory = False
+        self._has_played = False
         self._actor_statistics: dict[str, float] | None = None
         self._by_steps = RecentScore(SCORED_STEPS)
         interval_listeners(self.params).append(self._add_interval)
@@ -67,6 +68,7 @@ class TrainProgress(Callback):
                 f"The memory takes about {readable(memory.nbytes)} when it holds all "
                 f"{memory.capacity:,} transitions."
             )
+        self._has_played = "reward" in logs or "actors" in logs or bool(self._scores)
         steps_done = self.model.step - self._first_step
         self._actor_statistics = logs.get("actors", self._actor_statistics)
         if self._has_bar:
@@ -105,7 +107,8 @@ class TrainProgress(Callback):
         shown["loss"] = measured["loss"]
         shown["mean_q"] = measured["mean_q"]
         for name in ("epsilon", "beta"):
-            if measured[name] != 0:  # 0 means that the agent does not use it.
+            # 0 means that the agent does not use it. Without an env, neither is shown.
+            if measured[name] != 0 and self._has_played:
                 shown[name] = measured[name]
         if with_speed:
             shown["steps/s"] = round(measured["steps_per_second"], 0)

@@ -90,6 +90,8 @@ class Run:
 
 def _nb_random_steps(trainer: Trainer, nb_steps: int) -> int | None:
     """For how long a `fit` that begins now is sure to play at random, or None if it does not."""
+    if trainer.budget.has_head_start:
+        return None
     if trainer.nb_updates == 0:
         return max(0, trainer.warm_until - trainer.step)
     if epsilon_at(trainer.actor.policy, trainer.step) >= _HIGH_EPSILON:

@@ -37,6 +37,7 @@ def with_processor(actions: ActionSpace, processor: object) -> ActionSpace:
         processor_converts=True,
         dimensions=getattr(processor, "action_dimensions", None),
         flat_mask=getattr(processor, "flat_mask", None),
+        labels=getattr(processor, "action_labels", None),
     )
 
 

@@ -35,6 +35,7 @@ class RunFolder:
         self.checkpoints = self.path / "checkpoints"
         self.plot = self.path / "reward.png"
         self.replay_plot = self.path / "replay.png"
+        self.departures_plot = self.path / "departures.png"
         self.actor_log = self.path / "actors.csv"
         self.strength_log = self.path / "strength.csv"
         self.summary = self.path / "summary.json"
@@ -182,7 +183,14 @@ class RunFolder:
     def _results(self) -> list[Path]:
         logs = [self.episodes, rescue_path(self.episodes), self.strength_log]
         logs += [self.intervals, rescue_path(self.intervals)]
-        return [self.summary, self.plot, self.replay_plot, self.actor_log, *logs]
+        return [
+            self.summary,
+            self.plot,
+            self.replay_plot,
+            self.departures_plot,
+            self.actor_log,
+            *logs,
+        ]
 
 
 def describe_machine() -> Json:

@@ -17,6 +17,7 @@ def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> Sta
     """Each part's own state, and what it takes to build and compile the parts again."""
     learner = trainer.learner
     parts = {"trainer": trainer, "learner": learner, "action_space": trainer.actions}
+    parts["logs"] = trainer.logs
     if include_memory:
         parts["memory"] = trainer.memory
     state: State = {name: part.get_state() for name, part in parts.items()}  # type: ignore[attr-defined]
@@ -44,6 +45,7 @@ def restore(
     trainer.learner.set_state(state["learner"])
     trainer.set_state(state["trainer"])
     trainer.changes = state["changes"]
+    trainer.logs.set_state(state["logs"], has_memory=bool(state.get("memory")))
     trainer.actions = trainer.actions.with_state(state["action_space"])
     _compile(trainer.learner, state, optimizer, is_given)
     if "earlier_atoms" in state:  # `load` has changed v_min or v_max
@@ -66,6 +68,7 @@ def restore(
 def carry_over(old: Trainer, new: Trainer) -> None:
     """The counters, and a fresh optimizer of the same kind, for a trainer with another network."""
     new.set_state(old.get_state())
+    new.logs = old.logs
     optimizer = old.learner.optimizer
     if optimizer is not None:
         new.learner.compile(type(optimizer).from_config(optimizer.get_config()), ())

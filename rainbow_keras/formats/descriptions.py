@@ -12,7 +12,7 @@ import keras
 from rl.core import Processor
 
 from rainbow_keras.acting import epsilon, policies
-from rainbow_keras.envs import cartpole, pendulum, processors
+from rainbow_keras.envs import cartpole, label_processors, pendulum, processors
 from rainbow_keras.memory import ReplayMemory
 from rainbow_keras.memory.adapter import MemoryAdapter
 from rainbow_keras.type_aliases import Json, Settings
@@ -20,7 +20,7 @@ from rainbow_keras.type_aliases import Json, Settings
 # By name, the policies and processors that a file may ask for. A subclass is the user's own.
 _OURS: dict[str, type] = {
     name: kind
-    for module in (policies, epsilon, processors, pendulum, cartpole)
+    for module in (policies, epsilon, processors, label_processors, pendulum, cartpole)
     for name, kind in vars(module).items()
     if isinstance(kind, type) and kind.__module__ == module.__name__
 }

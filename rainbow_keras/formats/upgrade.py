@@ -36,6 +36,8 @@ def checkpoint(state: State, version: int) -> State:
         _checkpoint_to_version_3(state)
     if version < 4:
         _checkpoint_to_version_4(state)
+    if "logs" not in state:
+        state["logs"] = _log_record(state)
     return state
 
 
@@ -157,6 +159,15 @@ def _checkpoint_to_version_4(state: State) -> None:
     storage = (state.get("memory") or {}).get("storage")
     if storage:
         storage["rows"] = {_COLUMNS.get(name, name): rows for name, rows in storage["rows"].items()}
+
+
+def _log_record(state: State) -> State:
+    """No record was kept. If the agent has never played, all of its memory came from logs."""
+    storage = (state.get("memory") or {}).get("storage")
+    has_played = state["trainer"]["nb_episodes"] or state["trainer"]["nb_finished_episodes"]
+    nb_logged = storage["nb_added"] if storage and not has_played else 0
+    spans = [[0, nb_logged]] if nb_logged else []
+    return {"learned": [], "stored": [], "nb_steps": nb_logged, "spans": spans}
 
 
 def _action_dimensions(state: State) -> Json | None:

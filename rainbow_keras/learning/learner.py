@@ -1,5 +1,6 @@
 """The learner: it owns the target network and the optimizer, and descends the loss on batches."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
@@ -11,11 +12,11 @@ from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.compiled import Compiled, GradientTape, descend
 from rainbow_keras.backend.fused import FusedCall, UpdateResult
 from rainbow_keras.backend.packing import Layout, pack, unpack
-from rainbow_keras.learning.loss import LossInput, LossOutput, LossTerm, compute_loss
+from rainbow_keras.learning.loss import Loss, LossInput, LossOutput
 from rainbow_keras.learning.optimizer import Metric, make_optimizer, metric_functions
 from rainbow_keras.learning.q_network import QNetwork
 from rainbow_keras.learning.scaling import make_scaler
-from rainbow_keras.learning.targets import Network, target_rule
+from rainbow_keras.learning.targets import Network
 from rainbow_keras.memory.replay import Batch
 from rainbow_keras.networks import assign
 from rainbow_keras.networks.augmentation import augmentation
@@ -26,8 +27,9 @@ from rainbow_keras.type_aliases import State
 
 
 class Learner:
-    def __init__(self, online: QNetwork, config: Config, terms: Sequence[LossTerm] = ()) -> None:
+    def __init__(self, online: QNetwork, config: Config, loss: Loss) -> None:
         self.online = online
+        self.loss = loss
         self.target = online.clone()
         self.scaler = make_scaler(online.head.scale, self.target.head.scale, config)
         self.optimizer: keras.Optimizer | None = None
@@ -39,8 +41,6 @@ class Learner:
         self.can_fuse = online.batches.are_small and not has_convolutions
         self.sync_target = Compiled(self._move_target, online.jit_compile)
         self._config = config
-        self._terms = terms
-        self._target_rule = target_rule(config)
         self._compiled_errors = Compiled(self._errors, online.jit_compile)
         # A clone has the same seeds, which would give both networks the same noise.
         for seed in self._variables()["random"]:
@@ -56,7 +56,18 @@ class Learner:
             self.optimizer.build(online.model.trainable_variables)
         self.frozen_at_compile = self.frozen_layers()
         self._scheduled_rate = float(self.optimizer.learning_rate)
-        self._fused = FusedCall(online.noisy_q_values, self._update, online.jit_compile)
+        self._calls: dict[Loss, FusedCall] = {}
+        self._fused = self._call_for(self.loss)
+
+    @contextlib.contextmanager
+    def using(self, loss: Loss) -> Iterator[None]:
+        """Meanwhile, updates descend another loss."""
+        usual = self._fused
+        self._fused = self._call_for(loss)
+        try:
+            yield
+        finally:
+            self._fused = usual
 
     def require_compiled(self) -> None:
         if self.optimizer is None:
@@ -119,6 +130,12 @@ class Learner:
         self.scaler.set_state(state["scaler"])
         self.online.rng.bit_generator.state = state["noise_rng"]
 
+    def _call_for(self, loss: Loss) -> FusedCall:
+        online = self.online
+        update = functools.partial(self._update, loss)
+        call = FusedCall(online.noisy_q_values, update, online.jit_compile)
+        return self._calls.setdefault(loss, call)
+
     def _variables(self) -> dict[str, list[keras.Variable]]:
         models = (self.online.model, self.target.model)
         weights = {id(weight) for model in models for weight in model.weights}
@@ -132,7 +149,7 @@ class Learner:
     # Everything below runs while tracing.
 
     def _update(
-        self, batch: Transition, weights: Tensor, noise: Iterator[Tensor]
+        self, loss: Loss, batch: Transition, weights: Tensor, noise: Iterator[Tensor]
     ) -> tuple[Tensor, list[Tensor]]:
         """One step down the gradient. Returns the errors and the metrics."""
 
@@ -142,7 +159,7 @@ class Learner:
 
         with GradientTape() as tape, augmentation():
             inputs = self._loss_input(run, batch, weights)
-            output = compute_loss(inputs, self._target_rule, self._terms)
+            output = loss(inputs)
         descend(tape, output.loss, self.online.trained_model.trainable_variables, self.optimizer)
 
         if self._config.soft_update_rate:
@@ -156,7 +173,7 @@ class Learner:
             return network.outputs(states)
 
         batch, weights = unpack(layout, table, windows, 0)
-        output = compute_loss(self._loss_input(run, batch, weights), self._target_rule)
+        output = self.loss(self._loss_input(run, batch, weights))
         return self.online.batches.priorities(output.errors, batch)
 
     def _loss_input(

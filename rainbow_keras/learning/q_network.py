@@ -12,6 +12,7 @@ from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.compiled import Compiled
 from rainbow_keras.learning import kernels
 from rainbow_keras.learning.heads import make_head
+from rainbow_keras.learning.targets import Network
 from rainbow_keras.learning.transition_batches import TransitionBatches
 from rainbow_keras.memory.replay import Batch
 from rainbow_keras.networks.inputs import BatchHook, Feeder, input_structure, with_inputs
@@ -80,11 +81,15 @@ class QNetwork:
 
     def clone(self) -> Self:
         """The same network with variables of its own, to be the target network."""
-        model = None if self._users_model is None else clone(self._users_model)
-        torso = None if self._users_torso is None else clone(self._users_torso)
-        other = type(self)(self._config, self._first_codec, self._hook, model, torso)
+        other = self.rebuilt(self._config)
         other.model.set_weights(self.model.get_weights())
         return other
+
+    def rebuilt(self, config: Config) -> Self:
+        """A new network for the same observations, with other settings."""
+        model = None if self._users_model is None else clone(self._users_model)
+        torso = None if self._users_torso is None else clone(self._users_torso)
+        return type(self)(config, self._first_codec, self._hook, model, torso)
 
     def accept(self, codec: Codec) -> None:
         """Gets ready for this codec's frames, or refuses them."""
@@ -146,6 +151,10 @@ class QNetwork:
         with self._noise(mode, draws):
             outputs = self._call_model(self.feeder.tensors(list(inputs)), training=training)
         return ops.cast(keras.tree.flatten(outputs)[0], "float32")
+
+    def without_noise(self) -> Network:
+        """As a loss sees it, where it is only asked and not trained."""
+        return Network(lambda states, training=False: self.outputs(states), self.head)
 
     def noisy_q_values(self, inputs: Sequence[Tensor], draws: Tensor | None) -> Tensor:
         """Q-values while tracing, with noise of its own for each row."""

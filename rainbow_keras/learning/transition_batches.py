@@ -38,7 +38,8 @@ class TransitionBatches:
         self, online: Network, target: Network, batch: Transition, weights: Tensor
     ) -> LossInput:
         size = weights.shape[0]
-        return LossInput(online, target, batch, weights, ops.full((size,), 1 / size, "float32"))
+        shares = ops.full((size,), 1 / size, "float32")
+        return LossInput(online, target, batch, weights, shares, lambda network: network)
 
     def priorities(self, errors: Tensor, batch: Transition) -> Tensor:
         """An error for each slot of the memory, from one for each row of the loss."""

@@ -97,6 +97,12 @@ class MemoryAdapter(ReplayMemory):
             serials=np.zeros(batch_size, np.int64),
         )
 
+    def batch_at(self, slots: np.ndarray) -> Batch:
+        """The article's memories have no slots to ask for, so this draws as many, and puts back."""
+        batch = self.sample(len(slots))
+        self.update(batch, np.ones(len(slots)))
+        return batch
+
     def update(self, batch: Batch, errors: ArrayLike) -> None:
         for (index, experience), error in zip(self._drawn, np.abs(errors).tolist(), strict=True):
             self.own.update(index, experience, error)

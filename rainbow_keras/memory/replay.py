@@ -272,6 +272,19 @@ class ReplayMemory:
         """
         self._expected_priorities = deque((np.abs(errors, dtype=float) + MIN_PRIORITY).tolist())
 
+    def slots_by_age(self) -> np.ndarray:
+        """Returns the slots in use, with that of the oldest transition first."""
+        assert self._storage is not None
+        return np.argsort(self._storage.serials[: len(self)])
+
+    def batch_at(self, slots: np.ndarray) -> Batch:
+        """Returns stored transitions, without counting them as replayed.
+
+        Args:
+            slots: the transitions' slots.
+        """
+        return self._batch(slots, np.ones(len(slots), np.float32))
+
     def errors_at(self, slots: np.ndarray, errors_of: Scorer, batch_size: int) -> np.ndarray:
         """Returns the present TD errors of stored transitions.
 
@@ -283,8 +296,7 @@ class ReplayMemory:
         # The last batch is filled up with repeats, because each new size compiles a new function.
         nb_batches = math.ceil(len(slots) / batch_size)
         slots_by_batch = np.resize(slots, (nb_batches, batch_size))
-        weights = np.ones(batch_size, np.float32)
-        errors = [errors_of(self._batch(row, weights)) for row in slots_by_batch]
+        errors = [errors_of(self.batch_at(row)) for row in slots_by_batch]
         return np.ravel(errors)[: len(slots)]
 
     def end_episode(self, errors_of: Scorer) -> None:

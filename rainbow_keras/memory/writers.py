@@ -21,17 +21,20 @@ class ReplayWriter:
     def __init__(
         self,
         writer: NStepWriter | SequenceWriter,
-        gamma: float,
+        settings: ActingSettings,
         first: Step,
         on_close: Callable[["ReplayWriter"], None],
     ) -> None:
         self._writer = writer
-        self._gamma = gamma
+        self._gamma = settings.gamma
+        self._actions = settings.actions
         self._on_close = on_close
         self._illegal_actions = None if first.action_mask is None else ~first.action_mask
+        self._guide_action = first.guide_action
 
     def append(self, step: Step) -> None:
         next_illegal_actions = None if step.action_mask is None else ~step.action_mask
+        guided = None if self._guide_action is None else self._actions.one_hot(self._guide_action)
         transition = Transition(
             state=None,
             next_state=step.observation,
@@ -40,10 +43,12 @@ class ReplayWriter:
             discount=0.0 if step.terminated else self._gamma * step.discount,
             illegal_actions=self._illegal_actions,
             next_illegal_actions=next_illegal_actions,
+            guide_actions=guided,
             recurrent_state=step.recurrent_state,
         )
         self._writer.append(transition)
         self._illegal_actions = next_illegal_actions
+        self._guide_action = step.guide_action
 
     def cut(self) -> None:
         self._writer.cut()
@@ -118,7 +123,7 @@ class Writers:
 
     def _open_plain(self, first: Step) -> ReplayWriter:
         transitions = self._transition_writer(first.observation)
-        writer = ReplayWriter(transitions, self._settings.gamma, first, self._open.remove)
+        writer = ReplayWriter(transitions, self._settings, first, self._open.remove)
         self._open.append(writer)
         return writer
 

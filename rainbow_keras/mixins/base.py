@@ -20,11 +20,12 @@ from rainbow_keras.envs.processors import NO_PROCESSOR
 from rainbow_keras.episodes import EpisodeRewriter
 from rainbow_keras.learning.factory import make_q_network
 from rainbow_keras.learning.learner import Learner
-from rainbow_keras.learning.loss import LossTerm
+from rainbow_keras.learning.loss import LossTerm, make_loss
 from rainbow_keras.learning.optimizer import initial_rate
 from rainbow_keras.memory.factory import as_memory, make_memory
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.observations import make_codec
+from rainbow_keras.offline.teacher import Teacher
 from rainbow_keras.schedules import Budget
 from rainbow_keras.seeding import generator
 from rainbow_keras.settings import RULES, Config, canonical
@@ -85,11 +86,13 @@ class AgentBase(rl.core.Agent):
         hook = spaces.batch_hook(processor)
         # A hook must get back exactly what process_observation gave, so its floats are kept.
         codec = make_codec(self._fields, config.input_shape, config.enable_image_layer, bool(hook))
-        learner = Learner(make_q_network(config, codec, hook, model, torso), config, loss_terms)
+        network = make_q_network(config, codec, hook, model, torso)
+        learner = Learner(network, config, make_loss(config, loss_terms))
         replay = make_memory(config) if own_memory is None else own_memory
         actions = action_spaces.with_processor(config.actions, processor)
         self._trainer = Trainer(config, learner, codec, replay, actions, episode_rewriters)
         self._manual_loop = ManualLoop(self._trainer)
+        self._teacher: Teacher | None = None  # once it has learned from logs
 
         # `act` has an actor and a generator of its own, so that it leaves training alone.
         self._eval_actor: Actor | None = None

@@ -17,6 +17,7 @@ from rainbow_keras.diagnosis import Diagnosis
 from rainbow_keras.envs import action_spaces, spaces
 from rainbow_keras.envs.adapters import adapt_env, refuse_overlap
 from rainbow_keras.mixins.continuing import ContinuingMixin
+from rainbow_keras.mixins.offline import OfflineMixin
 from rainbow_keras.seeding import generator
 from rainbow_keras.self_play.adapter import adapt_for_training
 from rainbow_keras.self_play.match import adapt_for_test
@@ -24,7 +25,7 @@ from rainbow_keras.training import loop
 from rainbow_keras.training.manual_loop import ManualLoop
 
 
-class RunningMixin(ContinuingMixin):
+class RunningMixin(ContinuingMixin, OfflineMixin):
     def _run_fit(
         self,
         env: spaces.Env | RemoteEnvs | None,
@@ -53,7 +54,7 @@ class RunningMixin(ContinuingMixin):
         nb_steps_warmup = 0 if env is None else trainer.pace.nb_steps_warmup
         with (
             self._mode(True, trainer.policy_rng, local_env),
-            self._source(env, options, events) as source,
+            self._source(env, nb_steps, options, events) as source,
         ):
             trainer.budget.extend(self.step, nb_steps, nb_steps_warmup)
             history.interrupted = loop.fit(
@@ -107,14 +108,18 @@ class RunningMixin(ContinuingMixin):
         return history
 
     def _source(
-        self, env: spaces.Env | RemoteEnvs | None, options: EpisodeOptions, events: Dispatcher
+        self,
+        env: spaces.Env | RemoteEnvs | None,
+        nb_steps: int,
+        options: EpisodeOptions,
+        events: Dispatcher,
     ) -> contextlib.AbstractContextManager[loop.Source]:
         """Where the steps of a `fit` come from."""
         trainer = self._trainer
         if isinstance(env, RemoteEnvs):
             return env.source(trainer, self._processor, options, events)
         if env is None:
-            return contextlib.nullcontext(loop.from_memory(trainer, events))
+            return contextlib.nullcontext(self._source_without_env(events, nb_steps))
         task = self._task(env, options)
         envs = EnvLoop(adapt_for_training(task), task, events, self._metrics, trainer.env_rng)
         return contextlib.nullcontext(loop.from_envs(trainer, envs))

@@ -56,5 +56,9 @@ def for_further_run(pace: Pace, nb_earlier_steps: int, nb_steps: int) -> Pace:
     return dataclasses.replace(pace, train_interval=interval, target_model_update=period)
 
 
+def without_env(pace: Pace) -> Pace:
+    return dataclasses.replace(pace, train_interval=1, target_model_update=_UPDATES_PER_TARGET)
+
+
 def _train_interval(nb_steps: int) -> int:
     return min(LONG_RUN.train_interval, max(1, round(nb_steps / _NB_UPDATES)))

@@ -1,6 +1,7 @@
 """Episodes that were played elsewhere, written to the memory."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,11 +9,11 @@ from rainbow_keras.acting.decision import Decision
 from rainbow_keras.acting.processing import Processing
 from rainbow_keras.acting.validation import read_flag
 from rainbow_keras.actions import ActionSpace
+from rainbow_keras.datasets.columns import by_step
 from rainbow_keras.envs import spaces
 from rainbow_keras.episodes import Episode, Step
 from rainbow_keras.observations import Codec
 from rainbow_keras.self_play.adapter import logged_discounts
-from rainbow_keras.training.columns import by_step
 from rainbow_keras.training.trainer import Trainer
 from rainbow_keras.type_aliases import EnvAction, Observation
 
@@ -59,15 +60,26 @@ def read_episode(
 
 def add_episode(trainer: Trainer, processor: spaces.Processor, logged: Episode) -> None:
     """All is checked before anything is written, so a bad episode adds nothing."""
-    episode, codec = _as_an_actor_sees_it(trainer, processor, logged)
+    episode, codec = as_an_actor_sees_it(trainer, processor, logged)
     _require_room(trainer, len(episode.steps))
     trainer.actor.accept(codec)
     trainer.longest_episode = max(trainer.longest_episode, len(logged.steps))
+    nb_added = trainer.memory.nb_added
     trainer.writers.write(episode)
+    trainer.logs.count(len(episode.steps), nb_added, trainer.memory.nb_added)
     trainer.memory.end_logged_episode(trainer.learner.errors)
 
 
-def _as_an_actor_sees_it(
+@contextlib.contextmanager
+def naming_episode(number: int) -> Iterator[None]:
+    """An error then says which of many episodes is at fault."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In episode {number} of the logs: {error}") from None
+
+
+def as_an_actor_sees_it(
     trainer: Trainer, processor: spaces.Processor, logged: Episode
 ) -> tuple[Episode, Codec]:
     """The episode after the processor, in frames, and with a step for each decision."""

@@ -68,7 +68,7 @@ def from_memory(trainer: Trainer, events: Events) -> Source:
     if len(trainer.memory) < trainer.config.batch_size:
         raise ValueError(
             f"With no env, the memory needs batch_size={trainer.config.batch_size} transitions, "
-            f"and it has {len(trainer.memory)}. Fill it with add_episode()."
+            f"and it has {len(trainer.memory)}. Add more logs, or lower batch_size."
         )
     if trainer.config.target_update_unit == "episodes":
         raise ValueError(

@@ -18,6 +18,7 @@ from rainbow_keras.memory.writers import Writers
 from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import generator
 from rainbow_keras.settings import Config, pace
+from rainbow_keras.training.log_record import LogRecord
 from rainbow_keras.type_aliases import Settings, State
 
 ShouldStop = Callable[[], bool]
@@ -71,6 +72,7 @@ class Trainer:
         self.steps_unlearned = 0  # for which no update has been made yet
         self.added_at_update = 0  # the memory's count of transitions, at the latest update
         self.budget = schedules.Budget()
+        self.logs = LogRecord()
         self.changes: list[Settings] = []  # each with the "step" at which it was made
         self.remote_epsilon: float | None = None  # of the actor whose steps are being reported
         self.totals = {"loss": 0.0, "mean_q": 0.0}  # summed over all updates
@@ -156,6 +158,10 @@ class Trainer:
         else:
             self._set_pace(pace.for_first_run(nb_steps))
             self.warm_until = self.pace.nb_steps_warmup
+
+    def update_at_every_step(self) -> None:
+        """For a run without an env, whose steps are then its updates, unless a setting says so."""
+        self._set_pace(pace.without_env(self.pace))
 
     def expect_envs(self, nb_envs: int) -> None:
         """The updates for one step in every env share a call. Each count compiles a function."""

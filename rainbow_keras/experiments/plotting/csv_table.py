@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rainbow_keras import text_numbers
+
 _SEPARATORS = "\t;|, "  # the first that occurs is taken, since a comma may be a decimal mark
 _NUMBER = r"[-+]?[.,]?\d[-+.,\de ]*"  # generous, so that a bad one is reported and not skipped
-_MISSING = ("nan", "na", "n/a", "#n/a", "null", "none")
-_MAY_BE_THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _NUMPY_HEADER_MARK = r"(?m)^# *(?=[A-Za-z])"
 _EXCEL_HINT = r"(?m)^sep=.$"
 
@@ -28,17 +28,8 @@ class Table:
         """The values in these columns, with one decimal mark for all, and NaN for an empty cell."""
         chosen = self.cells.iloc[:, columns].set_axis(range(len(columns)), axis=1)
         cells = chosen.fillna("nan").stack()
-        has_commas = cells.str.contains(",").any()
-        # Beside decimal commas, a dot separates thousands. "?" makes such a number unreadable.
-        text = cells.str.translate(str.maketrans(".,", "?.")) if has_commas else cells
-        values = pd.to_numeric(text, errors="coerce")
-
-        # Files with semicolons come from countries where a dot may separate thousands.
-        if has_commas or self.separator == ";":
-            marked = cells[cells.str.contains("," if has_commas else ".", regex=False)]
-            if marked.str.fullmatch(_MAY_BE_THOUSANDS).all():
-                _refuse(marked)
-        _refuse(cells[values.isna() & ~cells.isin(_MISSING)])
+        values = text_numbers.parse(cells, self.separator)
+        _refuse(cells[values.isna() & ~cells.isin(text_numbers.MISSING)])
         return values.unstack().to_numpy(float, na_value=np.nan)
 
 
@@ -134,6 +125,5 @@ def _refuse(unclear: pd.Series) -> None:
         return
     line, _ = unclear.index[0]
     raise ValueError(
-        f"{unclear.iloc[0]!r} on line {line + 1} is not clearly a number. Save the file with "
-        "commas between columns, decimal points and no thousands separators"
+        f"{unclear.iloc[0]!r} on line {line + 1} is not clearly a number. {text_numbers.ADVICE}"
     )

@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from rainbow_keras.experiments.plotting.curves import Points, from_logs
-from rainbow_keras.experiments.text_files import CURVE_LIMIT_MB, read_text
+from rainbow_keras.text_files import read_text
 
 Columns = Sequence[str] | None  # the names of x and y, if the user gave them
+
+_LIMIT_MB = 100
 
 
 def read_seeds(path: Path, x: str, y: str, columns: Columns = None) -> list[Points]:
     """Each seed's points in order of x, without those that lack a value."""
-    text = read_text(path, CURVE_LIMIT_MB, must_be_utf8=False).replace("\N{MINUS SIGN}", "-")
+    text = read_text(path, _LIMIT_MB, must_be_utf8=False).replace("\N{MINUS SIGN}", "-")
     try:
         if text.lstrip().startswith("{"):
             points = from_logs(json.loads(text), x, y)

@@ -12,7 +12,7 @@ from rainbow_keras.checks import Real, Whole
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import OWN_KEYS, RUN_KEYS, Recipe, own_parts
 from rainbow_keras.experiments.references import TEST_SEED
-from rainbow_keras.experiments.running import actors, opening
+from rainbow_keras.experiments.running import actors, from_logs, opening
 from rainbow_keras.files import PathLike
 from rainbow_keras.formats import archive
 from rainbow_keras.settings import canonical
@@ -30,6 +30,7 @@ def train(
     callbacks: Sequence[object] = (),
     verbose: int = 1,
     ray: str | None = None,
+    data: PathLike | None = None,
     **changes: Any,
 ) -> Json:
     """Trains a preset into a new run folder, and returns its summary.
@@ -43,6 +44,8 @@ def train(
         callbacks: further callbacks for `agent.fit`.
         verbose: as in `agent.fit`; 0 prints nothing.
         ray: with `actors=N`, the address of their Ray cluster. By default a private one starts.
+        data: a CSV of logs to learn from, in place of an env. Name its columns with
+            `observation=`, `action=` and so on, as for `Dataset.from_table`.
         **changes: agent settings, or the run's own: `env`, `steps`, `seed` and the others in
             docs/experiments.md.
 
@@ -50,8 +53,10 @@ def train(
         summary = train("rainbow", "runs/one", env="CartPole-v1", steps=20_000, gamma=0.98)
         print(summary["test"]["mean"])
     """
-    recipe = Recipe.make(preset, changes)
     folder = RunFolder(out)
+    if data is not None:
+        return from_logs.train(preset, folder, data, changes, overwrite, callbacks, verbose)
+    recipe = Recipe.make(preset, changes)
     folder.require_free(overwrite)
     actors.require_usable(recipe, ray)
     _choose_kernels(recipe)
@@ -92,7 +97,11 @@ def resume(
         resume("runs/one", steps=30_000, learning_rate=1e-3)
     """
     folder = RunFolder(run)
-    folder.read()  # raises if it is no run folder, before the lock would create one
+    # Reading raises if it is no run folder, before the lock would create one.
+    if "data" in folder.read():
+        raise ValueError(
+            f"{folder.path} learned from logs, and has no env to go on in. Train anew."
+        )
     with folder.locked():
         recipe = opening.recipe_of(folder, trust, changes)
         own = own_parts(changes)
@@ -149,6 +158,7 @@ def evaluate(
     trust: bool = False,
     sticky_actions: float | None = None,
     opponent: object = None,
+    data: PathLike | None = None,
     **own: Any,
 ) -> Json:
     """Tests a run's last checkpoint, and returns the env's own `scores` and their `mean`.
@@ -162,11 +172,18 @@ def evaluate(
         trust: whether to import the modules that the run's env and wrappers name.
         sticky_actions: for Atari, the chance of a repeated action, in place of the run's own.
         opponent: whom a self-play agent meets, as in `agent.test`. The result has its `strength`.
+        data: a CSV of logs. The result is then the agent's `estimate`, as it always is for a run
+            that learned from logs. The columns are that run's, unless you name them.
         **own: any objects of your own that `train` got.
 
     Example:
         print(evaluate("runs/one", episodes=10, video="play.gif")["mean"])
     """
+    if data is not None or "data" in RunFolder(run).read():
+        if episodes or video or visualize:
+            raise ValueError("An estimate from logs plays no episodes, so it has none to show.")
+        columns = from_logs.take_columns(own)
+        return from_logs.evaluate(RunFolder(run), load_agent(run, **own), data, columns)
     unknown = own.keys() - own_parts(own).keys()
     if unknown:
         raise TypeError(f"evaluate() cannot take {min(unknown)!r}; only your own {OWN_KEYS}.")

@@ -42,6 +42,10 @@ class ActionValues:
     def best_value(self, q_values: Tensor) -> Tensor:
         return ops.max(q_values, axis=1)
 
+    def best_of_own_branch(self, q_values: Tensor) -> Tensor:
+        """For each output, the highest of those that it competes with: [B, A], or [B, 1]."""
+        return ops.max(q_values, axis=1, keepdims=True)
+
     def log_policy(self, scores: Tensor) -> Tensor:
         """The log of a softmax over the actions."""
         return ops.log_softmax(scores)

@@ -50,6 +50,10 @@ class BranchingActionValues(ActionValues):
     def best_value(self, q_values: Tensor) -> Tensor:
         return self.select(q_values, self.best(q_values))
 
+    def best_of_own_branch(self, q_values: Tensor) -> Tensor:
+        highest = ops.max(self._layout.by_branch(q_values), axis=2)
+        return ops.take(highest, self._layout.branch_of_output, axis=1)
+
     def log_policy(self, scores: Tensor) -> Tensor:
         """The log of a softmax within each branch."""
         log_totals = ops.logsumexp(self._layout.by_branch(scores), axis=2)

@@ -67,12 +67,15 @@ class SequenceBatches(TransitionBatches):
         feedback = [ops.reshape(actions, (size, length, -1)), batch.reward[..., None]]
         sequences = Sequences(frames, batch.recurrent_state, ops.concatenate(feedback, axis=-1))
 
-        target = _unrolled(target, target.run(sequences))
+        def on_batch(network: Network) -> Network:
+            return _unrolled(network, network.run(sequences))
+
+        target = on_batch(target)
         online = _unrolled(online, online.run(sequences, training=True))
         steps = n_step_transitions(batch, LONG_RUN.obeying(self._config).multireward_steps)
         counts = ops.cast(batch.loss_mask, "float32")
         shares = _flat(counts / ops.sum(counts))
-        return LossInput(online, target, steps, ops.repeat(weights, length), shares)
+        return LossInput(online, target, steps, ops.repeat(weights, length), shares, on_batch)
 
     def priorities(self, errors: Tensor, batch: Transition) -> Tensor:
         counts = ops.cast(batch.loss_mask, "float32")
@@ -118,6 +121,7 @@ def n_step_transitions(batch: Transition, nb_steps: int) -> Transition:
         discount=_flat(ops.where(batch.loss_mask, discount, 0.0)),
         illegal_actions=_flat(batch.illegal_actions),
         next_illegal_actions=next_illegal,
+        guide_actions=_flat(batch.guide_actions),
     )
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rainbow_keras.experiments.config_file import read_config
 from rainbow_keras.experiments.plotting.curve_files import read_seeds
-from rainbow_keras.experiments.text_files import read_config
 
 CLEAN = "episode,reward\n0,-1200.5\n10,-300.25\n2000,7\n"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")

@@ -16,12 +16,12 @@ from runs import QUICK, QUICK_FLAGS, made_up_run
 
 from rainbow_keras import cli
 from rainbow_keras.experiments import resume, train, tune
+from rainbow_keras.experiments.config_file import read_config
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.experiments.recipe import Recipe
 from rainbow_keras.experiments.sweeps import pool
 from rainbow_keras.experiments.sweeps.significance import p_value
 from rainbow_keras.experiments.sweeps.workers import Workers
-from rainbow_keras.experiments.text_files import read_config
 from rainbow_keras.experiments.tuning import search
 from rainbow_keras.experiments.tuning.trials_plot import plot_trials
 from rainbow_keras.for_env import settings_for
