@@ -134,6 +134,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         agent._for_env_call = ForEnvCall(single_space(env, "action"), bins, changes)
         agent._default_rate = None if "learning_rate" in changes else agent.config.learning_rate
         agent._trainer.actions = action_spaces.with_env(agent.config.actions, env, agent.processor)
+        agent._use_goals_of(env)
         agent.compile()
         return agent
 

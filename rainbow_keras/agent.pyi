@@ -168,6 +168,12 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         explore_on_revisit (bool, default False): Whether the agent reacts to going in a circle,
             as when it walks into a wall. A held random action then ends, and an epsilon that is
             fitted to the run stays high for longer (docs/settings.md#for_envs-defaults).
+        enable_deep_exploration (bool, default False): Whether a second network seeks out what
+            is new (docs/exploration.md), and plays half of the episodes for most of the run. It
+            finds rewards that random actions never reach.
+        enable_hindsight (bool, default False): Whether each episode of a goal env
+            (docs/exploration.md#hindsight-replay) is also stored as if what it reached had been
+            its goal. `for_env` turns it on for such an env.
         sequence_length (int, default 64): The number of decisions in a stored sequence that a
             recurrent agent learns from.
         burn_in_steps (int, default 16): The number of further decisions at the start of a
@@ -317,6 +323,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         cut_at_exploration: bool = False,
         share_of_holding_episodes: float = 1.0,
         explore_on_revisit: bool = False,
+        enable_deep_exploration: bool = False,
+        enable_hindsight: bool = False,
         sequence_length: int = 64,
         burn_in_steps: int = 16,
         enable_double_dqn: bool = False,
@@ -403,6 +411,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         cut_at_exploration: bool = True,
         share_of_holding_episodes: float = 0.5,
         explore_on_revisit: bool = True,
+        enable_deep_exploration: bool = False,
+        enable_hindsight: bool = False,
         sequence_length: int = 64,
         burn_in_steps: int = 16,
         enable_double_dqn: bool = True,
@@ -577,6 +587,12 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             explore_on_revisit (bool, default True): Whether the agent reacts to going in a circle,
                 as when it walks into a wall. A held random action then ends, and an epsilon that is
                 fitted to the run stays high for longer (docs/settings.md#for_envs-defaults).
+            enable_deep_exploration (bool, default False): Whether a second network seeks out what
+                is new (docs/exploration.md), and plays half of the episodes for most of the run. It
+                finds rewards that random actions never reach.
+            enable_hindsight (bool, default False): Whether each episode of a goal env
+                (docs/exploration.md#hindsight-replay) is also stored as if what it reached had been
+                its goal. `for_env` turns it on for such an env.
             sequence_length (int, default 64): The number of decisions in a stored sequence that a
                 recurrent agent learns from.
             burn_in_steps (int, default 16): The number of further decisions at the start of a

@@ -9,6 +9,7 @@ import numpy as np
 
 from rainbow_keras.acting.action_selector import ActionSelector
 from rainbow_keras.acting.decision import Decision
+from rainbow_keras.acting.excursion import ActingExplorer, Excursion
 from rainbow_keras.acting.policies import Policy
 from rainbow_keras.episodes import OpenWriter, Step, Writer
 from rainbow_keras.observations import Codec
@@ -42,6 +43,7 @@ class _Slot:
     mask: ActionMask | None
     guide_action: Action | None
     selector: ActionSelector
+    excursion: Excursion | None
     decision: Decision | None = None  # None when the env needs a new action
     next_state: RecurrentState = None  # what the network gave along with that decision
     nb_steps: int = 0
@@ -62,6 +64,7 @@ class Actor:
         self.policy = policy
         self.network_is_untrained = False  # its best action then counts as a random one
         self.follows_guide = False  # whether a guide, if there is one, picks the actions
+        self.explorer: ActingExplorer | None = None
         self._network = network
         self._settings = settings
         self._open_writer = open_writer
@@ -88,11 +91,15 @@ class Actor:
         if self._open_writer:
             self._writers[env_index] = self._open_writer(first._replace(observation=frame))
         selector = ActionSelector(self._settings.actions, self._settings.share_of_holding_episodes)
-        self._slots[env_index] = _Slot(frame, first.action_mask, first.guide_action, selector)
+        excursion = self.explorer and Excursion(self._settings.actions)
+        slot = _Slot(frame, first.action_mask, first.guide_action, selector, excursion)
+        self._slots[env_index] = slot
 
     def accept(self, codec: Codec) -> None:
         """Encodes observations this way from now on, if the network can take such frames."""
         self._network.accept(codec)
+        if self.explorer is not None:
+            self.explorer.accept(codec)
         self.codec = codec
 
     def windows_for(self, env_indices: list[int]) -> np.ndarray | None:
@@ -172,6 +179,11 @@ class Actor:
     def _select(self, env_index: int, slot: _Slot, q_values: np.ndarray) -> Action:
         if self.follows_guide and slot.guide_action is not None:
             return slot.guide_action
+        if self.explorer is not None and slot.excursion is not None:
+            action = slot.excursion.select(self.explorer, self._windows[env_index], slot.mask)
+            if action is not None:
+                self._writers[env_index].cut()  # its returns say nothing of the agent's own policy
+                return action
         if self._settings.explore_on_revisit:
             slot.selector.note_frame(slot.frame)
         action = slot.selector.select(self.policy, q_values, slot.mask)

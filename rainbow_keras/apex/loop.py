@@ -38,6 +38,8 @@ class RemoteEnvs(NamedTuple):
         self, trainer: Trainer, processor: Processor, options: EpisodeOptions, events: Events
     ) -> Iterator[Source]:
         """The actors are closed after the `fit` within, so that no checkpoint waits for that."""
+        if trainer.explorer is not None:
+            raise ValueError("Actors cannot use enable_deep_exploration. Drop one of the two.")
         job = Job(
             self.open_env,
             self.make_torso,

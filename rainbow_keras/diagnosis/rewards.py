@@ -8,7 +8,7 @@ def no_reward(run: Evidence) -> str | None:
         return None
     return (
         f"Every reward in {run.nb_steps:,} steps was 0, so there was nothing to learn. Check by "
-        "hand that a reward can be reached; if it is only rare, train longer or reward progress."
+        f"hand that a reward can be reached; {_if_rare(run)}"
     ) + run.advice_if_endless()
 
 
@@ -21,8 +21,14 @@ def constant_reward(run: Evidence) -> str | None:
     same_length = f" and every episode took {min(lengths):,} steps" if lengths else ""
     return (
         f"Every reward was {lowest:g}{same_length}, so no action looked better than another. Check "
-        "by hand that the goal can be reached; if it is only rare, train longer or reward progress."
+        f"by hand that the goal can be reached; {_if_rare(run)}"
     ) + run.advice_if_endless()
+
+
+def _if_rare(run: Evidence) -> str:
+    if run.settings.enable_deep_exploration or run.settings.enable_recurrence:
+        return "if it is only rare, train longer or reward progress."
+    return "if it is only rare, set enable_deep_exploration=True, or reward progress."
 
 
 def _has_searched(run: Evidence) -> bool:

@@ -18,6 +18,8 @@ def take(trainer: Trainer, include_memory: bool, include_optimizer: bool) -> Sta
     learner = trainer.learner
     parts = {"trainer": trainer, "learner": learner, "action_space": trainer.actions}
     parts["logs"] = trainer.logs
+    if trainer.explorer is not None:
+        parts["explorer"] = trainer.explorer
     if include_memory:
         parts["memory"] = trainer.memory
     state: State = {name: part.get_state() for name, part in parts.items()}  # type: ignore[attr-defined]
@@ -46,6 +48,8 @@ def restore(
     trainer.set_state(state["trainer"])
     trainer.changes = state["changes"]
     trainer.logs.set_state(state["logs"], has_memory=bool(state.get("memory")))
+    if trainer.explorer is not None and "explorer" in state:  # `load` may have turned it on or off
+        trainer.explorer.set_state(state["explorer"])
     trainer.actions = trainer.actions.with_state(state["action_space"])
     _compile(trainer.learner, state, optimizer, is_given)
     if "earlier_atoms" in state:  # `load` has changed v_min or v_max

@@ -82,6 +82,14 @@ def weighted_mean(inputs: LossInput, losses: Tensor) -> Tensor:
     return ops.sum(inputs.importance_weights * inputs.shares * losses)
 
 
+def without_targets(
+    inputs: LossInput, losses: Tensor, errors: Tensor, outputs: Tensor
+) -> LossOutput:
+    """What a helper network's `Loss` returns, if it has no returns to scale. `outputs` are [N, A]."""
+    unused = Targets._make([inputs.batch.reward] * len(Targets._fields))
+    return LossOutput(weighted_mean(inputs, losses), errors, outputs, unused, outputs)
+
+
 def _one_per_row(term: LossTerm, values: Tensor, td_losses: Tensor) -> Tensor:
     """Adding a column to a row would broadcast them into a square, and give a wrong loss."""
     shape = tuple(ops.shape(values))

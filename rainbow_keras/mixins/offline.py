@@ -57,6 +57,7 @@ class OfflineMixin(AgentBase):
         trainer.fit_pace(nb_steps)
         strength = keras.Variable(1.0, trainable=False)
         loss = guidance.imitating_loss(trainer, strength)
+        scores: list[float] = []
         if demonstrations is not None:
             nb_logged = fitting.store(trainer, self._processor, demonstrations, hold_out=False)
             nb_updates = fitting.nb_updates_for(nb_logged)
@@ -66,9 +67,10 @@ class OfflineMixin(AgentBase):
             learning.pretrain(trainer, teacher, nb_updates * trainer.pace.train_interval)
             strength = teacher.strength
             loss = teacher.loss_in_env
+            scores = demonstrations.scores.tolist()
         trainer.budget.has_head_start = True
         with self._learner.using(loss):
-            yield [guidance.Fading(trainer, strength)]
+            yield [guidance.Fading(trainer, strength, scores)]
 
     def _own_teacher(self) -> Teacher:
         """It is kept, so that a further `fit` need not compile or fit it again."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import keras
 
@@ -17,6 +17,7 @@ from rainbow_keras.diagnosis import Diagnosis
 from rainbow_keras.envs import action_spaces, spaces
 from rainbow_keras.envs.adapters import adapt_env, refuse_overlap
 from rainbow_keras.mixins.continuing import ContinuingMixin
+from rainbow_keras.mixins.goals import GoalsMixin
 from rainbow_keras.mixins.offline import OfflineMixin
 from rainbow_keras.seeding import generator
 from rainbow_keras.self_play.adapter import adapt_for_training
@@ -25,7 +26,7 @@ from rainbow_keras.training import loop
 from rainbow_keras.training.manual_loop import ManualLoop
 
 
-class RunningMixin(ContinuingMixin, OfflineMixin):
+class RunningMixin(ContinuingMixin, GoalsMixin, OfflineMixin):
     def _run_fit(
         self,
         env: spaces.Env | RemoteEnvs | None,
@@ -117,12 +118,22 @@ class RunningMixin(ContinuingMixin, OfflineMixin):
         """Where the steps of a `fit` come from."""
         trainer = self._trainer
         if isinstance(env, RemoteEnvs):
-            return env.source(trainer, self._processor, options, events)
+            return self._remote_source(env, options, events)
         if env is None:
             return contextlib.nullcontext(self._source_without_env(events, nb_steps))
         task = self._task(env, options)
+        self._use_goals_of(env)
         envs = EnvLoop(adapt_for_training(task), task, events, self._metrics, trainer.env_rng)
         return contextlib.nullcontext(loop.from_envs(trainer, envs))
+
+    @contextlib.contextmanager
+    def _remote_source(
+        self, envs: RemoteEnvs, options: EpisodeOptions, events: Dispatcher
+    ) -> Iterator[loop.Source]:
+        with contextlib.ExitStack() as stack:
+            if self.config.enable_hindsight:  # episodes are rewritten here, where they are stored
+                self._use_goals_of(stack.enter_context(envs.open_env()))
+            yield stack.enter_context(envs.source(self._trainer, self._processor, options, events))
 
     def _task(self, env: spaces.Env, options: EpisodeOptions) -> Task:
         """From now on, `act` also gives this env's actions."""

@@ -4,27 +4,15 @@ import dataclasses
 import math
 
 import numpy as np
-from keras import ops
 
 from rainbow_keras import schedules
 from rainbow_keras.learning.learner import Learner
-from rainbow_keras.learning.loss import LossInput, LossOutput
-from rainbow_keras.learning.target_values import Targets
+from rainbow_keras.learning.loss import LossInput, LossOutput, without_targets
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.seeding import generator
+from rainbow_keras.settings.values import PLAIN_HEAD
 from rainbow_keras.training.trainer import Trainer
 
-# The agent's own network under a plain head, whose outputs then serve as logits.
-_CLASSIFIER = {
-    "enable_c51": False,
-    "enable_quantiles": False,
-    "enable_iqn": False,
-    "enable_noisynet": False,
-    "scale_returns": False,
-    "target_model_update": 1,
-    "target_update_unit": "steps",
-    "learning_rate_steps": None,
-}
 _LEARNING_RATE = schedules.Cosine(3e-3, 0.0)
 _NB_EPOCHS = 25
 _FEWEST_UPDATES = 400
@@ -39,7 +27,7 @@ class BehaviourModel:
     """Its `network` gives logits, whose softmax is each action's chance in the logs."""
 
     def __init__(self, trainer: Trainer) -> None:
-        config = dataclasses.replace(trainer.config, **_CLASSIFIER)  # type: ignore[arg-type]
+        config = dataclasses.replace(trainer.config, **PLAIN_HEAD)
         self.network = trainer.learner.online.rebuilt(config)
         self.network.accept(trainer.actor.codec)
         self._config = config
@@ -77,8 +65,7 @@ def cross_entropy(inputs: LossInput) -> LossOutput:
     action_values = inputs.online.head.action_values
     logits = inputs.online.run(batch.state, training=True)
     losses = -action_values.log_probability(action_values.log_policy(logits), batch.action)
-    no_targets = Targets._make([batch.reward] * len(Targets._fields))
-    return LossOutput(ops.sum(inputs.shares * losses), losses, logits, no_targets, logits)
+    return without_targets(inputs, losses, losses, logits)
 
 
 def _split(nb_slots: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -20,6 +20,7 @@ _TRUSTS = {0.0: 0, 0.7: 3, 0.9: 5, 1.0: 6}
 _UNTESTED_TRUST = 0.7  # where the logs cannot decide
 _LEAST_CHANGE = 0.005  # the share of states in which a policy must differ from the one before
 _NB_NETWORKS = 4
+_NB_ITERATIONS = 100
 _FEWEST_UPDATES = 500  # after fewer, the Q-values are not worth the time that judging them takes
 _MOST_SLOTS = 50_000
 _CHUNK = 512  # slots in one call of a network
@@ -57,13 +58,13 @@ def choose_trust(trainer: Trainer, teacher: Teacher, nb_updates: int) -> None:
 
 
 def _best_trust(logs: steps.Steps, policies: dict[float, np.ndarray], seed: int | None) -> float:
-    """Of those that clearly beat cloning, the one with the highest estimate. Or else 0."""
+    """The highest trust that clearly beats cloning, and that no other clearly beats. Or 0."""
     if len(policies) == 1:
         return 0.0
     rng = generator(seed, "selection")
 
     def gain(choices: np.ndarray) -> float:
-        return fitted_q.evaluate(logs, choices, rng).advantages[logs.is_step].mean()
+        return fitted_q.evaluate(logs, choices, _NB_ITERATIONS, rng).advantages[logs.is_step].mean()
 
     gains = np.array([[gain(each) for _ in range(_NB_NETWORKS)] for each in policies.values()])
     means = gains.mean(axis=1)
@@ -72,7 +73,8 @@ def _best_trust(logs: steps.Steps, policies: dict[float, np.ndarray], seed: int 
     deviations = np.hypot(np.maximum(deviations, np.median(deviations)), deviations[0])
     needed = np.array([_TRUSTS[trust] for trust in policies])
     is_clear = means - means[0] >= needed * deviations
-    return list(policies)[np.where(is_clear, means, -np.inf).argmax()]
+    is_about_best = means >= means[is_clear].max() - 2 * deviations
+    return max(np.array(list(policies))[is_clear & is_about_best])
 
 
 def _can_be_judged(trainer: Trainer) -> bool:

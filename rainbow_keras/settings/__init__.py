@@ -133,6 +133,10 @@ class Config(
             )
 
     def _check_exploration(self) -> None:
+        if self.enable_deep_exploration and self.enable_recurrence:
+            raise ValueError(
+                "enable_deep_exploration cannot remember. Use a window_length instead."
+            )
         if self.epsilon_decay == "linear":
             return
         if self.epsilon_schedule is not None:

@@ -383,6 +383,18 @@ class ActingSettings(TaskSettings):
         "random action then ends, and an epsilon that is fitted to the run "
         "[stays high for longer](settings.md#for_envs-defaults).",
     )
+    enable_deep_exploration: bool = setting(
+        False,
+        flag,
+        "Whether a second network [seeks out what is new](exploration.md), and plays half of the "
+        "episodes for most of the run. It finds rewards that random actions never reach.",
+    )
+    enable_hindsight: bool = setting(
+        False,
+        flag,
+        "Whether each episode of [a goal env](exploration.md#hindsight-replay) is also stored as if "
+        "what it reached had been its goal. `for_env` turns it on for such an env.",
+    )
     sequence_length: int = setting(
         64,
         Whole(1, 10_000),

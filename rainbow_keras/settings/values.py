@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from rainbow_keras.checks import OneOf, Real, Whole, sizes
 
@@ -85,3 +85,10 @@ def _rows(name: str, value: object, form: str, width: int) -> Sequence[Sequence[
     if isinstance(value, tuple | list) and value and all(map(is_row, value)):
         return value
     raise ValueError(f"{name} must be a list of {form}; got {value!r}.")
+
+
+# Changes that give a helper network the agent's own layers under a head with plain outputs.
+PLAIN_HEAD: dict[str, Any] = dict.fromkeys(
+    (*DISTRIBUTIONS, "enable_noisynet", "scale_returns"), False
+)
+PLAIN_HEAD |= {"target_model_update": 1, "target_update_unit": "steps", "learning_rate_steps": None}

@@ -12,6 +12,7 @@ from rainbow_keras.acting.collector import Collector
 from rainbow_keras.acting.policies import GreedyQPolicy
 from rainbow_keras.actions import ActionSpace
 from rainbow_keras.episodes import EpisodeRewriter
+from rainbow_keras.exploration.explorer import Explorer
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.writers import Writers
@@ -57,6 +58,8 @@ class Trainer:
         self.writers = Writers(memory, config, rewriters)
         self.actor = Actor(learner.online, codec, GreedyQPolicy(), config, self.writers.open)
         self.actor.network_is_untrained = True
+        self.explorer = Explorer(config, codec) if config.enable_deep_exploration else None
+        self.actor.explorer = self.explorer
         self.policy_rng = generator(config.seed, "policy")
         self.env_rng = generator(config.seed, "env")
         memory.rng = generator(config.seed, "memory")
@@ -112,9 +115,12 @@ class Trainer:
         count = self._updates_per_call
         batch = self.memory.sample(self.config.batch_size, self.beta_step, count)
         self._set_learning_rate()
-        if self.nb_updates < _ADAPT_INTERVAL or self.nb_updates % _ADAPT_INTERVAL < count:
+        adapts = self.nb_updates < _ADAPT_INTERVAL or self.nb_updates % _ADAPT_INTERVAL < count
+        if adapts:
             self.learner.online.adapt_to(batch)
         result = self.learner.update(batch, count, act_on)
+        if self.explorer is not None:
+            self.explorer.update(batch, count, adapts, self.budget.progress(self.step))
         self._count_updates(count, result.metrics)
         self.memory.update(batch, result.errors)
         return result.q_values

@@ -12,7 +12,6 @@ import numpy as np
 from rainbow_keras.offline.evaluation.small_network import SmallNetwork, squared_error
 from rainbow_keras.offline.evaluation.steps import Steps
 
-_NB_ITERATIONS = 100
 _LAMBDA = 0.9
 _MOST_REACH = 3  # of a value, as a multiple of the largest return in the logs
 _LOOKAHEAD = 100  # steps, in a task that never ends
@@ -25,7 +24,9 @@ class Values(NamedTuple):
     errors: np.ndarray  # the logged action's TD error
 
 
-def evaluate(steps: Steps, choices: np.ndarray, rng: np.random.Generator) -> Values:
+def evaluate(
+    steps: Steps, choices: np.ndarray, nb_iterations: int, rng: np.random.Generator
+) -> Values:
     """Fits one network to a bootstrap sample of the episodes. `choices` are the policy's."""
     is_continuing = not steps.is_terminal.any()
     horizon = _LOOKAHEAD if is_continuing else int(steps.times.max())
@@ -35,6 +36,8 @@ def evaluate(steps: Steps, choices: np.ndarray, rng: np.random.Generator) -> Val
     returns = _logged_returns(steps, rewards, horizon)
     unit = float(np.sqrt(np.mean(returns**2))) or 1.0
     rewards = rewards / unit
+    least_reward = rewards[steps.is_step].min()
+    most_reward = rewards[steps.is_step].max()
     reach = _MOST_REACH * np.abs(returns).max() / unit
 
     counts = rng.multinomial(steps.nb_episodes, np.full(steps.nb_episodes, 1 / steps.nb_episodes))
@@ -47,28 +50,31 @@ def evaluate(steps: Steps, choices: np.ndarray, rng: np.random.Generator) -> Val
         clock = [2 * steps_left / horizon - 1, 2 * np.log1p(steps_left) / np.log1p(horizon) - 1]
         return np.column_stack([steps.features, *clock]).astype(np.float32)
 
-    def bounded(q_values: np.ndarray) -> np.ndarray:
+    def predict(inputs: np.ndarray, steps_left: np.ndarray) -> np.ndarray:
         """Where the policy leaves the logs, the values could otherwise grow without end."""
-        return np.clip(q_values, -reach, reach)
+        lowest = np.maximum(np.minimum(least_reward, least_reward * steps_left), -reach)
+        highest = np.minimum(np.maximum(most_reward, most_reward * steps_left), reach)
+        return np.clip(network.predict(inputs), lowest[:, None], highest[:, None])
 
     def state_values(q_values: np.ndarray) -> np.ndarray:
-        return np.where(steps.is_terminal, 0.0, _pick(bounded(q_values), choices))
+        return np.where(steps.is_terminal, 0.0, _pick(q_values, choices))
 
-    for iteration in range(_NB_ITERATIONS):
+    for iteration in range(nb_iterations):
         # What an action leads to does not depend on the clock, so a step can stand for any time.
         offsets = rng.integers(horizon, size=steps.nb_episodes)[steps.episodes]
         steps_left = 1 + (offsets - steps.times) % horizon
         inputs = inputs_with(steps_left)
-        values = state_values(network.predict(inputs))
+        values = state_values(predict(inputs, steps_left))
         targets = _lambda_returns(rewards, values, follows_policy, steps_left > 1)
         batches = network.draw(rows)
-        progress = iteration / _NB_ITERATIONS
+        progress = iteration / nb_iterations
         network.fit(inputs[batches], steps.actions[batches], targets[batches], progress)
 
     steps_left = np.full(len(rewards), horizon) if is_continuing else _steps_left(steps, horizon)
-    q_values = bounded(network.predict(inputs_with(steps_left)))
+    q_values = predict(inputs_with(steps_left), steps_left)
     next_steps_left = np.maximum(np.roll(steps_left, 1) - 1, 0)
-    later = state_values(network.predict(inputs_with(next_steps_left))) * (next_steps_left > 0)
+    later = state_values(predict(inputs_with(next_steps_left), next_steps_left))
+    later *= next_steps_left > 0
     of_logged_action = _pick(q_values, steps.actions)
     advantages = _pick(q_values, choices) - of_logged_action
     errors = rewards + np.roll(later, -1) - of_logged_action

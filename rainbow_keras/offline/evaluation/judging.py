@@ -25,7 +25,9 @@ from rainbow_keras.training.trainer import Trainer
 from rainbow_keras.type_aliases import Observation
 
 _NB_NETWORKS = 8
+_NB_ITERATIONS = 250
 _NB_DEVIATIONS = 3  # on each side of the value
+_SHARED_ERROR = 0.2  # of the gain: room for an error that all the networks make alike
 _MOST_STEPS = 50_000  # of the held-out episodes, and as many of the others
 _LEAST_PROPENSITY = 0.05  # it caps an importance weight at 20
 _CHUNK = 512
@@ -69,7 +71,7 @@ def estimate(
     weights = (steps.actions == choices) / np.maximum(of_choice, _LEAST_PROPENSITY) - 1
     gains = []
     for _ in range(_NB_NETWORKS):
-        advantages, errors = fitted_q.evaluate(steps, choices, rng)
+        advantages, errors = fitted_q.evaluate(steps, choices, _NB_ITERATIONS, rng)
         gains.append(_by_episode(steps, is_judged, advantages + weights * errors))
 
     lengths = _by_episode(steps, is_judged, steps.is_step)
@@ -78,6 +80,7 @@ def estimate(
     by_network = [_mean(each, lengths, data.is_continuing)[0] for each in gains]
     network_error = np.std(by_network, ddof=1)
     reach = _NB_DEVIATIONS * math.hypot(logged_error, sampling_error, network_error)
+    reach += _SHARED_ERROR * abs(gain)
     value = logged_value + gain
     return Estimate(
         value=value,

@@ -1,0 +1,1 @@
+"""Deep exploration: a second agent that seeks what is new. docs/exploration.md explains it."""
