@@ -1,4 +1,4 @@
-"""Deep exploration and hindsight replay, on rare rewards and on usual ones. Run it again to go on."""
+"""Deep exploration and hindsight replay, on rare and on usual rewards. Run it again to go on."""
 
 import argparse
 import importlib

@@ -1,4 +1,4 @@
-"""`fit` from a good guide, a poor guide and demonstrations, beside none. Run it again to go on."""
+"""`fit` from a good guide, a poor guide and demonstrations, or from none. Run it again to go on."""
 
 import argparse
 from functools import partial
@@ -26,11 +26,8 @@ CASES: dict[str, tuple[logs.Task, int, logs.Rule | None, bool]] = {
     "lander, its demonstrations": (logs.LANDER, 25_000, logs.land, True),
     "lander, alone, briefly": (logs.LANDER, 25_000, None, False),
     "lander, poor guide": (logs.LANDER, 50_000, brake, False),
-    "lander, alone": (logs.LANDER, 50_000, None, False),
     "CartPole, poor guide": (logs.CART_POLE, 10_000, logs.push_where_it_leans, False),
-    "CartPole, alone": (logs.CART_POLE, 10_000, None, False),
     "MountainCar, useless guide": (logs.MOUNTAIN_CAR, 20_000, lambda observation: 0, False),
-    "MountainCar, alone": (logs.MOUNTAIN_CAR, 20_000, None, False),
 }
 
 

@@ -5,7 +5,7 @@ import numpy as np
 
 
 class DeepSea(gym.Env):
-    """bsuite's task (Osband et al., 2020). A diver sinks one row at each step, to the left or right.
+    """bsuite's task (Osband et al., 2020). A diver sinks a row at each step, left or right.
 
     Only the bottom right corner pays, and each move to the right costs a little. Which action goes
     right differs from cell to cell, so holding one is no help. The best score is 0.99.

@@ -9,6 +9,7 @@ from .acting.policies import LinearAnnealedPolicy as LinearAnnealedPolicy
 from .acting.policies import MaxBoltzmannQPolicy as MaxBoltzmannQPolicy
 from .acting.policies import Policy as Policy
 from .acting.policies import SoftmaxPolicy as SoftmaxPolicy
+from .acting.policies import UCBQPolicy as UCBQPolicy
 from .agent import RainbowAgent as RainbowAgent
 from .datasets.dataset import Dataset as Dataset
 from .diagnosis import LearningWarning as LearningWarning

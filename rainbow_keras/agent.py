@@ -222,8 +222,8 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             listeners += viewer(env)
         if verbose:
             listeners.append(TrainProgress(log_interval, every_episode=verbose > 1))
-        with self._head_start(nb_steps, options, demonstrations, verbose) as fading:
-            return self._run_fit(env, nb_steps, options, [*fading, *listeners])
+        with self._head_start(nb_steps, options, demonstrations, verbose) as guidance:
+            return self._run_fit(env, nb_steps, options, [*guidance, *listeners])
 
     def test(
         self,

@@ -20,9 +20,7 @@ def settings_for(env: spaces.Env, changes: Settings, bins: int | None) -> Settin
     if _suits_hindsight(env, fields_of(of_env.get("observation_space")), changes):
         of_env["enable_hindsight"] = True
         if changes.get("enable_hindsight") is None:
-            print(
-                "This is a goal env, so hindsight replay is on. enable_hindsight=False turns it off."
-            )
+            print("A goal env: hindsight replay is on. enable_hindsight=False turns it off.")
     # None is the default of each argument that the env decides.
     given = of_env | {k: v for k, v in changes.items() if v is not None or k not in of_env}
     settings = fitted_to(fields_of(of_env.get("observation_space")), given) | given

@@ -10,6 +10,7 @@ import numpy as np
 _MANUAL_STEPS = 100_000  # how long a loop written by hand is first taken to last
 _FAST_DECAY_END = 0.2  # the progress at which epsilon's fast decay ends
 _SLOW_DECAY_LENGTH = 0.5
+_WITH_HEAD_START = 0.05  # the highest epsilon, so that a guided agent plays about like its guide
 _NB_STAIRS = 256  # setting a learning rate takes as long as a small update, so it moves in stairs
 
 
@@ -122,6 +123,8 @@ class TwoPhaseDecay(Schedule):
 
     def __call__(self, step: int, budget: Budget) -> float:
         middle = min(self.first, 10 * self.last)
+        if budget.has_head_start:
+            middle = min(middle, max(self.last, _WITH_HEAD_START))
         progress = budget.progress(step)
         if progress >= _FAST_DECAY_END:
             return self.last + (middle - self.last) * _left_of_slow_decay(progress)

@@ -10,6 +10,8 @@ from toys import ROOT
 
 from rainbow_keras import RainbowAgent, cli
 from rainbow_keras.defaults import RAINBOW
+from rainbow_keras.offline import behaviour, fitting
+from rainbow_keras.offline.evaluation import judging
 from rainbow_keras.settings import RULES
 from rainbow_keras.training.trainer import Trainer
 
@@ -70,6 +72,7 @@ def test_links_lead_somewhere(page):
         "docs/many-actions.md",
         "docs/two-players.md",
         "docs/remembering.md",
+        "docs/exploration.md",
     ],
 )
 def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
@@ -84,6 +87,22 @@ def test_the_snippets_run_on_a_small_budget(name, tmp_path, monkeypatch):
     exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=280", python_in(name)), names)
     assert isinstance(names["agent"], RainbowAgent)
     assert names["agent"].step >= 280 and names["agent"].nb_updates
+
+
+def test_the_logs_snippets_run_on_a_small_budget(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(fitting, "nb_updates_for", lambda nb_steps: 20)
+    monkeypatch.setattr(behaviour, "_FEWEST_UPDATES", 20)
+    monkeypatch.setattr(judging, "_NB_ITERATIONS", 2)
+    monkeypatch.setattr(judging, "_NB_NETWORKS", 2)
+    monkeypatch.setitem(RAINBOW, "jit_compile", False)
+    example = runpy.run_path(str(ROOT / "examples" / "maintenance.py"))
+    example["keep_a_log"](5, seed=0).to_csv("log.csv", index=False)
+    names = {}
+    exec(re.sub(r"nb_steps=[\d_]+", "nb_steps=280", python_in("docs/logs.md")), names)
+    assert names["job"] in example["JOBS"]
+    assert (tmp_path / "departures.png").stat().st_size > 1_000
+    assert names["agent"].step == 280
 
 
 def test_the_articles_snippet_runs():

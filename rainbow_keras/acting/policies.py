@@ -159,7 +159,56 @@ class MaxBoltzmannQPolicy(BoltzmannQPolicy):
         return int(np.argmax(q_values))
 
 
-class BoltzmannGumbelQPolicy(Policy):
+class _CountingPolicy(Policy):
+    """It counts how often it has chosen each action, in all states together."""
+
+    def __init__(self, action_counts: Sequence[float] | None, first_count: float) -> None:
+        self.action_counts = None if action_counts is None else np.array(action_counts, float)
+        self._first_count = first_count
+
+    def _set_agent(self, agent: object) -> None:
+        if getattr(agent, "action_branches", None):
+            raise ValueError(f"{type(self).__name__} cannot tell branches apart. Choose another.")
+        super()._set_agent(agent)
+
+    def select_action(self, q_values: np.ndarray) -> int:
+        if self.action_counts is None:
+            nb_actions = getattr(self.agent, "nb_actions", len(q_values))
+            self.action_counts = np.full(nb_actions, self._first_count)
+        if len(q_values) != len(self.action_counts):
+            raise ValueError(f"{type(self).__name__} counts each action, so it cannot take a mask.")
+        action = int(np.argmax(q_values + self._bonuses(self.action_counts)))
+        self.action_counts[action] += 1
+        return action
+
+    def _bonuses(self, counts: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class UCBQPolicy(_CountingPolicy):
+    """UCB1 (Auer et al., 2002): the highest Q + c * sqrt(ln(all counts) / the action's count).
+
+    The Rainbow article's author hoped to try it. docs/exploration.md shows how it does.
+
+    Args:
+        c: the weight of the bonus, in the units of the Q-values.
+        action_counts: how often each action was chosen, at the start. By default never.
+
+    Example:
+        agent = RainbowAgent.for_env(env, policy=UCBQPolicy(c=2.0))
+    """
+
+    def __init__(self, c: float = 1.0, action_counts: Sequence[float] | None = None) -> None:
+        super().__init__(action_counts, first_count=0.0)
+        self.c = Real(0, above=True)("c", c)
+
+    def _bonuses(self, counts: np.ndarray) -> np.ndarray:
+        if not counts.all():  # each action is tried once first
+            return np.where(counts == 0, np.inf, 0.0)
+        return self.c * np.sqrt(np.log(counts.sum()) / counts)
+
+
+class BoltzmannGumbelQPolicy(_CountingPolicy):
     """Adds Gumbel noise to each Q-value, and takes the best (Cesa-Bianchi et al., 2017).
 
     Args:
@@ -168,23 +217,11 @@ class BoltzmannGumbelQPolicy(Policy):
     """
 
     def __init__(self, C: float = 1.0, action_counts: Sequence[float] | None = None) -> None:
+        super().__init__(action_counts, first_count=1.0)
         self.C = Real(0, above=True)("C", C)
-        self.action_counts = None if action_counts is None else np.array(action_counts, float)
 
-    def _set_agent(self, agent: object) -> None:
-        if getattr(agent, "action_branches", None):
-            raise ValueError("BoltzmannGumbelQPolicy cannot tell branches apart. Choose another.")
-        super()._set_agent(agent)
-
-    def select_action(self, q_values: np.ndarray) -> int:
-        if self.action_counts is None:
-            self.action_counts = np.ones(getattr(self.agent, "nb_actions", len(q_values)))
-        if len(q_values) != len(self.action_counts):
-            raise ValueError("BoltzmannGumbelQPolicy counts each action, so it cannot take a mask.")
-        noise = self.rng.gumbel(size=len(q_values)) * self.C / np.sqrt(self.action_counts)
-        action = int(np.argmax(q_values + noise))
-        self.action_counts[action] += 1
-        return action
+    def _bonuses(self, counts: np.ndarray) -> np.ndarray:
+        return self.rng.gumbel(size=len(counts)) * self.C / np.sqrt(counts)
 
 
 class SoftmaxPolicy(Policy):

@@ -32,6 +32,7 @@ _OWN_SETTINGS = PLAIN_HEAD | {
     "scale_observations": True,
     "random_shift": 0,
 }
+_DISCOUNT = 0.95
 _VALUE_UNIT = 10.0  # the novelty ahead that an output of 1 stands for
 _SHARE_OF_EPISODES = ([0.6, 0.8], [0.5, 0.0])  # at this progress of the run, this share
 
@@ -97,18 +98,18 @@ class Explorer:
         self._rng.bit_generator.state = state["rng"]
 
     def _traced_values(self, *states: Tensor) -> Tensor:
-        return self._novelty.bonuses(states) + _VALUE_UNIT * self._learner.online.outputs(states)
+        ahead = _VALUE_UNIT * self._learner.online.outputs(states)
+        return ops.maximum(self._novelty.bonuses(states), ahead)
 
     def _loss(self, inputs: LossInput) -> LossOutput:
         """Q-learning of the novelty that lies beyond an action."""
         batch = inputs.batch
         action_values = inputs.online.head.action_values
         bonuses = self._novelty.bonuses(batch.next_state) / _VALUE_UNIT
-        next_values = bonuses + inputs.target.run(batch.next_state)
+        next_values = ops.maximum(bonuses, inputs.target.run(batch.next_state))
         best = action_values.best(masked(next_values, batch.next_illegal_actions))
-        # With the mean bonus taken off, the end of an episode is neither sought nor shunned.
-        usual = ops.mean(action_values.select(bonuses, best))
-        targets = ops.abs(batch.discount) * (action_values.select(next_values, best) - usual)
+        discounts = ops.where(batch.discount == 0, 0.0, _DISCOUNT)
+        targets = discounts * action_values.select(next_values, best)
 
         outputs = inputs.online.run(batch.state, training=True)
         errors = ops.stop_gradient(targets) - action_values.select(outputs, batch.action)

@@ -51,7 +51,7 @@ class Novelty:
     def bonuses(self, states: Tensor) -> Tensor:
         """[N, A], while tracing. It is about 1 for a usual step, whatever the task."""
         errors = _errors(self.learner.online.outputs(states), self.fixed.outputs(states))
-        return ops.stop_gradient(ops.minimum(errors / self.usual_error, _MOST_BONUS))
+        return ops.stop_gradient(ops.minimum(ops.square(errors / self.usual_error), _MOST_BONUS))
 
     def _loss(self, inputs: LossInput) -> LossOutput:
         batch = inputs.batch

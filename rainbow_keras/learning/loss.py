@@ -85,7 +85,7 @@ def weighted_mean(inputs: LossInput, losses: Tensor) -> Tensor:
 def without_targets(
     inputs: LossInput, losses: Tensor, errors: Tensor, outputs: Tensor
 ) -> LossOutput:
-    """What a helper network's `Loss` returns, if it has no returns to scale. `outputs` are [N, A]."""
+    """The result of a helper network's `Loss`, with no returns to scale. `outputs` are [N, A]."""
     unused = Targets._make([inputs.batch.reward] * len(Targets._fields))
     return LossOutput(weighted_mean(inputs, losses), errors, outputs, unused, outputs)
 

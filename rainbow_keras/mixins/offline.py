@@ -70,7 +70,7 @@ class OfflineMixin(AgentBase):
             scores = demonstrations.scores.tolist()
         trainer.budget.has_head_start = True
         with self._learner.using(loss):
-            yield [guidance.Fading(trainer, strength, scores)]
+            yield [guidance.Guidance(trainer, strength, scores)]
 
     def _own_teacher(self) -> Teacher:
         """It is kept, so that a further `fit` need not compile or fit it again."""

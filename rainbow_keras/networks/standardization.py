@@ -128,5 +128,6 @@ def soft_clip(x: Tensor) -> Tensor:
     """Leaves small values alone, and shrinks large ones. Unlike clipping, it keeps their order."""
     size = ops.minimum(ops.abs(x), 1e30)  # the division before may have overflowed to infinity
     linear_part = ops.minimum(size, _LINEAR_RANGE)
-    logarithmic_part = ops.log1p(ops.relu(size - _LINEAR_RANGE))
+    # On a CPU, XLA takes many times as long for log1p as for log.
+    logarithmic_part = ops.log(1 + ops.relu(size - _LINEAR_RANGE))
     return ops.sign(x) * (linear_part + logarithmic_part)

@@ -18,11 +18,11 @@ from rainbow_keras.networks import assign
 from rainbow_keras.offline.behaviour import BehaviourModel
 from rainbow_keras.offline.evidence import least_chance
 from rainbow_keras.offline.margin import (
-    guided,
     hinge_loss,
     imitation_loss,
-    margin_loss,
+    margin_of,
     size_of_values,
+    with_margins,
 )
 from rainbow_keras.training.trainer import Trainer
 
@@ -78,8 +78,7 @@ class Teacher:
         log_chances = self._log_chances(inputs, inputs.batch.state, inputs.batch.illegal_actions)
         unit = _LEAST_UNIT * size_of_values(inputs, output.targets.q_values)
         margins = unit * _shortfalls(log_chances, self.least_log_chance)
-        added = margin_loss(inputs, output.outputs, margins)
-        return output._replace(loss=output.loss + weighted_mean(inputs, added))
+        return with_margins(inputs, output, margins)
 
     def loss_for_policy(self, inputs: LossInput) -> LossOutput:
         """The teacher's action keeps the critic's value, and the others go below it."""
@@ -88,20 +87,22 @@ class Teacher:
         advice = ops.stop_gradient(critic.run(inputs.batch.state))
         margins = self._margins(inputs, output, critic.head.q_values(advice))
         head = inputs.online.head
-        action = head.action_values.best(-margins)
-        no_shortfall = ops.zeros_like(output.errors)
-        losses = imitation_loss(
-            head, output.outputs, action, critic.head, advice, action, no_shortfall
-        )
-        losses += margin_loss(inputs, output.outputs, margins)
-        losses += hinge_loss(inputs, output.q_values, margins)
-        return output._replace(loss=weighted_mean(inputs, losses))
+        chosen = head.action_values.best(-margins)
+
+        def at_its_margin(action: Tensor) -> Tensor:
+            margin = margin_of(head, action, margins)
+            return imitation_loss(head, output.outputs, action, critic.head, advice, chosen, margin)
+
+        losses = at_its_margin(chosen) + at_its_margin(inputs.batch.action)
+        # A clone must follow the logs closely, even where the margins are small beside the values.
+        losses += (1 - self._trust) ** 2 * hinge_loss(inputs, output.q_values, margins)
+        return with_margins(inputs, output._replace(loss=weighted_mean(inputs, losses)), margins)
 
     def loss_in_env(self, inputs: LossInput) -> LossOutput:
         """The agent's own loss, and margins for as long as the teacher has `strength`."""
         output = self._trainer.learner.loss(inputs)
         advice = inputs.on_batch(self.critic.without_noise()).q_values(inputs.batch.state)
-        return guided(inputs, output, self._margins(inputs, output, advice), self.strength)
+        return with_margins(inputs, output, self._margins(inputs, output, advice), self.strength)
 
     def _td_loss_on_support(self, inputs: LossInput) -> LossOutput:
         batch = inputs.batch

@@ -392,8 +392,8 @@ class ActingSettings(TaskSettings):
     enable_hindsight: bool = setting(
         False,
         flag,
-        "Whether each episode of [a goal env](exploration.md#hindsight-replay) is also stored as if "
-        "what it reached had been its goal. `for_env` turns it on for such an env.",
+        "Whether each episode of [a goal env](exploration.md#hindsight-replay) is also stored as "
+        "if what it reached had been its goal. `for_env` turns it on for such an env.",
     )
     sequence_length: int = setting(
         64,

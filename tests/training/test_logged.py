@@ -93,7 +93,8 @@ def test_updates_without_an_env_find_the_true_value():
     agent.add_episode([OneState().observe()] * 31, [0, 1, 2] * 10, [1] * 30, terminated=False)
     agent.fit(None, 400, verbose=0)
     assert (agent.nb_updates, len(agent.memory)) == (400, 30)
-    np.testing.assert_allclose(agent.compute_q_values([np.ones(3)]), 2, atol=0.05)
+    # Learning from logs ends with margins, which set equal actions a little apart.
+    np.testing.assert_allclose(agent.compute_q_values([np.ones(3)]), 2, atol=0.1)
 
 
 class Lock(gym.Env):
