@@ -134,6 +134,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             answer = python(Path(__file__).name, "--cases", case, "--serve", folder)
             table[case] = json.loads(answer) | by_command(case, Path(folder))
+        print(case, {name: round(seconds, 2) for name, seconds in table[case].items()}, flush=True)
     print(pd.DataFrame(table).T.round(2).to_string())
 
 

@@ -146,7 +146,7 @@ def judged(estimate: Estimate, data: Dataset, rewards: list[list[float]]) -> Jso
         truth = sum(scores) / sum(map(len, rewards))
     else:
         longest = max(len(episode.rewards) for episode in data.episodes)
-        truth = np.mean([sum(each[:longest]) for each in rewards])
+        truth = float(np.mean([sum(each[:longest]) for each in rewards]))
     return {
         "logged_score": data.scores.mean(),
         "score": np.mean(scores),

@@ -45,7 +45,7 @@ def main() -> None:
 
     figure = Figure(figsize=(11, 6), layout="constrained")
     names = list(methods())
-    axes = figure.subplot_mosaic([["curves"] * len(names), names])  # type: ignore[arg-type]
+    axes = figure.subplot_mosaic([["curves"] * len(names), names])  # type: ignore[list-item]
     colours = LogNorm(1, options.steps / options.size)
     for name, changes in methods().items():
         env = CountingVisits(DeepSea(options.size, options.seed))

@@ -91,7 +91,7 @@ class Actor:
         if self._open_writer:
             self._writers[env_index] = self._open_writer(first._replace(observation=frame))
         selector = ActionSelector(self._settings.actions, self._settings.share_of_holding_episodes)
-        excursion = self.explorer and Excursion(self._settings.actions)
+        excursion = None if self.explorer is None else Excursion(self._settings.actions)
         slot = _Slot(frame, first.action_mask, first.guide_action, selector, excursion)
         self._slots[env_index] = slot
 

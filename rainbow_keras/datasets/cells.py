@@ -34,10 +34,12 @@ class Cells:
     separator: str = ","
 
     @classmethod
-    def of_data_frame(cls, table: pd.DataFrame, names: Sequence[str]) -> Self:
-        places = find_columns(list(table.columns), names, "The table")
+    def of_data_frame(
+        cls, table: pd.DataFrame, names: Sequence[str], source: str = "The table"
+    ) -> Self:
+        places = find_columns(list(table.columns), names, source)
         chosen = table.iloc[:, places].set_axis(list(names), axis=1)
-        return cls(chosen.apply(_tidied), "The table")
+        return cls(chosen.apply(_tidied), source)
 
     def __post_init__(self) -> None:
         if self.frame.empty:
@@ -72,10 +74,13 @@ class Cells:
 
     def numbers(self, name: str) -> np.ndarray:
         column = self.filled(name)
-        if not pd.api.types.is_numeric_dtype(column):
-            column = text_numbers.parse(column.astype(str), self.separator)
-        values = column.to_numpy(float, na_value=np.nan)
         problem = f"{{}} is not clearly a number. {text_numbers.ADVICE}"
+        if not pd.api.types.is_numeric_dtype(column):
+            text = column.astype(str).str.replace("\N{MINUS SIGN}", "-")
+            column = text_numbers.parse(text, self.separator)
+            # One cell with a thousands separator puts all the others in doubt, so it comes first.
+            self._refuse(name, (column.isna() & text.str.contains(",")).to_numpy(), problem)
+        values = column.to_numpy(float, na_value=np.nan)
         self._refuse(name, ~(np.abs(values) < _LARGEST), problem)
         return values
 
@@ -90,11 +95,15 @@ class Cells:
         if isinstance(column.dtype, pd.CategoricalDtype):
             return column.to_numpy(object)
         text = column.astype(str)
-        spellings = pd.Series(text.unique())
-        repeats = spellings[spellings.str.casefold().duplicated()]
-        problem = "{} differs from another cell only in its capitals. Spell them alike"
-        self._refuse(name, text.isin(repeats).to_numpy(), problem)
+        self._require_one_spelling(name, text, text.str.casefold())
         return text.to_numpy(object)
+
+    def groups(self, name: str) -> np.ndarray:
+        """A number for each row, which rows with equal cells share."""
+        column = self.filled(name)
+        if pd.api.types.is_string_dtype(column):
+            self._require_one_spelling(name, column, column)
+        return pd.factorize(column)[0]
 
     def flags(self, name: str) -> np.ndarray:
         flags = self.filled(name).astype(str).str.lower().map(_FLAGS)
@@ -113,6 +122,14 @@ class Cells:
         problem = "{} is not clearly a time. Write numbers, or dates like 2024-01-31 14:30"
         self._refuse(name, times.isna().to_numpy(), problem)
         return times.rank(method="min").to_numpy(float)
+
+    def _require_one_spelling(self, name: str, text: pd.Series, compared: pd.Series) -> None:
+        """Two cells that look alike would silently count as different things."""
+        is_first = ~text.duplicated()
+        looks = compared[is_first].str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
+        repeats = text[is_first][looks.duplicated().to_numpy()]
+        problem = "{} differs from another cell only in capitals or spaces. Spell them alike"
+        self._refuse(name, text.isin(repeats).to_numpy(), problem)
 
     def _refuse(self, name: str, is_wrong: np.ndarray, problem: str) -> None:
         """Raises for the first wrong cell, if there is any. Its text replaces the {}."""

@@ -49,7 +49,8 @@ def read(path: PathLike, names: Sequence[str]) -> Cells:
             f"{separator!r} needs quotes around it."
         )
     named = frame[places].set_axis(list(names), axis=1).dropna(how="all")
-    return Cells(Cells.of_data_frame(named, names).frame.dropna(how="all"), str(path), separator)
+    tidied = Cells.of_data_frame(named, names, str(path)).frame
+    return Cells(tidied.dropna(how="all"), str(path), separator)
 
 
 def _find_header(lines: list[str], names: Sequence[str]) -> tuple[int, str]:

@@ -45,7 +45,7 @@ def read(
 
     owners = np.zeros(len(cells), int)
     if roles.episode is not None:
-        owners = pd.factorize(cells.filled(roles.episode))[0]
+        owners = cells.groups(roles.episode)
     order = _order(cells, roles, owners)
     cells = cells.in_order(order)
     is_last = np.append(np.diff(owners[order]) != 0, True)

@@ -24,9 +24,9 @@ from rainbow_keras.observations import Codec
 from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.settings import Config
 from rainbow_keras.settings.values import PLAIN_HEAD
-from rainbow_keras.type_aliases import State
+from rainbow_keras.type_aliases import Settings, State
 
-_OWN_SETTINGS = PLAIN_HEAD | {
+_OWN_SETTINGS: Settings = PLAIN_HEAD | {
     "target_model_update": 0.1,  # novelty changes quickly, and must travel far
     "learning_rate": 1e-3,
     "scale_observations": True,
@@ -38,7 +38,10 @@ _SHARE_OF_EPISODES = ([0.6, 0.8], [0.5, 0.0])  # at this progress of the run, th
 
 
 class Explorer:
-    """Its value of an action is that action's novelty, plus the novelty that it leads to."""
+    """Its value of an action is the highest novelty that it leads to, discounted by the distance.
+
+    A sum would trap it where noise in the observation keeps a little novelty alive at every step.
+    """
 
     def __init__(self, config: Config, codec: Codec) -> None:
         self._rng = generator(config.seed, "explorer")

@@ -15,6 +15,8 @@ from rainbow_keras.training import logged
 from rainbow_keras.training.trainer import Trainer
 from rainbow_keras.type_aliases import Settings
 
+_SMALL_LOG = 1_000  # steps; a batch must fit into those that are not held out
+_SMALL_BATCH = 32
 _UPDATES_PER_STEP = 0.5  # of those learned from
 _FEWEST_UPDATES = 4_000
 _MOST_UPDATES = 50_000
@@ -27,6 +29,9 @@ def arguments_for(data: Dataset, changes: Settings) -> tuple[spaces.Env, Setting
     settings: Settings = {}
     if changes.get("memory") is None:
         settings["memory_max_size"] = max(Config.memory_max_size, len(data))
+    if len(data) < _SMALL_LOG:
+        nb_steps = sum(len(each.episode.rewards) for each in holding_out.for_training(data))
+        settings["batch_size"] = min(nb_steps, _SMALL_BATCH)
     if data.action_labels is not None:
         if changes.get("processor") is not None:
             raise ValueError(

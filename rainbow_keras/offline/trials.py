@@ -45,5 +45,5 @@ class Trials:
 
     def _keeps_up(self) -> bool:
         median = np.median(self.guide_scores)
-        spread = np.median(np.abs(self.guide_scores - median))
+        spread = np.median(np.abs(np.subtract(self.guide_scores, median)))
         return bool(np.mean(self._scores[-_RECENT_EPISODES:]) >= median - spread)

@@ -45,6 +45,7 @@ def read(tmp_path):
         "Workshop log, 2024\n\n" + CLEAN.replace("\nb,0", "\n,,,,,\n\nb,0") + "\n\n",
         CLEAN.replace(",", " , ").replace("heat", "Heat"),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace("wait", '"wait"'),
     ],
 )
@@ -66,6 +67,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, text):
         ("-3.5", "inf", "row 4, column 'profit'"),
         ("b,1", ",1", "row 5, column 'machine'"),
         ("service", "Wait", "row 4, column 'job': 'Wait' differs"),
+        ("-3.5", '"-1,234.5"', "row 4, column 'profit'"),
+        ("a,1", "\N{FULLWIDTH LATIN SMALL LETTER A},1", "row 4, column 'machine': .* differs"),
         ("71.5", "71,5", "row 4 has more cells"),
         ("70.5", "70,5,5", "row 2 has more cells"),
         ("profit", "profits", "no column 'profit'.*Did you mean 'profits'"),

@@ -16,9 +16,9 @@ DEEP = {"enable_deep_exploration": True}
 
 def test_it_finds_a_tiny_reward_that_random_play_misses():
     env = gym.wrappers.TransformReward(DeepSea(12), lambda reward: reward / 1_000)
-    agent = RainbowAgent.for_env(env, seed=0, batch_size=32, hidden_layers=[32], **DEEP)
-    scores = agent.fit(env, 4_200, verbose=0).history["episode_score"]
-    assert sum(score > 0 for score in scores) > 10  # random play would win one run in twelve
+    agent = RainbowAgent.for_env(env, seed=0, train_interval=2, **DEEP)
+    scores = agent.fit(env, 6_000, verbose=0).history["episode_score"]
+    assert sum(score > 0 for score in scores) > 10  # random play would win once in eight runs
     assert play(agent, env)["episode_score"] == pytest.approx([0.99e-3])
 
 
