@@ -25,6 +25,10 @@ EXPECTED_2 = json.loads((V2 / "expected.json").read_text())
 NEW_DEFAULTS = {("rainbow_keras.DiscreteActionProcessor", "bins"): "None"} | {
     ("rainbow_keras.AtariEnvs", name): "None" for name in ("sticky_actions", "max_idle_steps")
 }
+# These had no default, so no released call leaves them out.
+NEW_DEFAULTS |= {
+    (f"rainbow_keras.{agent}Agent.fit", "nb_steps"): "None" for agent in ("Rainbow", "DQN")
+}
 ONE, POLE = np.ones((1, 3)), np.array([[0.02, -0.3, 0.05, 0.4]])
 
 

@@ -24,12 +24,16 @@ _MOST_VALIDATION_SLOTS = 2_500
 
 
 class BehaviourModel:
-    """Its `network` gives logits, whose softmax is each action's chance in the logs."""
+    """Its `network` gives logits, whose softmax is each action's chance in the logs.
+
+    Its `action_shares` say in what share of the logged steps each action is taken.
+    """
 
     def __init__(self, trainer: Trainer) -> None:
         config = dataclasses.replace(trainer.config, **PLAIN_HEAD)
         self.network = trainer.learner.online.rebuilt(config)
         self.network.accept(trainer.actor.codec)
+        self.action_shares = np.ones(config.nb_actions)
         self._config = config
         self._learner = Learner(self.network, config, cross_entropy)
         self._learner.compile(None, ())
@@ -57,6 +61,10 @@ class BehaviourModel:
                 best_loss = loss
                 best_weights = self.network.model.get_weights()
         self.network.model.set_weights(best_weights)
+
+        steps = memory.batch_at(validation).transitions
+        actions = steps.action if steps.loss_mask is None else steps.action[steps.loss_mask]
+        self.action_shares = np.mean(list(map(self._config.actions.one_hot, actions)), axis=0)
 
 
 def cross_entropy(inputs: LossInput) -> LossOutput:

@@ -41,7 +41,7 @@ def choose_trust(trainer: Trainer, teacher: Teacher, nb_updates: int) -> None:
     q_values = steps.in_chunks(teacher.critic.q_values, windows, _CHUNK)
     logits = steps.in_chunks(teacher.behaviour.network.q_values, windows, _CHUNK)
     log_chances = relative(action_values, masked(logits, illegal_actions))
-    least = float(teacher.least_log_chance)
+    least = np.asarray(teacher.least_log_chance(log_chances))
     unit = _usual_gap(q_values, np.asarray(log_chances) >= least)
     if nb_updates < _FEWEST_UPDATES:
         teacher.set_trust(_UNTESTED_TRUST, unit)

@@ -4,8 +4,6 @@ Q-learning goes by the highest Q-value. In an env, a value that is too high gets
 corrected. From logs it never does, and it spreads through the targets.
 """
 
-import math
-
 import keras
 import numpy as np
 from keras import ops
@@ -37,7 +35,6 @@ class Teacher:
     Attributes:
         behaviour: that model.
         critic: a copy of the agent's network, from when its Q-values were last `freeze`d.
-        least_log_chance: an action whose log-chance in the logs is below this is unsupported.
         strength: the weight of the margin loss. It fades once the agent can try things itself.
     """
 
@@ -45,7 +42,7 @@ class Teacher:
         self.behaviour = BehaviourModel(trainer)
         self.critic = trainer.learner.online.clone()
         self.critic.accept(trainer.actor.codec)
-        self.least_log_chance = _variable(0.0)
+        self._least_log_chances = _variable(np.zeros(trainer.config.nb_actions))
         self.strength = _variable(1.0)
         self._trainer = trainer
         self._trust = _variable(0.0)
@@ -59,7 +56,17 @@ class Teacher:
         if contents != self._fitted_to:
             self.behaviour.fit(trainer.memory)
             self._fitted_to = contents
-        assign(self.least_log_chance, math.log(least_chance(trainer.logs.nb_steps)))
+        counts = trainer.logs.nb_steps * self.behaviour.action_shares
+        assign(self._least_log_chances, np.log(least_chance(counts)))
+
+    def least_log_chance(self, log_chances: Tensor) -> Tensor:
+        """For each row, the log-chance below which an action is unsupported.
+
+        It depends on the row's likeliest action. If the logs seldom take that one, then they have
+        few states of this kind, and can say little of any other action there.
+        """
+        of_likeliest = masked(self._least_log_chances.value, log_chances < 0)
+        return self.critic.head.action_values.best_of_own_branch(of_likeliest)
 
     def freeze(self) -> None:
         """From now on it goes by the present Q-values, whatever the agent learns later."""
@@ -77,7 +84,7 @@ class Teacher:
         # With these margins, an agent that is stopped early still avoids the other actions.
         log_chances = self._log_chances(inputs, inputs.batch.state, inputs.batch.illegal_actions)
         unit = _LEAST_UNIT * size_of_values(inputs, output.targets.q_values)
-        margins = unit * _shortfalls(log_chances, self.least_log_chance)
+        margins = unit * _shortfalls(log_chances, self.least_log_chance(log_chances))
         return with_margins(inputs, output, margins)
 
     def loss_for_policy(self, inputs: LossInput) -> LossOutput:
@@ -107,7 +114,8 @@ class Teacher:
     def _td_loss_on_support(self, inputs: LossInput) -> LossOutput:
         batch = inputs.batch
         log_chances = self._log_chances(inputs, batch.next_state, batch.next_illegal_actions)
-        batch = batch._replace(next_illegal_actions=log_chances < self.least_log_chance)
+        unsupported = log_chances < self.least_log_chance(log_chances)
+        batch = batch._replace(next_illegal_actions=unsupported)
         return self._trainer.learner.loss(inputs._replace(batch=batch))
 
     def _margins(self, inputs: LossInput, output: LossOutput, advice: Tensor) -> Tensor:
@@ -116,7 +124,7 @@ class Teacher:
         log_chances = self._log_chances(inputs, inputs.batch.state, inputs.batch.illegal_actions)
         least_unit = _LEAST_UNIT * size_of_values(inputs, output.targets.q_values)
         unit = ops.maximum(self._unit, least_unit)
-        least = self.least_log_chance
+        least = self.least_log_chance(log_chances)
         ranking = scores(action_values, advice, log_chances, least, self._trust, unit)
         gaps = ops.stop_gradient(action_values.best_of_own_branch(ranking) - ranking)
         # Wide margins are learned more exactly. Trusted Q-values keep their true gaps.
@@ -165,5 +173,5 @@ def _shortfalls(log_chances: Tensor, least_log_chance: Tensor) -> Tensor:
     return ops.clip(least_log_chance - log_chances, 0.0, _MOST_SHORTFALL)
 
 
-def _variable(value: float) -> keras.Variable:
-    return keras.Variable(np.float32(value), trainable=False)
+def _variable(value: float | np.ndarray) -> keras.Variable:
+    return keras.Variable(np.asarray(value, np.float32), trainable=False)

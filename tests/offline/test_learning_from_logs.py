@@ -130,7 +130,7 @@ def test_fit_without_an_env_after_the_agents_own_play_is_plain_q_learning():
 
 
 def test_a_larger_log_vouches_for_rarer_actions():
-    assert [least_chance(n) for n in (100, 2_000, 10**6)] == [0.15, 0.05, 0.01]
+    assert least_chance([0, 100, 2_000, 10**6]).tolist() == [0.15, 0.15, 0.05, 0.01]
 
 
 def test_a_delayed_cost_is_found_in_a_task_that_never_ends():
