@@ -263,3 +263,18 @@ def test_connect_four_trains_and_plays_a_person(tmp_path):
     with moves.open() as typed:
         output, _ = run_python(*script, "play", stdin=typed)
     assert "Choose one of" in output and re.search(r"(You (win|lose)|A draw)\.$", output)
+
+
+@pytest.mark.slow
+def test_the_maintenance_example_beats_its_log_and_estimates_the_truth(tmp_path):
+    output, _ = run_python(ROOT / "examples" / "maintenance.py", "--out", tmp_path)
+    low, high = map(float, re.search(r"between (\S+) and (\S+)\.\n", output).groups())
+    assert "Verdict:   better" in output
+    assert low < float(re.search(r"The truth: (\S+)", output)[1]) < high
+
+
+@pytest.mark.slow
+def test_only_deep_exploration_finds_deep_seas_reward(tmp_path):
+    script = ROOT / "examples" / "compare_exploration.py"
+    output, _ = run_python(script, "--out", tmp_path / "plot.png")
+    assert re.findall(r"^(.+): 0\.99", output, re.MULTILINE) == ["deep exploration"]
