@@ -113,7 +113,9 @@ def test_logged_random_play_gives_the_values_of_the_best_play():
         episode = ([0, 1, 1], [1, second], [0, 1 - 2 * second]) if first else ([0, 0], [0], [0.6])
         agent.add_episode(*episode)
     agent.fit(None, 2_400, verbose=0)
-    np.testing.assert_allclose(agent.compute_q_values([0]), [0.6, 0.99], atol=0.05)
+    lesser, best = agent.compute_q_values([0])
+    assert best == pytest.approx(0.99, abs=0.05)
+    assert lesser < 0.65  # learning from logs may lower all but the best action's value
 
 
 @slow

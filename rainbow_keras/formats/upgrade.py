@@ -36,7 +36,7 @@ def checkpoint(state: State, version: int) -> State:
         _checkpoint_to_version_3(state)
     if version < 4:
         _checkpoint_to_version_4(state)
-    if "logs" not in state:
+    if "trainer" in state and "logs" not in state:
         state["logs"] = _log_record(state)
     return state
 

@@ -236,7 +236,7 @@ def test_damaged_foreign_and_newer_files_get_plain_messages(tmp_path):
     agent.fit(Counting(), 20, verbose=0)
     agent.save(path)
     whole = path.read_bytes()
-    frames = whole.rindex(b"\x93NUMPY") + 140
+    frames = whole.rindex(b"\x93NUMPY") + 100
     flipped = whole[:frames] + b"\xff" + whole[frames + 1 :]
     for data in (b"", whole[:99], whole[: len(whole) // 2], whole[:-9], flipped):
         path.write_bytes(data)
