@@ -72,19 +72,38 @@ _FOR_ANY_GAME = _FOR_A_CPU | {
     "max_random_steps": 100,
 }
 
+_PRIORITIES: Settings = {
+    "memory_type": "per_proportional",
+    "per_alpha": 0.5,
+    "per_enable_is": True,
+    "per_beta_steps": None,
+}
+
+_on_a_cpu = partial(
+    _standard,
+    origin=OURS,
+    steps=2_000_000,
+    nb_envs=32,
+    game=_PAPERS_GAME | STANDARD | {"frame_size": [70, 54]},
+)
+
 ATARI_PRESETS = {
-    "atari-cpu": _standard(
+    "atari-cpu": _on_a_cpu(
         "Munchausen DQN with quantiles, for any Atari game by the standard protocol, on two cores",
-        origin=OURS,
-        steps=2_000_000,
-        nb_envs=32,
-        game=_PAPERS_GAME | STANDARD | {"frame_size": [70, 54]},
-        settings=_FOR_ANY_GAME
+        settings=_FOR_ANY_GAME | _PRIORITIES,
+    ),
+    "atari-rainbow-cpu": _on_a_cpu(
+        "Rainbow's seven components and no others, on atari-cpu's network and protocol",
+        settings=_FOR_A_CPU
+        | _PRIORITIES
         | {
-            "memory_type": "per_proportional",
-            "per_alpha": 0.5,
-            "per_enable_is": True,
-            "per_beta_steps": None,
+            "image_encoder": "compact",
+            "remove_background": True,
+            "enable_munchausen": False,
+            "enable_double_dqn": True,
+            "enable_c51": True,
+            "enable_noisynet": True,
+            "epsilon_schedule": None,
         },
     ),
     "atari-100k": _deterministic(
