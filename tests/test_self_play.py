@@ -8,6 +8,7 @@ from toys import Counting, Sampled, everything_in, play
 
 from rainbow_keras import RainbowAgent, cli, experiments, make_env
 from rainbow_keras.callbacks import Evaluation, StopWhenSolved
+from rainbow_keras.callbacks.strength_log import StrengthLog
 from rainbow_keras.envs.adapters import as_env
 from rainbow_keras.formats import strength_log
 
@@ -203,3 +204,14 @@ def test_a_game_as_large_as_chess_gets_a_network_for_a_cpu():
     board, mask = gym.spaces.Box(0, 1, (8, 8, 111), bool), gym.spaces.Box(0, 1, (4672,), np.int8)
     env = Sampled(gym.spaces.Dict(observation=board, action_mask=mask), gym.spaces.Discrete(4672))
     assert new_agent(env).model.count_params() < 1_200_000
+
+
+@pytest.mark.parametrize(("nb_moves", "nb_games"), [(9, 40), (250, 8), (5_000, 2)])
+def test_a_runs_tests_play_fewer_games_where_games_are_long(tmp_path, nb_moves, nb_games):
+    log = StrengthLog(Sticks(), tmp_path / "strength.csv", interval=10)
+    log.set_model(new_agent())
+    log.set_params({})
+    log._tests = {}
+    log.on_episode_end(0, {"nb_episode_steps": nb_moves})
+    log.on_step_end(0)
+    assert strength_log.count_games(strength_log.read(tmp_path / "strength.csv")[0]) == nb_games

@@ -10,14 +10,18 @@ from rainbow_keras.formats import strength_log
 from rainbow_keras.type_aliases import Logs
 
 NB_TESTS = 25  # in one run
-_NB_GAMES = 40  # in one test
+_MOST_PAIRS = 20  # of games in one test: the agent goes first in one of a pair
+_MOVES_ALWAYS_ALLOWED = 2_000  # in one test
 
 
 class StrengthLog(Evaluation):
-    """An evaluation that writes each test's wins, draws and losses to a file."""
+    """An evaluation that writes each test's wins, draws and losses to a file.
+
+    Where games are long, a test plays fewer, so that the tests do not outlast the training.
+    """
 
     def __init__(self, env: Env, path: Path, interval: int) -> None:
-        super().__init__(env, interval, _NB_GAMES)
+        super().__init__(env, interval, nb_episodes=2)
         self._path = path
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
@@ -25,6 +29,11 @@ class StrengthLog(Evaluation):
         # A resumed run takes the steps after its checkpoint again, so their tests are dropped.
         earlier = strength_log.read(self._path) | strength_log.read(rescue_path(self._path))
         self._tests = {step: test for step, test in earlier.items() if step <= self.model.step}
+
+    def on_episode_end(self, episode: int, logs: Logs | None = None) -> None:
+        moves_allowed = max(self._interval, _MOVES_ALWAYS_ALLOWED)
+        nb_pairs = moves_allowed // (2 * (logs or {})["nb_episode_steps"])
+        self._arguments["nb_episodes"] = 2 * min(max(1, nb_pairs), _MOST_PAIRS)
 
     def _evaluate(self) -> None:
         super()._evaluate()
