@@ -92,3 +92,17 @@ def test_the_re_runs_gradient_agrees_with_finite_differences():
 def test_the_comparison_scripts_draw_their_plots(tmp_path, script, arguments, plot):
     run_python(ROOT / script, *arguments, "--seeds", 1, "--out", tmp_path)
     assert (tmp_path / plot).read_bytes().startswith(b"\x89PNG")
+
+
+def test_uneven_replay_teaches_the_values_that_theory_gives():
+    predicted, learned = zip(*load("examples/uneven_replay.py").experiment().values(), strict=True)
+    assert predicted == pytest.approx([-0.8, 0, -0.667, -0.8], abs=1e-3)
+    np.testing.assert_allclose(learned, predicted, atol=0.01)
+
+
+def test_the_rank_laws_figure_draws_the_chances_that_the_memory_has(tmp_path):
+    script = load("examples/rank_laws.py")
+    for law, weights in script.WEIGHTS.items():
+        np.testing.assert_allclose(script.shares_of_draws(law), weights / weights.sum(), atol=1e-4)
+    script.draw(tmp_path / "laws.png")
+    assert (tmp_path / "laws.png").stat().st_size > 1_000

@@ -1,6 +1,6 @@
 """The articles' classes, with their names and arguments, over this package's own parts."""
 
-from rainbow_keras.articles.breakout import Agent, GameWrapper, ReplayBuffer, build_q_network
+from rainbow_keras.articles.breakout import Agent, GameWrapper, build_q_network
 from rainbow_keras.articles.cartpole_per import PrioritizedReplayMemory
 from rainbow_keras.articles.noisy_dense import NoisyDense
 from rainbow_keras.articles.rainbow_memories import (
@@ -9,8 +9,10 @@ from rainbow_keras.articles.rainbow_memories import (
     PERRankBaseMemory,
     ReplayMemory,
 )
+from rainbow_keras.articles.replay_buffer import ReplayBuffer
 from rainbow_keras.articles.sum_tree import SumTree
 from rainbow_keras.articles.td_error import TDerrorMemory
+from rainbow_keras.memory.rank import rank_sum, rank_sum_inverse
 
 __all__ = [
     "Agent",
@@ -25,4 +27,6 @@ __all__ = [
     "SumTree",
     "TDerrorMemory",
     "build_q_network",
+    "rank_sum",
+    "rank_sum_inverse",
 ]

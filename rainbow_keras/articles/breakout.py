@@ -5,13 +5,13 @@ import numpy as np
 
 from rainbow_keras.agent import RainbowAgent
 from rainbow_keras.articles.frames import FRAME_SHAPE, FrameConverter
+from rainbow_keras.articles.replay_buffer import ReplayBuffer
 from rainbow_keras.callbacks.viewer import viewer
-from rainbow_keras.checks import OneOf, Whole
+from rainbow_keras.checks import OneOf
 from rainbow_keras.envs import game_wrapper
 from rainbow_keras.experiments import PRESETS, load_agent
 from rainbow_keras.experiments.folder import RunFolder
 from rainbow_keras.files import PathLike
-from rainbow_keras.memory import ReplayMemory
 
 _SETTINGS = PRESETS["breakout-article"].settings
 _NETWORK_SETTINGS = ("enable_image_layer", "image_encoder", "dense_units", "enable_dueling_network")
@@ -79,26 +79,6 @@ def build_q_network(
     )
     agent.model.compile(keras.optimizers.Adam(learning_rate))
     return agent.model
-
-
-class ReplayBuffer(ReplayMemory):
-    """Uniform replay, as an argument for `Agent`. It takes its RAM when the first frame arrives.
-
-    Args:
-        size: how many transitions it keeps.
-        batch_size: how many of them the agent draws for an update.
-        input_shape: kept only as an attribute, since the first frame shows its own shape.
-    """
-
-    def __init__(
-        self,
-        size: int = 1_000_000,
-        batch_size: int = 32,
-        input_shape: tuple[int, int] = FRAME_SHAPE,
-    ) -> None:
-        super().__init__(size)
-        self.batch_size = Whole()("batch_size", batch_size)
-        self.input_shape = input_shape
 
 
 class Agent:

@@ -4,17 +4,36 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+from keras import ops
 
 from rainbow_keras.checks import Real
-from rainbow_keras.networks import noisy
+from rainbow_keras.networks import Tensor, noisy
 from rainbow_keras.type_aliases import Json
 
 KerasArgument = str | dict | Callable | None  # a name, a saved config, or the object itself
 
 
+class _HeldNoise:
+    """Variables, so that a compiled `predict` sees each change.
+
+    Keras does not look inside this object, so they stay out of the layer's weights and files.
+    """
+
+    def __init__(self, nb_draws: int) -> None:
+        self.draws = keras.Variable("zeros", shape=(nb_draws,), trainable=False)
+        self.is_held = keras.Variable("zeros", shape=(), dtype="bool", trainable=False)
+
+    def hold(self, draws: Tensor) -> None:
+        self.draws.assign(draws)
+        self.is_held.assign(True)
+
+
 @keras.saving.register_keras_serializable("rainbow_keras", "ArticleNoisyDense")
 class NoisyDense(noisy.NoisyDense):
     """A dense layer whose weights each have a learned mean and a learned amount of noise.
+
+    At first, each call with `training=True` draws fresh noise, and other calls have none.
+    `sample_noise` and `remove_noise` put the noise in your hands. An agent draws its own.
 
     Args:
         units: the number of outputs.
@@ -55,6 +74,46 @@ class NoisyDense(noisy.NoisyDense):
         self.bias_regularizer = keras.regularizers.get(bias_regularizer)
         self.kernel_constraint = keras.constraints.get(kernel_constraint)
         self.bias_constraint = keras.constraints.get(bias_constraint)
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        """Makes the weights. Keras calls this before the first call.
+
+        Args:
+            input_shape: the shape of the inputs.
+        """
+        super().build(input_shape)
+        self._held = _HeldNoise(self.nb_draws)
+
+    def sample_noise(self) -> None:
+        """Draws new noise, which every call then uses until you draw or remove it again."""
+        self._require_weights()
+        self._held.hold(self._fresh_draws())
+
+    def remove_noise(self) -> None:
+        """Makes every call use the mean weights, until you call `sample_noise`."""
+        self._require_weights()
+        self._held.hold(ops.zeros(self.nb_draws))
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        """Applies the layer.
+
+        Args:
+            inputs: a tensor whose last axis holds the features.
+            training: whether to draw fresh noise, if none is held.
+        """
+        if noisy.is_forced():
+            return super().call(inputs, training)
+        unheld = self._fresh_draws() if training else ops.zeros(self.nb_draws)
+        draws = ops.where(self._held.is_held, self._held.draws, unheld)
+        with noisy.noise("shared", {id(self): draws[None]}):
+            return super().call(inputs, training)
+
+    def _fresh_draws(self) -> Tensor:
+        return keras.random.normal((self.nb_draws,), seed=self.seed_generator)
+
+    def _require_weights(self) -> None:
+        if not self.built:
+            raise ValueError("This layer has no weights yet. Put it in a model, or call it once.")
 
     def first_sigma(self, fan_in: int) -> float:
         if self.sigma_init is None:

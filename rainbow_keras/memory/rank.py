@@ -1,5 +1,7 @@
 """Rank-based prioritized replay (Schaul et al., 2016), and the Rainbow article's two variants."""
 
+from typing import TypeVar
+
 import numba
 import numpy as np
 
@@ -9,6 +11,8 @@ from rainbow_keras.memory.replay import ReplayMemory
 from rainbow_keras.memory.sampler import Draw, stratified
 from rainbow_keras.settings.values import RANK_LAWS
 from rainbow_keras.type_aliases import Settings
+
+Numbers = TypeVar("Numbers", float, np.ndarray)
 
 
 class RankSampler(OrderedSampler):
@@ -38,8 +42,8 @@ class RankSampler(OrderedSampler):
         size = len(priorities)
         fractions = stratified(count, rng)
         if self.law == "linear":
-            total = size * (2 + (size - 1) * self.alpha) / 2  # the sum of an arithmetic series
-            positions = _linear_positions(fractions * total, self.alpha)
+            total = rank_sum(size, self.alpha)
+            positions = rank_sum_inverse(fractions * total, self.alpha).astype(np.int64)
         else:
             total = self._cumulative_weights[size - 1]
             positions = _search_sorted(self._cumulative_weights[:size], fractions * total)
@@ -55,14 +59,26 @@ class RankSampler(OrderedSampler):
         return (positions + 1.0) ** exponent
 
 
-def _linear_positions(points: np.ndarray, alpha: float) -> np.ndarray:
-    """For each point, the number of the linear law's first weights that add up to at most it.
+def rank_sum(k: Numbers, a: float) -> Numbers:
+    """Returns the sum of the linear law's first k weights: 1, 1 + a, 1 + 2a, and so on.
 
-    This solves k * (2 + (k - 1) * alpha) / 2 = point for k. It uses the form of the quadratic
-    formula that does not divide by alpha, which may be 0.
+    Args:
+        k: how many weights to add up. It may be an array.
+        a: the law's alpha, from 0 to 1.
     """
-    root = np.sqrt((2 - alpha) ** 2 + 8 * alpha * points)
-    return (4 * points / (2 - alpha + root)).astype(np.int64)
+    return k * (2 + (k - 1) * a) / 2
+
+
+def rank_sum_inverse(k: Numbers, a: float) -> Numbers:
+    """Returns the number of weights whose `rank_sum` is k. Rounded down, it is a position to draw.
+
+    Args:
+        k: a sum of weights, or an array of such sums.
+        a: the law's alpha, from 0 to 1.
+    """
+    # This form of the quadratic formula does not divide by a, which may be 0.
+    root = np.sqrt((2 - a) ** 2 + 8 * a * k)
+    return 4 * k / (2 - a + root)
 
 
 @numba.njit(cache=True)

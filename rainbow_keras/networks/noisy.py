@@ -37,6 +37,11 @@ def noise(mode: Noise, draws: dict[int, Tensor] | None = None) -> Iterator[None]
         _forced.reset(token)
 
 
+def is_forced() -> bool:
+    """Whether this call is within `noise`."""
+    return _forced.get() is not None
+
+
 def forced_noise(layer: keras.layers.Layer, otherwise: Noise = "off") -> tuple[Noise, Tensor]:
     """The mode that `noise` has set, and the layer's draws, if there are any."""
     forced = _forced.get()

@@ -31,3 +31,26 @@ def test_an_agent_learns_its_noise_and_a_checkpoint_keeps_it(tmp_path):
         a.layers[-1].kernel_sigma.numpy() for a in (agent, RainbowAgent.load(tmp_path / "agent"))
     ]
     assert np.array_equal(*sigmas) and not np.allclose(sigmas[0], 0.02)
+
+
+def test_noise_is_held_from_one_sample_to_the_next_and_can_be_removed(tmp_path):
+    layer = NoisyDense(3, sigma_init=1.0, kernel_initializer="ones")
+    with pytest.raises(ValueError, match="no weights yet"):
+        layer.sample_noise()
+    model = keras.Sequential([keras.Input((4,)), layer])
+
+    def predict():
+        return model.predict_on_batch(ONES).tolist()
+
+    assert predict() == [[4, 4, 4]]
+    layer.sample_noise()
+    first = predict()
+    assert first == predict() != [[4, 4, 4]]
+    np.testing.assert_allclose(model(ONES, training=True), first, rtol=1e-5)
+    layer.sample_noise()
+    assert predict() != first
+    model.save(tmp_path / "model.keras")
+    assert len(model.get_weights()) == 4
+    assert np.array(keras.saving.load_model(tmp_path / "model.keras")(ONES)).tolist() == [[4, 4, 4]]
+    layer.remove_noise()
+    assert predict() == np.array(model(ONES, training=True)).tolist() == [[4, 4, 4]]
