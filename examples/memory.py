@@ -1,4 +1,4 @@
-"""No memory, a window and recurrence, side by side on a maze whose cue lies far back."""
+"""A window, recurrence and neither, side by side on a maze whose cue lies far back."""
 
 import argparse
 from pathlib import Path
@@ -16,7 +16,7 @@ FINE = -0.1
 TEST_EPISODES = 50
 TEST_SEED = 1_000
 AGENTS: dict[str, dict] = {
-    "no memory": {},
+    "neither": {},
     "a window of 30": {"window_length": 30},
     "recurrence": {"enable_recurrence": True},
 }

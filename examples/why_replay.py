@@ -5,6 +5,7 @@ target never moves, so only the choice of samples can make the line stray. This 
 """
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from matplotlib.figure import Figure
 
 from rainbow_keras.memory import ReplayMemory, Sampler
 
+NB_STEPS = 20_000
+NB_SEEDS = 20
 LENGTH = 3.0  # of the corridor
 STRIDE = 0.03
 BATCH_SIZE = 32
@@ -63,10 +66,10 @@ def learn(positions: np.ndarray, memory: ReplayMemory) -> np.ndarray:
     return error(lines)
 
 
-def experiment(nb_steps: int, nb_seeds: int) -> dict[str, np.ndarray]:
+def experiment(nb_steps: int, seeds: Iterable[int]) -> dict[str, np.ndarray]:
     """For each way of choosing samples, the errors as (seed, step). Both see the same walks."""
     errors: dict[str, list[np.ndarray]] = {"the latest 32 steps": [], "32 at random": []}
-    for seed in range(nb_seeds):
+    for seed in seeds:
         rng = np.random.default_rng(seed)
         positions = walk(nb_steps, rng)
         memories = [ReplayMemory(nb_steps, sampler=Latest()), ReplayMemory(nb_steps)]
@@ -97,14 +100,14 @@ def draw(errors: dict[str, np.ndarray], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=20_000)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--steps", type=int, default=NB_STEPS)
+    parser.add_argument("--seeds", type=int, default=NB_SEEDS)
     parser.add_argument("--out", type=Path, default=Path("runs/why_replay"))
     options = parser.parse_args()
     if options.steps < 1 or options.seeds < 1:
         parser.error("--steps and --seeds must be at least 1")
 
-    errors = experiment(options.steps, options.seeds)
+    errors = experiment(options.steps, range(options.seeds))
     print(f"The best line has an error of {best_error():.3f}. Over the last {LAST_STEPS:,} steps:")
     for name, curves in errors.items():
         means = curves[:, -LAST_STEPS:].mean(axis=1)
