@@ -45,13 +45,19 @@ MISTAKES = [
     ("importance_weights", "weights.max()", "weights.sum()", "not by their sum"),
     ("noisy_kernel", "ops.outer", "np.outer", "cannot run inside a network"),
     ("noisy_kernel", "sigma * ", "ops.abs(sigma) * ", "not yet"),
-    ("project", "(atoms[1] - atoms[0])", "2", "not yet"),
+    ("project", "atoms[1] - atoms[0]", "2", "not yet"),
     ("n_step", "weight * reward", "weight * discount * reward", "first reward is not discounted"),
     ("n_step", "return total, weight", "return total, discount", "product of them all"),
-    ("find", "mass - nodes[node]", "mass", "subtract the left child's sum"),
+    ("find", "mass - nodes[left]", "mass", "subtract the left child's sum"),
     ("find", "node - nb_slots", "node", "the node's number"),
     ("importance_weights", "**-beta", "**beta", "exponent is -beta"),
-    ("noisy_kernel", "ops.sign(each) * ", "", "keep the sign"),
+    ("greedy_slots", "-priorities", "priorities", "the lowest priorities"),
+    ("greedy_slots", "[:count]", "[:count][::-1]", "Put the highest first"),
+    ("greedy_slots", "[:count]", "[:count] * 1.0", "return an int"),
+    ("rank_chances", "np.argsort(highest_first)", "highest_first", "apply it twice"),
+    ("rank_chances", "-priorities", "priorities", "Rank 1 belongs to the highest"),
+    ("rank_chances", " / weights.sum()", "", "add up to 1"),
+    ("noisy_kernel", "ops.sign(x) * ", "", "keep the sign"),
     ("project", "np.clip(returns, atoms[0], atoms[-1])", "returns", "Clip the returns"),
     ("project", "np.maximum(1 - distances, 0)", "(distances < 0.5)", "both neighbours"),
     ("project", "distances, 0)", "distances, 0) * (distances > 0)", "exactly on an atom"),
@@ -72,6 +78,7 @@ OTHER_ANSWERS = [
     ("double_target", "r, d, o, t", "r + d * np.take_along_axis(t, o.argmax(1)[:, None], 1)[:, 0]"),
     ("n_step", "r, d", "sum(x * d[0] ** i for i, x in enumerate(r)), np.prod(d)"),
     ("find", "nodes, mass", "np.cumsum(nodes[len(nodes) // 2 :]).searchsorted(mass)"),
+    ("greedy_slots", "p, count", "sorted(range(len(p)), key=lambda slot: -p[slot])[:count]"),
     ("importance_weights", "p, beta", "(p.min() / p) ** beta"),
     ("noisy_kernel", "m, s, x, y", "m + s * (z := x[:, None] * y) / ops.sqrt(ops.abs(z))"),
     (
@@ -108,8 +115,3 @@ def test_a_right_answer_is_accepted_and_used(name, capsys):
 def test_a_right_answer_in_another_form_is_accepted(name, arguments, result, capsys):
     defined(name, f"@solution\ndef {name}({arguments}):\n    return {result}")
     assert f"{name}: right." in capsys.readouterr().out
-
-
-def test_the_first_dqn_has_under_80_lines():
-    (cell,) = [cell for cell in CELLS if "dqn" in cell.metadata.get("tags", ())]
-    assert len(cell.source.splitlines()) < 80

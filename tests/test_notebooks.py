@@ -2,6 +2,7 @@ import ast
 import importlib.metadata
 import json
 import re
+import sys
 from types import SimpleNamespace
 
 import nbformat
@@ -34,7 +35,7 @@ def assert_it_shows_everything(name, notebook):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     data = [(output.output_type, output.get("data", {})) for output in outputs]
     if name == "build_rainbow":
-        assert sum("image/png" in shown for _, shown in data) == 10
+        assert sum("image/png" in shown for _, shown in data) == 15
         return
     assert any(kind == "display_data" and "image/png" in shown for kind, shown in data)  # live
     assert any(kind == "execute_result" and "image/png" in shown for kind, shown in data)
@@ -109,19 +110,26 @@ def test_the_wheel_ships_every_example_that_a_notebook_reads():
 
 def run_first_cell(source):
     """Returns what pip is asked to do, with the variables filled in as IPython does."""
-    cell = read(NAMES[0]).cells[0].source.replace('SOURCE = ""', f"SOURCE = {source!r}")
+    cell = re.sub(r'(?m)^SOURCE = ".*?"', f"SOURCE = {source!r}", read(NAMES[0]).cells[0].source)
     lines, shell = [], SimpleNamespace(run_line_magic=lambda magic, line: lines.append(line))
     names = {"get_ipython": lambda: shell}
     exec(TransformerManager().transform_cell(cell), names)
     return [line.replace("$target", names["target"]) for line in lines]
 
 
-def test_the_first_cell_installs_only_what_is_missing_and_says_what_to_paste(monkeypatch):
+def test_the_first_cell_installs_only_what_is_missing_from_wherever_it_can(monkeypatch, tmp_path):
     assert run_first_cell("") == []
     monkeypatch.setattr(importlib.metadata, "distributions", lambda name: [])
-    with pytest.raises(ValueError, match=r"git URL .* between the quotes of SOURCE"):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="git URL"):
         run_first_cell("")
     for source, target in [("file:///a", "git+file:///a"), ("my folder", "my folder")]:
         pin, install = run_first_cell(source)
         assert pin.endswith("> pins.txt")
         assert install.endswith(f'--constraint pins.txt "{target}"')
+
+    files = SimpleNamespace(upload=lambda: {"project (1).zip": b""})
+    monkeypatch.setitem(sys.modules, "google.colab", SimpleNamespace(files=files))
+    assert run_first_cell("")[1].endswith('"project (1).zip"')
+    monkeypatch.chdir(ROOT / "notebooks")
+    assert run_first_cell("")[1].endswith('".."')

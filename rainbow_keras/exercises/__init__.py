@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from rainbow_keras.checks import OneOf
 from rainbow_keras.exercises.catalogue import EXERCISES
+from rainbow_keras.exercises.diagrams import diagram
 from rainbow_keras.exercises.grading import fault_in
 
-__all__ = ["check", "solution"]
+__all__ = ["check", "diagram", "solution"]
 
 _solved: dict[str, Callable] = {}  # the reader's right answers, by name
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from rainbow_keras.learning import targets
 from rainbow_keras.learning.heads.scalar import Head
-from rainbow_keras.memory import importance
+from rainbow_keras.memory import PERGreedyMemory, ReplayMemory, importance
+from rainbow_keras.memory.rank import PERRankBaseMemory
 from rainbow_keras.memory.sum_tree import SumTree
 from rainbow_keras.networks.noisy import NoisyDense, noise
 from rainbow_keras.settings import Config
@@ -35,6 +36,19 @@ def find(nodes: np.ndarray, mass: float) -> int:
     return int(tree.find(np.array([mass / tree.total]))[0][0])
 
 
+def greedy_slots(priorities: np.ndarray, count: int) -> np.ndarray:
+    return _filled(PERGreedyMemory(len(priorities)), priorities).sample(count).slots
+
+
+def rank_chances(priorities: np.ndarray, alpha: float) -> np.ndarray:
+    memory = _filled(PERRankBaseMemory(len(priorities), alpha), priorities)
+    # The draws are spread evenly over the chances, so this many meet every slot.
+    slots, chances = memory.sampler.sample(memory.priorities, 1_000, memory.rng)
+    by_slot = np.zeros(len(priorities))
+    by_slot[slots] = chances
+    return by_slot
+
+
 def importance_weights(chances: np.ndarray, beta: float) -> np.ndarray:
     return importance.importance_weights(chances, beta, 1)
 
@@ -45,6 +59,12 @@ def noisy_kernel(mean: Any, sigma: Any, normal_in: Any, normal_out: Any) -> Any:
     layer.set_weights([mean, sigma])
     with noise("shared", {id(layer): np.append(normal_in, normal_out)[None]}):
         return layer(np.eye(len(normal_in), dtype=np.float32))
+
+
+def _filled(memory: ReplayMemory, priorities: np.ndarray) -> ReplayMemory:
+    slots = np.array([memory.add([0.0], 0, 0.0, [0.0], 0.0) for _ in priorities])
+    memory.update(memory.batch_at(slots), priorities)
+    return memory
 
 
 def _saying(q_values: np.ndarray) -> targets.Network:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rainbow_keras.exercises import answers, mistakes
-from rainbow_keras.exercises.mistakes import signed_root
+from rainbow_keras.exercises.mistakes import chances_by, ranks_of, signed_root
 from rainbow_keras.learning.heads.c51 import project
 from rainbow_keras.networks.dueling import dueling
 
@@ -165,6 +165,46 @@ _FIND = Exercise(
     keeps_arguments=True,
 )
 
+_PRIORITIES = np.array([0.2, 0.9, 0.5, 0.1])
+_OTHER_PRIORITIES = np.array([3.0, 0.4, 7.0, 0.6, 50.0, 1.0])
+
+_GREEDY_SLOTS = Exercise(
+    answers.greedy_slots,
+    cases=[(_PRIORITIES, 2), (_OTHER_PRIORITIES, 3), (_OTHER_PRIORITIES, 1)],
+    mistakes={
+        "Those are the lowest priorities. argsort starts with the smallest.": (
+            lambda priorities, count: priorities.argsort()[:count]
+        ),
+        "Those are the right slots. Put the highest first.": (
+            lambda priorities, count: priorities.argsort()[-count:]
+        ),
+        "Those are the priorities themselves. Return their slots, as argsort does.": (
+            lambda priorities, count: np.sort(priorities)[::-1][:count]
+        ),
+    },
+    keeps_arguments=True,
+)
+
+_RANK_CHANCES = Exercise(
+    answers.rank_chances,
+    cases=[(_PRIORITIES, 1.0), (_OTHER_PRIORITIES, 0.6)],
+    mistakes={
+        "Rank 1 belongs to the highest priority.": (
+            lambda priorities, alpha: chances_by(ranks_of(-priorities), -alpha)
+        ),
+        "The exponent is -alpha, so that rank 1 is the likeliest.": (
+            lambda priorities, alpha: chances_by(ranks_of(priorities), alpha)
+        ),
+        "argsort gives the slot of each rank. You need the rank of each slot: apply it twice.": (
+            lambda priorities, alpha: chances_by(1 + (-priorities).argsort(), -alpha)
+        ),
+        "Divide by the sum, so that the chances add up to 1.": (
+            lambda priorities, alpha: ranks_of(priorities) ** -alpha
+        ),
+    },
+    keeps_arguments=True,
+)
+
 _IMPORTANCE_WEIGHTS = Exercise(
     answers.importance_weights,
     cases=[
@@ -237,7 +277,9 @@ EXERCISES = {
     "double_target": _DOUBLE_TARGET,
     "dueling": _DUELING,
     "n_step": _N_STEP,
+    "greedy_slots": _GREEDY_SLOTS,
     "find": _FIND,
+    "rank_chances": _RANK_CHANCES,
     "importance_weights": _IMPORTANCE_WEIGHTS,
     "noisy_kernel": _NOISY_KERNEL,
     "project": _PROJECT,

@@ -37,7 +37,7 @@ def _fault_on(case: tuple, function: Callable, exercise: Exercise) -> str | None
     right = exercise.library(*case)
     if not _agree(answer, right):
         return f"not yet. {_cause(answer, case, exercise)}\n{_example(case, answer, right)}"
-    if isinstance(right, int) and np.asarray(returned).dtype.kind not in "iu":
+    if np.asarray(right).dtype.kind in "iu" and np.asarray(returned).dtype.kind not in "iu":
         return "not yet. The result will be used as an index, so return an int."
     if exercise.keeps_arguments and not all(map(np.array_equal, arguments, case)):
         return "not yet. It changes its arguments, which the caller goes on using."

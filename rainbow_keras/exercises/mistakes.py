@@ -13,6 +13,17 @@ def find_without_subtracting(nodes: np.ndarray, mass: float) -> int:
     return node - nb_slots
 
 
+def chances_by(ranks: np.ndarray, exponent: float) -> np.ndarray:
+    """The rank law, which the mistakes give the wrong ranks or the wrong exponent."""
+    weights = np.power(ranks, float(exponent))
+    return weights / weights.sum()
+
+
+def ranks_of(priorities: np.ndarray) -> np.ndarray:
+    """1 for the highest priority."""
+    return (priorities[:, None] <= priorities).sum(axis=1)
+
+
 def signed_root(x: np.ndarray) -> np.ndarray:
     """The noisy layer's f, which the mistakes apply in the wrong way."""
     return np.sign(x) * np.sqrt(np.abs(x))
