@@ -12,6 +12,7 @@ ROOT = Path(__file__).parent
 SHIPPED_EXAMPLES = [
     "blind_cliffwalk.py",
     "pendulum_vector.py",
+    "uneven_replay.py",
     "why_replay.py",
     "pretrained/breakout-full",
     "results/article_as_printed/curves",
@@ -82,6 +83,12 @@ setup(
             "nbclient>=0.10",
             "ipykernel>=6.17",
             "ai-edge-litert>=2",
+        ],
+        "docs": [
+            "mkdocs-material>=9.6,<10",
+            "mkdocstrings[python]>=0.30",
+            "nbconvert>=7.16",
+            "latex2mathml>=3.77",
         ],
         "lint": ["ruff>=0.17,<0.18", "mypy>=2.5,<2.6", "import-linter>=2.18"],
     },

@@ -66,7 +66,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         window_length (int, default 1): The number of latest observations that the network sees.
             At the start of an episode, zeros stand in for the missing ones.
         enable_recurrence (bool, default False): Whether the network carries a state through the
-            episode (docs/remembering.md), with which it can remember earlier observations.
+            episode (docs/recurrence.md), with which it can remember earlier observations.
         recurrent_units (int, default 128): The size of the recurrent state. It must be a
             multiple of 4.
         leave_out (Sequence[str], default ()): The names of the parts of a `Dict` or `Tuple`
@@ -153,7 +153,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         clip_rewards (bool, default False): Whether each processed reward is clipped to the
             range from -1 to 1.
         terminal_on_life_loss (bool, default False): Whether a drop in `info['lives']` ends the
-            bootstrap (docs/training-step.md#words). The episode itself goes on.
+            bootstrap (docs/glossary.md#learning). The episode itself goes on.
         gamma (float, default 0.99): The discount factor per decision, from 0 to 1.
         multireward_steps (int | None, default 1): The n of n-step returns: the number of
             decisions whose rewards a target sums before it bootstraps. `None` fits it to the
@@ -193,7 +193,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         batch_size (int, default 32): The number of transitions per update. With recurrence, it
             counts sequences.
         nb_steps_warmup (int | None, default 1000): The number of steps before the first update,
-            which also waits until the memory holds a full batch. `None` fits it to the run
+            which also waits until replay holds a full batch. `None` fits it to the run
             (docs/settings.md#runs-of-any-length).
         train_interval (int | None, default 1): The number of steps per update. `None` fits it
             to the run (docs/settings.md#runs-of-any-length).
@@ -235,14 +235,14 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             until its episode ends or a mask makes the action illegal.
 
     Settings of the replay memory:
-        memory_type (str, default 'replay'): How the memory (docs/memories.md) picks the
+        memory_type (str, default 'replay'): How the replay memory (docs/memories.md) picks the
             transitions of a batch: uniformly (`'replay'`), the largest TD errors
             (`'per_greedy'`), in proportion to the error (`'per_proportional'`), by the error's
             rank (`'per_rankbase'`), or by errors that are all computed anew after each episode
             (`'td_error'`).
-        memory_max_size (int, default 100000): The memory's capacity, in transitions. With
-            recurrence, it counts sequences.
-        compress_frames (bool | None, default None): Whether the memory compresses each stored
+        memory_max_size (int, default 100000): The replay memory's capacity, in transitions.
+            With recurrence, it counts sequences.
+        compress_frames (bool | None, default None): Whether replay compresses each stored
             observation (docs/memories.md#compressed-frames). With `None`, it does so where RAM
             is short.
         per_alpha (float, default 0.6): The exponent of the priorities, from 0 to 1. With 0,
@@ -256,7 +256,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
         per_rank_law (str, default 'paper'): The law by which rank-based replay
             (docs/memories.md) turns a rank into a probability: `'paper'`, `'power'` or
             `'linear'`.
-        per_eviction (str, default 'oldest'): Which transition a full memory drops: the
+        per_eviction (str, default 'oldest'): Which transition a full replay memory drops: the
             `'oldest'`, or with greedy and rank-based replay also the one with the `'lowest'`
             priority.
         per_new_priority (str, default 'max_ever'): The priority of a new transition: the
@@ -485,7 +485,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             window_length (int, default 1): The number of latest observations that the network sees.
                 At the start of an episode, zeros stand in for the missing ones.
             enable_recurrence (bool, default False): Whether the network carries a state through the
-                episode (docs/remembering.md), with which it can remember earlier observations.
+                episode (docs/recurrence.md), with which it can remember earlier observations.
             recurrent_units (int, default 128): The size of the recurrent state. It must be a
                 multiple of 4.
             leave_out (Sequence[str], default ()): The names of the parts of a `Dict` or `Tuple`
@@ -572,7 +572,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             clip_rewards (bool, default False): Whether each processed reward is clipped to the
                 range from -1 to 1.
             terminal_on_life_loss (bool, default False): Whether a drop in `info['lives']` ends the
-                bootstrap (docs/training-step.md#words). The episode itself goes on.
+                bootstrap (docs/glossary.md#learning). The episode itself goes on.
             gamma (float, default 0.99): The discount factor per decision, from 0 to 1.
             multireward_steps (int | None, default None): The n of n-step returns: the number of
                 decisions whose rewards a target sums before it bootstraps. `None` fits it to the
@@ -612,7 +612,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             batch_size (int, default 128): The number of transitions per update. With recurrence, it
                 counts sequences.
             nb_steps_warmup (int | None, default None): The number of steps before the first update,
-                which also waits until the memory holds a full batch. `None` fits it to the run
+                which also waits until replay holds a full batch. `None` fits it to the run
                 (docs/settings.md#runs-of-any-length).
             train_interval (int | None, default None): The number of steps per update. `None` fits
                 it to the run (docs/settings.md#runs-of-any-length).
@@ -654,14 +654,14 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
                 until its episode ends or a mask makes the action illegal.
 
         Settings of the replay memory:
-            memory_type (str, default 'replay'): How the memory (docs/memories.md) picks the
+            memory_type (str, default 'replay'): How the replay memory (docs/memories.md) picks the
                 transitions of a batch: uniformly (`'replay'`), the largest TD errors
                 (`'per_greedy'`), in proportion to the error (`'per_proportional'`), by the error's
                 rank (`'per_rankbase'`), or by errors that are all computed anew after each episode
                 (`'td_error'`).
-            memory_max_size (int, default 100000): The memory's capacity, in transitions. With
-                recurrence, it counts sequences.
-            compress_frames (bool | None, default None): Whether the memory compresses each stored
+            memory_max_size (int, default 100000): The replay memory's capacity, in transitions.
+                With recurrence, it counts sequences.
+            compress_frames (bool | None, default None): Whether replay compresses each stored
                 observation (docs/memories.md#compressed-frames). With `None`, it does so where RAM
                 is short.
             per_alpha (float, default 0.6): The exponent of the priorities, from 0 to 1. With 0,
@@ -675,7 +675,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             per_rank_law (str, default 'paper'): The law by which rank-based replay
                 (docs/memories.md) turns a rank into a probability: `'paper'`, `'power'` or
                 `'linear'`.
-            per_eviction (str, default 'oldest'): Which transition a full memory drops: the
+            per_eviction (str, default 'oldest'): Which transition a full replay memory drops: the
                 `'oldest'`, or with greedy and rank-based replay also the one with the `'lowest'`
                 priority.
             per_new_priority (str, default 'max_ever'): The priority of a new transition: the

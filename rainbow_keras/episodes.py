@@ -9,6 +9,8 @@ import numpy as np
 
 from rainbow_keras.type_aliases import Action, ActionMask, Observation
 
+__all__ = ["Episode", "Step"]
+
 
 class Step(NamedTuple):
     """The result of one action. The first five fields are what Gymnasium's `step` returns.

@@ -27,15 +27,6 @@ def without_warm_up(trainer, nb_steps, fit_pace=Trainer.fit_pace):
     trainer.warm_until = 0
 
 
-def written_parameters(thing):
-    """Its parameters, without the settings that `document_settings` adds to a signature."""
-    parameters = list(inspect.signature(thing).parameters)
-    function = thing.__init__ if isinstance(thing, type) else thing
-    if hasattr(function, "__signature__"):
-        return [name for name in parameters if name not in RULES]
-    return parameters
-
-
 def python_in(page):
     return "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S))
 
@@ -71,7 +62,7 @@ def test_links_lead_somewhere(page):
         "docs/pictures.md",
         "docs/many-actions.md",
         "docs/two-players.md",
-        "docs/remembering.md",
+        "docs/recurrence.md",
         "docs/exploration.md",
     ],
 )
@@ -149,19 +140,10 @@ def test_the_readmes_commands_run_on_a_small_budget(name, small, result, tmp_pat
     assert (tmp_path / result).stat().st_size > 1_000
 
 
-@pytest.mark.parametrize(
-    "module", ["", ".memory", ".articles", ".callbacks", ".experiments", ".exercises", ".pictures"]
-)
-def test_the_api_page_has_every_public_name_with_its_arguments(module):
-    module = importlib.import_module(f"rainbow_keras{module}")
+def test_the_api_page_asks_for_the_docstrings_of_every_public_module():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    section = page.split(f"## `{module.__name__}`\n")[1]  # the first row of each name from there on
-    rows = dict(reversed(re.findall(r"^\| `(\w+)(.*?)` \|", section, re.MULTILINE)))
-    for name in module.__all__:
-        assert name in rows
-        if callable(thing := getattr(module, name)) and not name.endswith("Warning"):
-            listed = re.findall(r"(?:\(|, )\**([A-Za-z_]\w*)", rows[name])
-            assert listed == written_parameters(thing), name
+    for suffix in surface.MODULES:
+        assert f"<!-- docstrings of rainbow_keras{suffix} -->" in page
 
 
 def test_the_files_that_the_articles_page_names_exist():

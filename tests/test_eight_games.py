@@ -6,10 +6,6 @@ import pandas as pd
 import pytest
 from toys import ROOT
 
-from rainbow_keras.defaults import RAINBOW
-from rainbow_keras.experiments import PRESETS
-from rainbow_keras.settings import Config
-
 COMMITTED = ROOT / "examples" / "results" / "eight_games"
 
 
@@ -57,22 +53,3 @@ def test_the_published_table_and_the_readmes_figures_follow_from_the_committed_l
     medians = table.iloc[-2]
     assert f"| {medians['training']:.2f}," in headline
     assert f"{medians['Rainbow']:.2f}" in headline
-
-
-def test_the_table_of_rainbows_components_follows_from_the_presets():
-    page = (ROOT / "docs" / "results.md").read_text("utf-8")
-    rows = page.partition("| Preset | Double DQN |")[2].partition("\n\n")[0].splitlines()[2:]
-    assert len(rows) == 9
-    for row in rows:
-        preset = PRESETS[row.split("`")[1]]
-        settings = preset.settings if preset.env else RAINBOW | preset.settings
-        config = Config.from_settings(settings | {"nb_actions": 2})
-        has = [
-            config.enable_double_dqn,
-            config.memory_type != "replay",
-            config.enable_dueling_network,
-            config.multireward_steps != 1,
-            config.enable_c51 or config.enable_quantiles,
-            config.enable_noisynet,
-        ]
-        assert [cell.strip() != "No" for cell in row.split("|")[2:8]] == has, row

@@ -65,8 +65,8 @@ class TrainProgress(Callback):
             self._has_shown_memory = True
             memory = self.model.memory
             tqdm.write(
-                f"The memory takes about {readable(memory.nbytes)} when it holds all "
-                f"{memory.capacity:,} transitions."
+                f"The replay memory takes about {readable(memory.nbytes)} of RAM when it holds "
+                f"all {memory.capacity:,} transitions."
             )
         self._has_played = "reward" in logs or "actors" in logs or bool(self._scores)
         steps_done = self.model.step - self._first_step

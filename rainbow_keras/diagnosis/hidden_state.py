@@ -38,7 +38,7 @@ def needs_memory(run: Evidence) -> str | None:
         return None
     return (
         "The same observation and action kept leading to different outcomes, which an earlier "
-        "observation would have foretold, so the task needs memory. Add what is missing to the "
+        "observation would have foretold. Add what is missing to the "
         "observation, or try window_length=4 for a speed and enable_recurrence=True for the rest."
     )
 

@@ -162,7 +162,7 @@ def adapt_for_test(
 
 def _as_function(opponent: object) -> Opponent | None:
     if getattr(opponent, "enable_recurrence", False) or getattr(opponent, "window_length", 1) > 1:
-        raise ValueError("An opponent may play many games at once, so it can have no memory.")
+        raise ValueError("An opponent plays many games at once: drop its window and recurrence.")
     function = getattr(opponent, "act", opponent)
     if function is not None and not callable(function):
         raise TypeError(

@@ -86,7 +86,7 @@ class TaskSettings:
     enable_recurrence: bool = shaping(
         False,
         flag,
-        "Whether the network [carries a state through the episode](remembering.md), with which it "
+        "Whether the network [carries a state through the episode](recurrence.md), with which it "
         "can remember earlier observations.",
     )
     recurrent_units: int = shaping(
@@ -345,7 +345,7 @@ class ActingSettings(TaskSettings):
     terminal_on_life_loss: bool = setting(
         False,
         flag,
-        "Whether a drop in `info['lives']` ends the [bootstrap](training-step.md#words). The "
+        "Whether a drop in `info['lives']` ends the [bootstrap](glossary.md#learning). The "
         "episode itself goes on.",
     )
     gamma: float = setting(
@@ -451,7 +451,7 @@ class LearningSettings:
     nb_steps_warmup: int | None = setting(
         1_000,
         Whole(0),
-        "The number of steps before the first update, which also waits until the memory holds a "
+        "The number of steps before the first update, which also waits until replay holds a "
         "full batch. `None` [fits it to the run](settings.md#runs-of-any-length).",
         in_article=True,
         optional=True,
@@ -586,7 +586,8 @@ class MemorySettings:
     memory_type: str = setting(
         "replay",
         OneOf(values.MEMORY_TYPES),
-        "How [the memory](memories.md) picks the transitions of a batch: uniformly (`'replay'`), "
+        "How [the replay memory](memories.md) picks the transitions of a batch: "
+        "uniformly (`'replay'`), "
         "the largest TD errors (`'per_greedy'`), in proportion to the error "
         "(`'per_proportional'`), by the error's rank (`'per_rankbase'`), or by errors that are "
         "all computed anew after each episode (`'td_error'`).",
@@ -596,14 +597,14 @@ class MemorySettings:
     memory_max_size: int = setting(
         100_000,
         Whole(),
-        "The memory's capacity, in transitions. With recurrence, it counts sequences.",
+        "The replay memory's capacity, in transitions. With recurrence, it counts sequences.",
         in_article=True,
         needs=_OUR_MEMORY,
     )
     compress_frames: bool | None = setting(
         None,
         flag,
-        "Whether the memory [compresses each stored observation](memories.md#compressed-frames). "
+        "Whether replay [compresses each stored observation](memories.md#compressed-frames). "
         "With `None`, it does so where RAM is short.",
     )
     per_alpha: float = setting(
@@ -646,8 +647,8 @@ class MemorySettings:
     per_eviction: str = setting(
         "oldest",
         OneOf(values.EVICTIONS),
-        "Which transition a full memory drops: the `'oldest'`, or with greedy and rank-based "
-        "replay also the one with the `'lowest'` priority.",
+        "Which transition a full replay memory drops: the `'oldest'`, or with greedy and "
+        "rank-based replay also the one with the `'lowest'` priority.",
         needs=_SORTED_PRIORITIES,
     )
     per_new_priority: str = setting(
