@@ -9,13 +9,14 @@ watch: [README.md, notebooks, rainbow_keras]
 nav:
   - Home: README.md
   - Learn:
-      - notebooks/README.md
-      - notebooks/build_rainbow.ipynb
-      - notebooks/pendulum_vector.ipynb
-      - notebooks/pendulum_pixels.ipynb
-      - notebooks/replay_memories.ipynb
-      - notebooks/breakout.ipynb
-      - notebooks/own_environment.ipynb
+      - Notebooks:
+          - Overview: notebooks/README.md
+          - notebooks/build_rainbow.ipynb
+          - notebooks/pendulum_vector.ipynb
+          - notebooks/pendulum_pixels.ipynb
+          - notebooks/replay_memories.ipynb
+          - notebooks/breakout.ipynb
+          - notebooks/own_environment.ipynb
       - docs/training-step.md
       - docs/memories.md
       - docs/glossary.md
@@ -86,7 +87,6 @@ plugins:
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3
-            inherited_members: true
             line_length: 80
             merge_init_into_class: true
             separate_signature: true

@@ -58,6 +58,10 @@ _FOR_GRIDS: Settings = {
 # returns tell them apart sooner.
 _FOR_GRIDS_OF_ONE_PLAYER: Settings = {"cut_at_exploration": False}
 
+# Where a grid's reward is also rare, a wasted move must cost more than the network's error, or the
+# greedy policy stands still. At a gamma of 0.99 it costs only 1% of the value.
+_FOR_GRIDS_WITH_RARE_REWARDS: Settings = {"gamma": 0.95, "memory_type": "per_proportional"}
+
 _FOR_IMAGES: Settings = {
     "enable_image_layer": True,
     "image_encoder": "compact",
@@ -180,6 +184,8 @@ def _for_pictures(fields: list[Field], given: Settings, has_own_network: bool) -
                 settings |= _FOR_LARGE_BOARDS
         else:
             settings |= _FOR_GRIDS_OF_ONE_PLAYER
+            if given.get("enable_deep_exploration"):
+                settings |= _FOR_GRIDS_WITH_RARE_REWARDS
     if any(field.looks_like_image for field in fields):
         removes_background = not (has_own_network or given.get("invert_image"))
         settings |= _FOR_IMAGES
