@@ -78,7 +78,7 @@ def draw(runs: pd.DataFrame, out: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=20_000, help="the curves are flat by then")
+    parser.add_argument("--steps", type=int, default=20_000, help="most curves are flat by then")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("runs/pendulum_switches"))
     options = parser.parse_args()

@@ -60,7 +60,7 @@ _FOR_GRIDS_OF_ONE_PLAYER: Settings = {"cut_at_exploration": False}
 
 # Where a grid's reward is also rare, a wasted move must cost more than the network's error, or the
 # greedy policy stands still. At a gamma of 0.99 it costs only 1% of the value.
-_FOR_GRIDS_WITH_RARE_REWARDS: Settings = {"gamma": 0.95, "memory_type": "per_proportional"}
+_FOR_GRIDS_WITH_RARE_REWARDS: Settings = {"gamma": 0.9, "memory_type": "per_proportional"}
 
 _FOR_IMAGES: Settings = {
     "enable_image_layer": True,

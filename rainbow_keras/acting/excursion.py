@@ -9,7 +9,7 @@ from rainbow_keras.actions import ActionSpace
 from rainbow_keras.observations import Codec
 from rainbow_keras.type_aliases import Action, ActionMask
 
-_COST_OF_A_REPEAT = 1.0  # in usual bonuses
+_COST_OF_A_REPEAT = 10.0  # in usual bonuses
 _LONGEST = 1_000  # decisions; a longer episode, which may never end, counts as several
 
 

@@ -11,7 +11,7 @@ from keras import ops
 
 from rainbow_keras.backend import Tensor
 from rainbow_keras.backend.compiled import Compiled
-from rainbow_keras.exploration.novelty import Novelty
+from rainbow_keras.exploration.novelty import MOST_BONUS, Novelty
 from rainbow_keras.learning.heads.scalar import huber
 from rainbow_keras.learning.learner import Learner
 from rainbow_keras.learning.loss import LossInput, LossOutput, without_targets
@@ -32,8 +32,7 @@ _OWN_SETTINGS: Settings = PLAIN_HEAD | {
     "scale_observations": True,
     "random_shift": 0,
 }
-_DISCOUNT = 0.95
-_VALUE_UNIT = 10.0  # the novelty ahead that an output of 1 stands for
+_DISCOUNT = 0.98
 _SHARE_OF_EPISODES = ([0.6, 0.8], [0.5, 0.0])  # at this progress of the run, this share
 
 
@@ -101,14 +100,14 @@ class Explorer:
         self._rng.bit_generator.state = state["rng"]
 
     def _traced_values(self, *states: Tensor) -> Tensor:
-        ahead = _VALUE_UNIT * self._learner.online.outputs(states)
+        ahead = MOST_BONUS * self._learner.online.outputs(states)
         return ops.maximum(self._novelty.bonuses(states), ahead)
 
     def _loss(self, inputs: LossInput) -> LossOutput:
         """Q-learning of the novelty that lies beyond an action."""
         batch = inputs.batch
         action_values = inputs.online.head.action_values
-        bonuses = self._novelty.bonuses(batch.next_state) / _VALUE_UNIT
+        bonuses = self._novelty.bonuses(batch.next_state) / MOST_BONUS  # so outputs stay near 1
         next_values = ops.maximum(bonuses, inputs.target.run(batch.next_state))
         best = action_values.best(masked(next_values, batch.next_illegal_actions))
         discounts = ops.where(batch.discount == 0, 0.0, _DISCOUNT)

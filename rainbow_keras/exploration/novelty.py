@@ -21,7 +21,8 @@ from rainbow_keras.seeding import draw_seed, generator
 from rainbow_keras.settings import Config
 
 _NB_OUTPUTS = 8  # for each action
-_MOST_BONUS = 10.0
+# What was never seen must stand far above what was only seen seldom, even from many steps away.
+MOST_BONUS = 100.0
 
 
 class Novelty:
@@ -51,7 +52,7 @@ class Novelty:
     def bonuses(self, states: Tensor) -> Tensor:
         """[N, A], while tracing. It is about 1 for a usual step, whatever the task."""
         errors = _errors(self.learner.online.outputs(states), self.fixed.outputs(states))
-        return ops.stop_gradient(ops.minimum(ops.square(errors / self.usual_error), _MOST_BONUS))
+        return ops.stop_gradient(ops.minimum(ops.square(errors / self.usual_error), MOST_BONUS))
 
     def _loss(self, inputs: LossInput) -> LossOutput:
         batch = inputs.batch

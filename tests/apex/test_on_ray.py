@@ -5,6 +5,7 @@ import csv
 import importlib.util
 import json
 import os
+import runpy
 import signal
 import time
 from pathlib import Path
@@ -245,3 +246,14 @@ def test_a_mistake_starts_nothing(tmp_path, monkeypatch, arguments, message):
     with pytest.raises((ValueError, MemoryError), match=message):
         train("dqn", tmp_path, env="CartPole-v1", **arguments)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_the_learner_rewrites_the_episodes_of_a_goal_envs_actors(tmp_path):
+    def bits():
+        return runpy.run_path(str(ROOT / "examples" / "rare_rewards.py"))["BitFlipping"](4)
+
+    train("rainbow", tmp_path, env=bits, steps=600, actors=1, test_episodes=1, verbose=0)
+    agent = load_agent(tmp_path, include_memory=True)
+    assert agent.enable_hindsight
+    assert len(agent.memory) > 1.5 * agent.step

@@ -88,3 +88,12 @@ def test_ucb_follows_a_worked_example_and_is_saved(tmp_path):
     assert [policy.select_action(q_values) for _ in range(6)] == [0, 1, 0, 0, 0, 1]
     small_agent(nb_actions=2, policy=policy).save(tmp_path / "agent")
     assert RainbowAgent.load(tmp_path / "agent").policy.action_counts.tolist() == [4, 2]
+
+
+def test_only_a_grid_gets_a_shorter_horizon_and_a_given_gamma_is_obeyed():
+    env = gym.make("CartPole-v1")
+    assert RainbowAgent.for_env(env, enable_deep_exploration=True).gamma == 0.99
+    env.observation_space = gym.spaces.Box(0, 1, (5, 5, 2))
+    assert RainbowAgent.for_env(env).gamma == 0.99
+    assert RainbowAgent.for_env(env, enable_deep_exploration=True).gamma == 0.9
+    assert RainbowAgent.for_env(env, enable_deep_exploration=True, gamma=0.999).gamma == 0.999
