@@ -223,3 +223,16 @@ def test_the_settings_of_any_release_build_the_agent_that_their_weights_fit():
     expected = EXPECTED_2["for_env"]["q_values"]
     np.testing.assert_allclose(agent.compute_q_values(POLE), expected, atol=1e-4)
     assert RainbowAgent.from_config(agent.get_config()).get_config() == agent.get_config()
+
+
+def test_a_version_4_checkpoint_opens_with_its_explorer_and_learns_on():
+    expected = json.loads((FIXTURES / "v4" / "expected.json").read_text())
+    agent = RainbowAgent.load(FIXTURES / "v4" / "explorer.rainbow")
+    state = np.full((1, 4), 0.1, np.float32)
+    assert (agent.step, len(agent.memory)) == (expected["step"], expected["nb_stored"])
+    np.testing.assert_allclose(agent.compute_q_values(state), expected["q_values"], rtol=1e-4)
+    novelty = agent._trainer.explorer.values(state)
+    np.testing.assert_allclose(novelty, expected["explorer_values"], rtol=1e-4)
+    nb_updates = agent.nb_updates
+    agent.fit(gym.make("CartPole-v1"), 20, verbose=0)
+    assert agent.nb_updates > nb_updates
