@@ -31,11 +31,16 @@ NOTE = (
 )
 
 
+def training_curve(episodes: Path) -> pd.Series:
+    """The mean score in each window of steps, by the window's last step."""
+    log = pd.read_csv(episodes)
+    window_ends = WINDOW * np.ceil(log["nb_steps"].clip(upper=STEPS) / WINDOW).astype(int)
+    return log["episode_score"].groupby(window_ends).mean().round(2)
+
+
 def train(game: str, run: RunFolder) -> Json:
     summary = train_or_resume("atari-cpu", f"ALE/{game}-v5", run)
-    log = pd.read_csv(run.episodes)
-    window_ends = WINDOW * np.ceil(log["nb_steps"].clip(upper=STEPS) / WINDOW).astype(int)
-    curve = log["episode_score"].groupby(window_ends).mean().round(2)
+    curve = training_curve(run.episodes)
     peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts in kB
     found = {"game": game, "curve": list(curve.items()), "peak_gb": peak_gb, "summary": summary}
     return found | run.read()
