@@ -72,7 +72,8 @@ _FOR_IMAGES: Settings = {
     "learning_rate": 4e-4,
 }
 
-_FOR_BRANCHES: Settings = {"hidden_layers": [256, 256], "dense_units": 128}
+# After a short warm-up, or with many updates on few steps, branches settle on poor choices.
+_FOR_BRANCHES: Settings = {**vars(LONG_RUN), "hidden_layers": [256, 256], "dense_units": 128}
 
 # Every choice of every branch has its own atoms, and 51 for each would take most of the time.
 _MANY_VALUES = 32

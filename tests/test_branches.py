@@ -159,3 +159,25 @@ def test_the_means_of_many_branches_are_right():
     values = np.random.default_rng(0).random((2, sum(sizes)), np.float32)
     expected = [part.mean(axis=1) for part in np.split(values, np.cumsum(sizes)[:-1], axis=1)]
     np.testing.assert_allclose(BranchLayout(sizes).means(values), np.transpose(expected), rtol=1e-5)
+
+
+class ShownDials(gym.Env):
+    """Pays 1 for each of four dials that is set as shown."""
+
+    observation_space = gym.spaces.MultiDiscrete([5] * 4)
+    action_space = gym.spaces.MultiDiscrete([5] * 4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.wanted = self.np_random.integers(5, size=4)
+        return self.wanted, {}
+
+    def step(self, action):
+        return self.wanted, float(np.sum(action == self.wanted)), True, False, {}
+
+
+def test_a_short_run_finds_each_branchs_best_choice():
+    agent = RainbowAgent.for_env(ShownDials(), seed=1)
+    agent.fit(ShownDials(), 5_000, verbose=0)
+    test = agent.test(ShownDials(), 100, visualize=False, verbose=0)
+    assert np.mean(test.history["episode_score"]) > 3.7
