@@ -124,8 +124,8 @@ def verdict(spreads: dict[str, Spread]) -> str:
     if not outside:
         return "Your run is within our seeds' spread."
     return (
-        f"Your run is outside our seeds' spread ({', '.join(outside)}), as about one curve in "
-        "twenty is by luck alone."
+        f"Your run is outside our seeds' spread ({', '.join(outside)}). Check its settings, "
+        "and try another seed: about one curve in twenty is outside by luck alone."
     )
 
 
