@@ -65,7 +65,9 @@ def train(article: Training, out: Path, seed: int, steps: int | None) -> list[Pa
     folders = []
     for name, own in article.curves().items():
         folder = out / name / f"seed-{seed}"
-        changes = (article.changes or {}) | own | ({} if steps is None else {"steps": steps})
+        changes = (article.changes or {}) | own
+        if steps is not None:
+            changes["steps"] = steps
         if (folder / "run.json").exists():
             steps_in_all = changes.get("steps", experiments.PRESETS[article.preset].steps)
             steps_so_far = find_runs(folder)[folder].recipe.steps
