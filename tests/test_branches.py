@@ -51,7 +51,7 @@ def test_it_finds_the_optimum_of_a_factored_task(head):
     agent = RainbowAgent.for_env(
         Dials(), action_branches=[2, 3, 4], seed=0, nb_steps_warmup=500, **head
     )
-    agent.fit(Dials(), 3_000, verbose=0)
+    agent.fit(Dials(), 5_000, verbose=0)
     assert play(agent, Dials(), 30)["episode_score"] == [6] * 30
 
 

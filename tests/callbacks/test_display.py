@@ -20,7 +20,7 @@ def test_piped_output_is_a_few_lines_and_verbose_0_is_silent(capfd):
     agent.fit(Counting([50]), 20_000, verbose=1)
     output, errors = capfd.readouterr()
     _, size, *rest = output.splitlines()
-    assert "MB when it holds all 500 transitions" in size
+    assert "MB of RAM when it holds all 500 transitions" in size
     assert [line.partition(", epsilon")[0] for line in rest] == [
         "step 10,000: score 1275",
         "step 20,000: score 1275",
