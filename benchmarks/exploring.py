@@ -83,7 +83,7 @@ def run(task: Task, seed: int) -> Json:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=TASKS | AIMS, default=list(TASKS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[20, 21, 22])
     parser.add_argument("--out", type=Path, default=Path("runs/exploring"))
     options = parser.parse_args()
     path = options.out / "runs.jsonl"

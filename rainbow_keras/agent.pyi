@@ -169,7 +169,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
             as when it walks into a wall. A held random action then ends, and an epsilon that is
             fitted to the run stays high for longer (docs/settings.md#for_envs-defaults).
         enable_deep_exploration (bool, default False): Whether a second network seeks out what
-            is new (docs/exploration.md), and plays half of the episodes for most of the run. It
+            is new (docs/exploration.md), and plays half of the episodes early in the run. It
             finds rewards that random actions never reach.
         enable_hindsight (bool, default False): Whether each episode of a goal env
             (docs/exploration.md#hindsight-replay) is also stored as if what it reached had been
@@ -588,7 +588,7 @@ class RainbowAgent(RunningMixin, SteppingMixin, ValuesMixin, CopyingMixin, Weigh
                 as when it walks into a wall. A held random action then ends, and an epsilon that is
                 fitted to the run stays high for longer (docs/settings.md#for_envs-defaults).
             enable_deep_exploration (bool, default False): Whether a second network seeks out what
-                is new (docs/exploration.md), and plays half of the episodes for most of the run. It
+                is new (docs/exploration.md), and plays half of the episodes early in the run. It
                 finds rewards that random actions never reach.
             enable_hindsight (bool, default False): Whether each episode of a goal env
                 (docs/exploration.md#hindsight-replay) is also stored as if what it reached had been

@@ -33,7 +33,8 @@ _OWN_SETTINGS: Settings = PLAIN_HEAD | {
     "random_shift": 0,
 }
 _DISCOUNT = 0.98
-_SHARE_OF_EPISODES = ([0.6, 0.8], [0.5, 0.0])  # at this progress of the run, this share
+# At this progress of the run, this share. The agent needs the second half to refine its own play.
+_SHARE_OF_EPISODES = ([0.3, 0.5], [0.5, 0.0])
 
 
 class Explorer:

@@ -387,7 +387,7 @@ class ActingSettings(TaskSettings):
         False,
         flag,
         "Whether a second network [seeks out what is new](exploration.md), and plays half of the "
-        "episodes for most of the run. It finds rewards that random actions never reach.",
+        "episodes early in the run. It finds rewards that random actions never reach.",
     )
     enable_hindsight: bool = setting(
         False,
