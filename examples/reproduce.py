@@ -12,6 +12,7 @@ import td_error_memory
 import why_replay
 
 from rainbow_keras import experiments
+from rainbow_keras.envs.protocols import usual_id
 from rainbow_keras.experiments.plotting.compared import compared_curves
 from rainbow_keras.experiments.plotting.curves import Points
 from rainbow_keras.experiments.plotting.groups import find_runs
@@ -84,7 +85,8 @@ def your_curve(article: Training, run: Path) -> Points:
     if len(seeds) > 1:
         raise ValueError(f"{run} holds {len(seeds)} seeds. Name one of them.")
     env = experiments.PRESETS[article.preset].env
-    if any(run.rglob("run.json")) and any(r.recipe.env != env for r in find_runs(run).values()):
+    folders = find_runs(run).values() if any(run.rglob("run.json")) else []
+    if any(usual_id(folder.recipe.env) != usual_id(env) for folder in folders):
         raise ValueError(f"{run} is not a run on {env}, which this article trains on.")
     return seeds[0]
 

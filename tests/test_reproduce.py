@@ -44,6 +44,11 @@ def test_the_corridor_has_a_verdict_for_both_ways_of_sampling(run):
     assert "our seeds' spread" in lines[-1]
 
 
+def test_a_breakout_run_is_judged_under_any_id_of_the_game(run):
+    lines = run("reproduce", "breakout", "--run", ROOT / "examples" / "pretrained" / "breakout")
+    assert "our seeds' spread" in lines[-1]
+
+
 @pytest.mark.parametrize(
     ("article", "folder", "words"),
     [
