@@ -56,6 +56,9 @@ TASKS = {
     "CartPole": Task(registered("CartPole-v1"), 150_000),
     "Acrobot": Task(registered("Acrobot-v1"), 150_000),
     "LunarLander": Task(registered("LunarLander-v3"), 150_000),
+    "CartPole-switch-off": Task(registered("CartPole-v1"), 150_000, {}),
+    "Acrobot-switch-off": Task(registered("Acrobot-v1"), 150_000, {}),
+    "LunarLander-switch-off": Task(registered("LunarLander-v3"), 150_000, {}),
 }
 AIMS = {
     "DeepSea-50": Task(partial(rare_rewards.DeepSea, 50), 500_000),
