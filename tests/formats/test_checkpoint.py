@@ -71,6 +71,7 @@ print(history.history["nb_steps"])
 
 
 def torso():
+    keras.utils.set_random_seed(0)  # a lucky network would end too few episodes
     middle = [keras.layers.Dense(6), keras.layers.BatchNormalization(), keras.layers.Dropout(0.3)]
     return keras.Sequential([keras.Input((2, 4)), keras.layers.Flatten(), *middle])
 
