@@ -84,7 +84,7 @@ def your_curve(article: Training, run: Path) -> Points:
     seeds = compared_curves({"yours": run}, article.x, article.y, None)["yours"]
     if len(seeds) > 1:
         raise ValueError(f"{run} holds {len(seeds)} seeds. Name one of them.")
-    env = experiments.PRESETS[article.preset].env
+    env = str(experiments.PRESETS[article.preset].env)
     folders = find_runs(run).values() if any(run.rglob("run.json")) else []
     if any(usual_id(folder.recipe.env) != usual_id(env) for folder in folders):
         raise ValueError(f"{run} is not a run on {env}, which this article trains on.")
