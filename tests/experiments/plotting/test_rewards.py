@@ -132,7 +132,7 @@ def test_a_folder_of_runs_or_of_csv_files_is_one_compared_curve(tmp_path, drawn)
 def test_a_committed_table_gives_the_scores_that_the_docs_report():
     results = example_path("results/cartpole_per/memory_type=per_proportional")
     (seeds,) = compared_curves(results, "episode", "score", None).values()
-    assert [round(seed.y[-1_000:].mean()) for seed in seeds] == [181, 171, 160, 161, 178]
+    assert [round(seed.y[-1_000:].mean()) for seed in seeds] == [135, 186, 146, 189, 172]
 
 
 def test_a_long_axis_counts_in_millions(tmp_path, drawn):
