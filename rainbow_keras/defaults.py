@@ -72,6 +72,9 @@ _FOR_IMAGES: Settings = {
     "learning_rate": 4e-4,
 }
 
+# One network has to learn the way from every state to every goal, so it is larger.
+_FOR_HINDSIGHT: Settings = {"hidden_layers": [256, 256]}
+
 # After a short warm-up, or with many updates on few steps, branches settle on poor choices.
 _FOR_BRANCHES: Settings = {**vars(LONG_RUN), "hidden_layers": [256, 256], "dense_units": 128}
 
@@ -152,6 +155,8 @@ def fitted_to(fields: list[Field], given: Settings) -> Settings:
         settings |= _FOR_MANY_ACTIONS
     if given.get("enable_self_play"):
         settings |= _FOR_SELF_PLAY
+    if given.get("enable_hindsight"):
+        settings |= _FOR_HINDSIGHT
     settings |= _for_pictures(fields, given, has_own_network)
     if given.get("enable_recurrence"):
         settings |= _FOR_RECURRENCE | {"hidden_layers": settings["hidden_layers"][:1]}

@@ -90,6 +90,15 @@ def test_it_can_be_turned_off_and_comes_back_with_a_loaded_agent(tmp_path, capsy
     assert len(agent.memory) == 4 + (1 + 2 + 3 + 4)
 
 
+def test_hindsight_gets_a_larger_network_unless_one_is_given():
+    def layers(**changes):
+        return list(RainbowAgent.for_env(Walk(), **changes).config.hidden_layers)
+
+    assert layers() == [256, 256]
+    assert layers(enable_hindsight=False) == [128, 64]
+    assert layers(hidden_layers=[8]) == [8]
+
+
 def test_rewards_that_compute_reward_does_not_give_and_other_envs_are_refused():
     with pytest.raises(ValueError, match="reward was -2, but compute_reward gives -1"):
         stored(gym.wrappers.TransformReward(Walk(), lambda reward: 2 * reward))
